@@ -11,7 +11,7 @@ import numpy as np
 import evalkit
 from benchmarks.timing import EVALKIT, WORKLOADS, race, report
 from benchmarks.workloads import Shape, files
-from evalkit.data.load import load_qrels, load_run
+from evalkit.inputs.load import load_qrels, load_run
 
 RUNS, RESAMPLES = 20, 10_000
 OPTIONS = {"all_pairs": True, "test": "randomization", "n_resamples": RESAMPLES}

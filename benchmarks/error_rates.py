@@ -13,12 +13,12 @@ from pathlib import Path
 
 import numpy as np
 
-from evalkit.experiments.uncertainty import score_interval
+from evalkit.core.result_table import Styled, Table
 from evalkit.measures import parse_measure
+from evalkit.scoring.uncertainty import score_interval
 from evalkit.stats.intervals import mean_interval, t_interval
 from evalkit.stats.pairwise import all_pairs, paired_tests
 from evalkit.stats.prediction_powered import Predictions, powered_mean
-from evalkit.tables import Styled, Table
 
 TESTS = ("t", "randomization", "bootstrap", "wilcoxon", "sign", "tukey")
 

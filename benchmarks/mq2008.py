@@ -7,8 +7,8 @@ import sys
 import time
 
 from evalkit import select
+from evalkit.core.result_table import Table
 from evalkit.learning.registry import all_rankers
-from evalkit.tables import Table
 
 MEASURES = ("NDCG@1", "NDCG@5", "MeanNDCG", "MAP")
 # What `evalkit train auto` does with `--convention letor`, and with no option.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evalkit.data.training.feature_rows import FeatureRows
+from evalkit.core.feature_rows import FeatureRows
 
 # About the shares of MSLR-WEB's five grades.
 SHARES = (0.52, 0.32, 0.13, 0.02, 0.01)

@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from benchmarks.timing import EVALKIT, WORKLOADS, race, report
-from evalkit.parallel import cores
+from evalkit.core.parallel import cores
 
 VOCABULARY, QUERIES, DEPTH = 300_000, 1_000, 1_000
 ROWS = ("index", "search", "process")

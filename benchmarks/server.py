@@ -21,7 +21,7 @@ from benchmarks import server_peer
 from benchmarks.serving import Server
 from benchmarks.timing import EVALKIT, race, report
 from benchmarks.workloads import Shape, files
-from evalkit.parallel import cores
+from evalkit.core.parallel import cores
 from evalkit.remote.wire.runs import parts_of
 from evalkit.v1 import data_pb2, scoring_pb2
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from benchmarks.ranking_data import generate
 from evalkit import FeatureRows, stability
+from evalkit.core.result_table import Table
 from evalkit.learning.folds import named_folds
-from evalkit.tables import Table
 
 LAMBDA = 0.001
 SEEDS = 2

@@ -14,9 +14,9 @@ import numpy as np
 import evalkit
 from benchmarks.score import MEASURES, TREC_MEASURES
 from benchmarks.timing import EVALKIT, WORKLOADS, race, report
-from evalkit.data.load import load_run
-from evalkit.experiments.entries import Entry
-from evalkit.experiments.standings import rank_entries
+from evalkit.boards.entries import Entry
+from evalkit.boards.standings import rank_entries
+from evalkit.inputs.load import load_run
 from evalkit.stats.ranks import shared_ranks
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"

@@ -55,7 +55,7 @@ def members(kind):
 
 
 def entry(name, thing):
-    is_made_by_users = not inspect.isclass(thing) or not issubclass(thing, Exception | evalkit.results.Result)
+    is_made_by_users = not inspect.isclass(thing) or not issubclass(thing, Exception | evalkit.core.results.Result)
     parts = [f"## {name}"]
     parts += [f"`{call_form(f'evalkit.{name}', thing)}`"] if is_made_by_users else []
     parts += [markdown(inspect.getdoc(thing))]

@@ -6,23 +6,22 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from evalkit.data.collections.collection import load_collection as load_collection
-    from evalkit.data.load import load_qrels as load_qrels
-    from evalkit.data.load import load_run as load_run
-    from evalkit.data.objects.matrices import top_k as top_k
-    from evalkit.data.training.feature_rows import FeatureRows as FeatureRows
-    from evalkit.data.training.letor import read_letor as read_letor
-    from evalkit.data.training.letor import write_letor as write_letor
-    from evalkit.errors import InputError as InputError
-    from evalkit.errors import LimitError as LimitError
-    from evalkit.experiments.board import Leaderboard as Leaderboard
-    from evalkit.experiments.check import check as check
-    from evalkit.experiments.compare import compare as compare
-    from evalkit.experiments.comparison import Comparison as Comparison
-    from evalkit.experiments.correlation import correlate as correlate
-    from evalkit.experiments.leaderboard import leaderboard as leaderboard
-    from evalkit.experiments.planning import power as power
-    from evalkit.experiments.score import score as score
+    from evalkit.boards.board import Leaderboard as Leaderboard
+    from evalkit.boards.correlation import correlate as correlate
+    from evalkit.boards.leaderboard import leaderboard as leaderboard
+    from evalkit.checking.check import check as check
+    from evalkit.comparing.compare import compare as compare
+    from evalkit.comparing.comparison import Comparison as Comparison
+    from evalkit.comparing.sample_size import power as power
+    from evalkit.core.errors import InputError as InputError
+    from evalkit.core.errors import LimitError as LimitError
+    from evalkit.core.feature_rows import FeatureRows as FeatureRows
+    from evalkit.inputs.letor_files import read_letor as read_letor
+    from evalkit.inputs.letor_files import write_letor as write_letor
+    from evalkit.inputs.load import load_qrels as load_qrels
+    from evalkit.inputs.load import load_run as load_run
+    from evalkit.inputs.objects.matrices import top_k as top_k
+    from evalkit.judging.pooling import pool as pool
     from evalkit.learning.baselines import baselines as baselines
     from evalkit.learning.classification import classify as classify
     from evalkit.learning.model_file import load_model as load_model
@@ -53,35 +52,36 @@ if TYPE_CHECKING:
     from evalkit.online.voting import vote as vote
     from evalkit.remote.client import Client as Client
     from evalkit.remote.errors import ServerError as ServerError
+    from evalkit.retrieval.collections.collection import load_collection as load_collection
     from evalkit.retrieval.features import features as features
     from evalkit.retrieval.index_file import load_index as load_index
     from evalkit.retrieval.indexing import build_index as build_index
     from evalkit.retrieval.searching import search as search
     from evalkit.runs.convert import convert as convert
     from evalkit.runs.fusion import fuse as fuse
-    from evalkit.runs.pooling import pool as pool
     from evalkit.runs.similarity import overlap as overlap
     from evalkit.runs.write import write_qrels as write_qrels
     from evalkit.runs.write import write_run as write_run
     from evalkit.scoring.evaluator import Evaluator as Evaluator
+    from evalkit.scoring.score import score as score
     from evalkit.scoring.scores import Scores as Scores
 
 # Imported on first use: start-up is most of a small run's time.
 _HOMES = {
-    "check": "experiments.check",
+    "check": "checking.check",
     "convert": "runs.convert",
     "write_run": "runs.write",
     "write_qrels": "runs.write",
-    "load_run": "data.load",
-    "load_qrels": "data.load",
-    "top_k": "data.objects.matrices",
+    "load_run": "inputs.load",
+    "load_qrels": "inputs.load",
+    "top_k": "inputs.objects.matrices",
     "Evaluator": "scoring.evaluator",
     "Scores": "scoring.scores",
-    "score": "experiments.score",
-    "compare": "experiments.compare",
-    "Comparison": "experiments.comparison",
-    "power": "experiments.planning",
-    "load_collection": "data.collections.collection",
+    "score": "scoring.score",
+    "compare": "comparing.compare",
+    "Comparison": "comparing.comparison",
+    "power": "comparing.sample_size",
+    "load_collection": "retrieval.collections.collection",
     "build_index": "retrieval.indexing",
     "load_index": "retrieval.index_file",
     "search": "retrieval.searching",
@@ -89,15 +89,15 @@ _HOMES = {
     "classify": "learning.classification",
     "baselines": "learning.baselines",
     "measure": "measures.registry",
-    "leaderboard": "experiments.leaderboard",
-    "Leaderboard": "experiments.board",
-    "correlate": "experiments.correlation",
+    "leaderboard": "boards.leaderboard",
+    "Leaderboard": "boards.board",
+    "correlate": "boards.correlation",
     "fuse": "runs.fusion",
-    "pool": "runs.pooling",
+    "pool": "judging.pooling",
     "overlap": "runs.similarity",
-    "FeatureRows": "data.training.feature_rows",
-    "read_letor": "data.training.letor",
-    "write_letor": "data.training.letor",
+    "FeatureRows": "core.feature_rows",
+    "read_letor": "inputs.letor_files",
+    "write_letor": "inputs.letor_files",
     "Ranker": "learning.ranker",
     "make_ranker": "learning.registry",
     "load_model": "learning.model_file",
@@ -125,8 +125,8 @@ _HOMES = {
     "SamplePlan": "online.sample_sizes",
     "Client": "remote.client",
     "ServerError": "remote.errors",
-    "InputError": "errors",
-    "LimitError": "errors",
+    "InputError": "core.errors",
+    "LimitError": "core.errors",
 }
 __all__ = list(_HOMES)
 

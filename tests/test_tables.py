@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evalkit import InputError
-from evalkit.data.output import open_output
-from evalkit.results import to_json
-from evalkit.tables import ColumnRows, Styled, Table
+from evalkit.core.result_table import ColumnRows, Styled, Table
+from evalkit.core.results import to_json
+from evalkit.inputs.output import open_output
 
 HOSTILE = Table(["run", "score"], [["<script>", 0.5], ["=1+1", -1.0], ["a_b&c|d", Styled(0.25, bold=True, marks="a")]])
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from evalkit.cli._common import given
 from evalkit.cli._scoring import add_reading_options
-from evalkit.data.reading import Reading
+from evalkit.inputs.options import Reading
 
 _INDEXING = ("fields", "language", "stopwords", "min_length")
 _PARTS = ("queries", "qrels", "links", "split", "query_field", *Reading._fields)
@@ -42,7 +42,7 @@ def indexing_options(args: argparse.Namespace) -> dict[str, Any]:
 
 def open_collection(args: argparse.Namespace) -> tuple[Any, list[Any]]:
     """The collection, and the files that no output may replace."""
-    from evalkit.data.collections.collection import load_collection
+    from evalkit.retrieval.collections.collection import load_collection
 
     collection = load_collection(args.collection, **given(args, *_PARTS))
     return collection, [*collection.inputs, args.stopwords]

@@ -5,8 +5,8 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
-from evalkit.escaping import printable
-from evalkit.results import FORMATS, Result
+from evalkit.core.escaping import printable
+from evalkit.core.results import FORMATS, Result
 
 
 class Once(argparse.Action):

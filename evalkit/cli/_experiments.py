@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from evalkit.cli._common import add_confidence_level, add_format, add_output, print_notices, print_result, spelled
-from evalkit.errors import InputError
+from evalkit.core.errors import InputError
 
 if TYPE_CHECKING:
     from evalkit.online.effects import Experiment

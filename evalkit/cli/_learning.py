@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from evalkit.cli._common import given
-from evalkit.errors import InputError, shown
+from evalkit.core.errors import InputError, shown
 from evalkit.scoring.conventions import CONVENTIONS
 
 _PARTS = {"train": "training", "valid": "validation", "test-set": "test"}
@@ -24,7 +24,7 @@ def add_parts(parser: argparse.ArgumentParser, *, tested: bool = False) -> None:
 
 def parts(args: argparse.Namespace) -> dict[str, Any]:
     """The files that `add_parts` took, as keywords. One whose group file was named is read here."""
-    from evalkit.data.training.letor import read_letor
+    from evalkit.inputs.letor_files import read_letor
 
     found = given(args, "dataset")
     for option in _PARTS:

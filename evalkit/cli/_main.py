@@ -15,8 +15,8 @@ from importlib import import_module
 from types import ModuleType
 
 from evalkit import __version__
-from evalkit.discovery import module_names
-from evalkit.errors import InputError, shown
+from evalkit.core.discovery import module_names
+from evalkit.core.errors import InputError, shown
 
 GROUPS = ("Score runs", "Compare systems", "Run a track", "Build baselines", "Experiment with users", "Serve")
 _M_ARENA_MAX = -8

@@ -4,7 +4,7 @@ import argparse
 import os
 from typing import TYPE_CHECKING
 
-from evalkit.errors import InputError
+from evalkit.core.errors import InputError
 
 if TYPE_CHECKING:
     from evalkit.remote.client import Client
@@ -31,7 +31,7 @@ def is_remote(args: argparse.Namespace) -> bool:
 def connect(args: argparse.Namespace) -> "Client":
     # gRPC would print its own account of a failure beside ours.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
-    from evalkit.data.files import open_input
+    from evalkit.inputs.files import open_input
     from evalkit.remote.client import Client
 
     token = None

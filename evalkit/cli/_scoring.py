@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from evalkit.cli._common import given
-from evalkit.data.reading import RANK_BY, Reading
+from evalkit.inputs.options import RANK_BY, Reading
 from evalkit.scoring.conventions import CONVENTIONS
 
 _SETTINGS = ("convention", "ties", "queries", "duplicates", "precision", "depth", "judged_only", "drop_self", "parent")

@@ -3,7 +3,7 @@
 import argparse
 
 from evalkit.cli._scoring import scoring_options
-from evalkit.errors import InputError
+from evalkit.core.errors import InputError
 from evalkit.scoring.scores import Summary
 from evalkit.spark import score
 from evalkit.spark.session import session
@@ -19,7 +19,7 @@ def score_on_spark(args: argparse.Namespace) -> Summary:
             return summary
         scores = summary.collect()
     if wants_detail:
-        from evalkit.experiments.detailed import detail
+        from evalkit.scoring.detailed import detail
 
         scores = detail(
             scores, ci=args.ci, confidence_level=args.confidence_level, groups=args.groups, weights=args.weights

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from evalkit.cli._common import add_confidence_level, add_seed, given, spelled
-from evalkit.errors import InputError
+from evalkit.core.errors import InputError
 from evalkit.stats.paired import TESTS
 
 _OPTIONS = ("test", "correction", "n_resamples", "confidence_level", "seed", "alternative", "margin", "tie_threshold")

@@ -16,7 +16,7 @@ from evalkit.cli._experiments import (
     print_experiment,
 )
 from evalkit.cli._scoring import add_reading_options
-from evalkit.errors import InputError
+from evalkit.core.errors import InputError
 
 GROUP = "Experiment with users"
 EXAMPLES = """

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from evalkit.cli._common import add_format, add_output, print_notices, print_result
 from evalkit.cli._remote import add_server_options, connect
 from evalkit.cli._scoring import add_reading_options, add_scoring_options, reading_options, scoring_options
-from evalkit.errors import InputError
+from evalkit.core.errors import InputError
 
 if TYPE_CHECKING:
     from evalkit.remote.client import Client

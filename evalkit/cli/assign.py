@@ -8,7 +8,7 @@ import argparse
 
 from evalkit.cli._experiments import add_listing_options, print_listing
 from evalkit.cli._scoring import add_reading_options
-from evalkit.errors import InputError
+from evalkit.core.errors import InputError
 
 GROUP = "Experiment with users"
 EXAMPLES = """
@@ -31,9 +31,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     import os
 
+    from evalkit.core.result_table import ColumnRows
     from evalkit.online.assignment import Assigner
     from evalkit.online.listing import Listing
-    from evalkit.tables import ColumnRows
 
     assigner, ids = Assigner(args.arms, salt=args.salt), args.ids
     if bool(ids) == (args.file is not None) or (args.unit and ids):
@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> None:
     if len(ids) == 1 and "." in ids[0] and os.path.isfile(ids[0]):
         raise InputError(f"{ids[0]} is a file; read ids from it with --file")
     if args.file is not None:
-        from evalkit.data.files import in_encoding
+        from evalkit.inputs.files import in_encoding
         from evalkit.online.unit_lists import read_units
 
         ids = read_units(in_encoding(args.file, args.encoding), args.unit)

@@ -34,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from evalkit.experiments.check import check
+    from evalkit.checking.check import check
 
     rules = {name: getattr(args, name) for name in ("topics", "max_depth", "docids", "cross_check", "strict", "limit")}
     result = check(args.run, args.qrels, args.measures, **rules, **scoring_options(args))

@@ -43,7 +43,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from evalkit.experiments.compare import compare
+    from evalkit.comparing.compare import compare
 
     comparison = compare(
         **systems(args),

@@ -8,8 +8,8 @@ import argparse
 
 from evalkit.cli._common import add_output, print_notices
 from evalkit.cli._scoring import add_duplicates, add_reading_options, reading_options
-from evalkit.data.writers import format_names
-from evalkit.errors import InputError
+from evalkit.core.errors import InputError
+from evalkit.inputs.formats import format_names
 
 GROUP = "Score runs"
 EXAMPLES = """

@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from evalkit.experiments.correlation import correlate
+    from evalkit.boards.correlation import correlate
 
     print_result(
         correlate(args.runs, args.qrels, args.other_qrels, args.measures, **scoring_options(args)), args.format

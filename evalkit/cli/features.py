@@ -26,8 +26,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from evalkit.data.output import check_output
-    from evalkit.data.training.letor import write_letor
+    from evalkit.inputs.letor_files import write_letor
+    from evalkit.inputs.output import check_output
     from evalkit.retrieval.features import features
 
     collection, inputs = open_collection(args)

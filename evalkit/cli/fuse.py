@@ -40,7 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from evalkit.errors import InputError
+    from evalkit.core.errors import InputError
     from evalkit.runs.fusion import fuse
 
     if args.format != "table" and args.tune is None:

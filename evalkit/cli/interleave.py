@@ -9,7 +9,7 @@ import argparse
 from evalkit.cli._common import add_seed
 from evalkit.cli._experiments import add_listing_options, keywords, print_listing
 from evalkit.cli._scoring import add_duplicates, add_reading_options
-from evalkit.data.output import check_output
+from evalkit.inputs.output import check_output
 
 GROUP = "Experiment with users"
 EXAMPLES = """

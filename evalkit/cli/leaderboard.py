@@ -13,10 +13,10 @@ from evalkit.cli._common import add_format, add_output, print_notices, print_res
 from evalkit.cli._remote import add_server_options, connect, is_remote
 from evalkit.cli._scoring import add_scoring_options, scoring_options
 from evalkit.cli._testing import add_test_options, testing_options
-from evalkit.errors import InputError
+from evalkit.core.errors import InputError
 
 if TYPE_CHECKING:
-    from evalkit.experiments.board import Leaderboard
+    from evalkit.boards.board import Leaderboard
 
 GROUP = "Compare systems"
 EXAMPLES = """
@@ -57,7 +57,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _from_files(args: argparse.Namespace) -> "Leaderboard":
-    from evalkit.experiments.leaderboard import leaderboard
+    from evalkit.boards.leaderboard import leaderboard
 
     if args.view:
         raise InputError("--view needs --server")
@@ -74,7 +74,7 @@ def _from_files(args: argparse.Namespace) -> "Leaderboard":
 
 
 def _from_server(args: argparse.Namespace) -> "Leaderboard":
-    from evalkit.experiments.gather import query_texts
+    from evalkit.comparing.sources import query_texts
 
     if len(args.inputs) > 1 or args.measures or scoring_options(args):
         raise InputError("with --server, name just a board: it has its own runs, qrels, measures and settings")

@@ -32,8 +32,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from evalkit.errors import InputError
-    from evalkit.runs.pooling import pool
+    from evalkit.core.errors import InputError
+    from evalkit.judging.pooling import pool
 
     if args.out is not None and args.format != "table":
         raise InputError("--format is for printing; the suffix of --out sets the file's format")

@@ -14,7 +14,7 @@ from evalkit.cli._common import add_confidence_level, add_format, given, print_r
 from evalkit.cli._experiments import add_alternative, add_missing
 from evalkit.cli._scoring import add_scoring_options, scoring_options
 from evalkit.cli._testing import add_systems, systems
-from evalkit.errors import InputError
+from evalkit.core.errors import InputError
 
 GROUP = "Compare systems"
 EXAMPLES = """
@@ -64,7 +64,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     shared, offline, online = (given(args, *names) for names in (_SHARED, _OFFLINE, _ONLINE))
     if not online:
-        from evalkit.experiments.planning import power
+        from evalkit.comparing.sample_size import power
 
         print_result(power(**systems(args), **shared, **offline, **scoring_options(args)), args.format)
         return

@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from evalkit.data.training.letor import read_letor
+    from evalkit.inputs.letor_files import read_letor
     from evalkit.learning.training import rerank
 
     rows = read_letor(args.file, group_sizes=args.group_sizes) if args.group_sizes else args.file

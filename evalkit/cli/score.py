@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> None:
         with connect(args) as client:
             scores = client.score(args.run, args.qrels, args.measures, **options)
     else:
-        from evalkit.experiments.score import score
+        from evalkit.scoring.score import score
 
         scores = score(args.run, args.qrels, args.measures, **options)
     scores.shows_queries = args.per_query

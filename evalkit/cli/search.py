@@ -8,7 +8,7 @@ import argparse
 
 from evalkit.cli._collection import add_collection, indexing_options, open_collection
 from evalkit.cli._common import add_output, given, print_notices
-from evalkit.errors import InputError
+from evalkit.core.errors import InputError
 
 GROUP = "Build baselines"
 EXAMPLES = """
@@ -41,7 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from evalkit.data.output import check_output
+    from evalkit.inputs.output import check_output
     from evalkit.retrieval.searching import search
     from evalkit.runs.write import write_qrels, write_run
 

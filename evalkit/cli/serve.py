@@ -8,7 +8,7 @@ import argparse
 import os
 from dataclasses import fields
 
-from evalkit.errors import InputError, shown
+from evalkit.core.errors import InputError, shown
 from evalkit_server.limits import Limits, option_of
 
 GROUP = "Serve"

@@ -9,7 +9,7 @@ import argparse
 from evalkit.cli._common import add_format, print_result
 from evalkit.cli._remote import add_server_options, connect
 from evalkit.cli._scoring import add_reading_options, reading_options
-from evalkit.errors import InputError
+from evalkit.core.errors import InputError
 
 GROUP = "Serve"
 EXAMPLES = """

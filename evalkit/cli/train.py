@@ -9,7 +9,7 @@ import argparse
 
 from evalkit.cli._common import Once, add_format, add_output, add_seed, print_result
 from evalkit.cli._learning import add_parts, add_settings, parts, settings
-from evalkit.errors import InputError
+from evalkit.core.errors import InputError
 
 GROUP = "Build baselines"
 EXAMPLES = """

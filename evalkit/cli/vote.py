@@ -30,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from evalkit.data.run_names import name_runs
+    from evalkit.inputs.run_names import name_runs
     from evalkit.online.voting import vote
     from evalkit.runs.write import write_qrels
 

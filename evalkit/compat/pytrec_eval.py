@@ -9,9 +9,9 @@ from typing import TypeVar
 import numpy as np
 
 from evalkit.compat.trec_measures import NAMES, measures_of, members, trec_values
-from evalkit.data.ids import id_text
-from evalkit.data.objects.dicts import RunDicts, qrels_from_dicts
-from evalkit.errors import InputError, shown
+from evalkit.core.errors import InputError, shown
+from evalkit.core.ids import id_text
+from evalkit.inputs.objects.dicts import RunDicts, qrels_from_dicts
 from evalkit.measures import Measure
 from evalkit.measures.sets import SETS
 from evalkit.scoring.evaluator import Evaluator

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Bools, Floats, Ints
 from evalkit.compat.trec_files import QRELS_KINDS, RunFile, read_judgments, read_means
 from evalkit.compat.trec_measures import NAMES, measures_of, members, takes_parameters, trec_values
-from evalkit.data.load import OpenRun
-from evalkit.data.qrels import Qrels
-from evalkit.errors import InputError, shown
+from evalkit.core import segments
+from evalkit.core.arrays import Bools, Floats, Ints
+from evalkit.core.errors import InputError, shown
+from evalkit.core.qrels import Qrels
+from evalkit.inputs.load import OpenRun
 from evalkit.measures import JudgedRanking, Measure
 from evalkit.measures.parameters import MAX_CUTOFF, read_number
 from evalkit.measures.sets import SETS

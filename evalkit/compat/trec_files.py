@@ -5,14 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from evalkit.data import trec
-from evalkit.data.columns import Roles
-from evalkit.data.datasets import is_dataset
-from evalkit.data.files import InputFile
-from evalkit.data.load import load_qrels
-from evalkit.data.qrels import Qrels
-from evalkit.data.stream import RunStream
-from evalkit.data.tabular import table_run
+from evalkit.core.qrels import Qrels
+from evalkit.core.stream import RunStream
+from evalkit.inputs.datasets import is_dataset
+from evalkit.inputs.files import InputFile
+from evalkit.inputs.formats import trec
+from evalkit.inputs.load import load_qrels
+from evalkit.inputs.roles import Roles
+from evalkit.inputs.tabular import table_run
 
 # What each of -R's formats holds, in the registry's words.
 QRELS_KINDS = {"qrels": "plain", "qrels_jg": "groups", "prefs": "preferences", "qrels_prefs": "preferences"}

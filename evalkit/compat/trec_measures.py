@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from evalkit.arrays import Floats
-from evalkit.errors import InputError, shown
+from evalkit.core.arrays import Floats
+from evalkit.core.errors import InputError, shown
 from evalkit.measures import JudgedRanking, Measure
 from evalkit.measures.names import find_spelling
 from evalkit.measures.parameters import check_parameters, read_number

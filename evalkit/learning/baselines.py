@@ -9,17 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Ints
-from evalkit.data.lookup import IdIndex
-from evalkit.data.output import PathLike, check_output
-from evalkit.data.run import Run
-from evalkit.data.training.feature_rows import FeatureRows
-from evalkit.errors import InputError, counted, require_count
+from evalkit.core import segments
+from evalkit.core.arrays import Ints
+from evalkit.core.errors import InputError, counted, require_count
+from evalkit.core.feature_rows import FeatureRows
+from evalkit.core.id_index import IdIndex
+from evalkit.core.result_table import Table
+from evalkit.core.results import Result
+from evalkit.core.run import Run
+from evalkit.inputs.output import PathLike, check_output
 from evalkit.learning.folds import cross_validated_scores
 from evalkit.learning.ranker import Ranker
 from evalkit.learning.registry import make_ranker
-from evalkit.results import Result
 from evalkit.retrieval.features import CANDIDATES, feature_rows
 from evalkit.retrieval.indexing import Task, open_task, split_options
 from evalkit.retrieval.models import BM25, K1, B
@@ -28,7 +29,6 @@ from evalkit.runs.write import write_run
 from evalkit.scoring.evaluator import Evaluator
 from evalkit.scoring.order import ranked
 from evalkit.scoring.scores import Scores
-from evalkit.tables import Table
 
 LEXICAL = ("bm25", "tfidf", "rocchio-prf")
 LEARNT = ("rocchio-centroid", "knn", "svm", "ranksvm", "irsvm")

@@ -5,8 +5,8 @@ from importlib.util import find_spec
 from itertools import product
 from typing import Any, NamedTuple
 
-from evalkit.data.training.feature_rows import FeatureRows
-from evalkit.errors import InputError, LimitError, shown
+from evalkit.core.errors import InputError, LimitError, shown
+from evalkit.core.feature_rows import FeatureRows
 from evalkit.learning.ranker import Ranker
 from evalkit.learning.registry import all_rankers, make_ranker, parse_model, setting_name
 from evalkit.learning.training import check_ready, validation_value

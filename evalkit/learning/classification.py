@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from evalkit.arrays import Ints
-from evalkit.data.files import in_encoding
-from evalkit.data.output import PathLike, check_output, open_output, table_format
-from evalkit.data.training.labelled import Labelled, read_test, read_training, spelled_alike
-from evalkit.errors import InputError, LimitError, counted, require_choice, samples
+from evalkit.core.arrays import Ints
+from evalkit.core.errors import InputError, LimitError, counted, require_choice, samples
+from evalkit.core.progress import progress
+from evalkit.core.results import to_json
+from evalkit.inputs.files import in_encoding
+from evalkit.inputs.output import PathLike, check_output, open_output, table_format
 from evalkit.learning.classifiers import CLASSIFIERS, METRICS, Setup, fitted, predicted, prepared
 from evalkit.learning.confusion import Classification, Neighbour
-from evalkit.progress import progress
-from evalkit.results import to_json
+from evalkit.learning.labelled_rows import Labelled, read_test, read_training, spelled_alike
 from evalkit.retrieval.analyzer import Analyzer, Vocabulary
 from evalkit.retrieval.postings import Vectors
 from evalkit.stats.hypotheses import significance_level

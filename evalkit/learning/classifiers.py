@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from evalkit.arrays import Array, Floats, Ints
-from evalkit.errors import InputError, counted, require_choice
+from evalkit.core.arrays import Array, Floats, Ints
+from evalkit.core.errors import InputError, counted, require_choice
 
 METRICS = ("euclidean", "cosine", "manhattan")
 # Boosted trees need dense rows and a network has weights for every term, so they get the most telling terms only.

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evalkit.arrays import Bools
-from evalkit.errors import counted
-from evalkit.report.cells import p_cell
-from evalkit.results import Result
+from evalkit.core.arrays import Bools
+from evalkit.core.cell_text import p_cell
+from evalkit.core.errors import counted
+from evalkit.core.result_table import Table
+from evalkit.core.results import Result
 from evalkit.stats.intervals import proportion_interval
 from evalkit.stats.pairwise import all_pairs, paired_tests
-from evalkit.tables import Table
 
 _MOST_SHOWN_CLASSES = 30
 

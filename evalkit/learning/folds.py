@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evalkit.arrays import Floats, Ints
-from evalkit.data.output import PathLike
-from evalkit.data.training.feature_rows import FeatureRows
-from evalkit.data.training.letor import load_letor, read_letor
-from evalkit.errors import InputError, counted
+from evalkit.core.arrays import Floats, Ints
+from evalkit.core.errors import InputError, counted
+from evalkit.core.feature_rows import FeatureRows
+from evalkit.core.progress import progress
+from evalkit.inputs.letor_files import load_letor, read_letor
+from evalkit.inputs.output import PathLike
 from evalkit.learning.preparation import originals
 from evalkit.learning.ranker import Ranker
-from evalkit.progress import progress
 
 _SUFFIXES = r"(\.(txt|dat|letor|svm))?(\.(gz|bz2|xz|zst))?"
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from evalkit.arrays import Floats, Ints
-from evalkit.errors import LimitError
+from evalkit.core.arrays import Floats, Ints
+from evalkit.core.errors import LimitError
 
 MAX_CLASSES = 32
 

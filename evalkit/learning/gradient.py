@@ -6,10 +6,10 @@ from typing import ClassVar, TypeAlias
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Array, Floats, Ints
-from evalkit.data.training.feature_rows import FeatureRows
-from evalkit.errors import LimitError, shown
+from evalkit.core import segments
+from evalkit.core.arrays import Array, Floats, Ints
+from evalkit.core.errors import LimitError, shown
+from evalkit.core.feature_rows import FeatureRows
 from evalkit.learning.iterative import IterativeRanker
 from evalkit.learning.linear import weighted_sum
 from evalkit.learning.pairs import Pairs, sums_by

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from evalkit.arrays import Array, Floats
-from evalkit.data.training.feature_rows import FeatureRows
-from evalkit.errors import InputError
+from evalkit.core.arrays import Array, Floats
+from evalkit.core.errors import InputError
+from evalkit.core.feature_rows import FeatureRows
 from evalkit.learning.trees import BoostedTrees, Tree, make_tree, sum_of_trees
 
 _CHECKED_ROWS = 16

@@ -6,11 +6,11 @@ from itertools import islice
 
 import numpy as np
 
-from evalkit.arrays import Array, Floats
-from evalkit.data.training.feature_rows import FeatureRows
+from evalkit.core.arrays import Array, Floats
+from evalkit.core.feature_rows import FeatureRows
+from evalkit.core.progress import progress
 from evalkit.learning.ranker import Ranker, State
 from evalkit.learning.target import Judge
-from evalkit.progress import progress
 
 
 class IterativeRanker(Ranker):

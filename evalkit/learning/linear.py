@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evalkit.arrays import Array, Floats
+from evalkit.core.arrays import Array, Floats
 from evalkit.learning.ranker import Ranker, State
 
 

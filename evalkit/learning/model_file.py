@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from evalkit import __version__
-from evalkit.data.files import InputFile
-from evalkit.data.output import PathLike, open_output
-from evalkit.errors import InputError, shown
+from evalkit.core.errors import InputError, shown
+from evalkit.inputs.files import InputFile
+from evalkit.inputs.output import PathLike, open_output
 from evalkit.learning.ranker import Ranker
 from evalkit.learning.registry import make_ranker
 from evalkit.learning.scaling import Scaling

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Array, Floats, Ints
-from evalkit.errors import LimitError
+from evalkit.core import segments
+from evalkit.core.arrays import Array, Floats, Ints
+from evalkit.core.errors import LimitError
 
 MAX_WEIGHTED_GRADES = 32
 _CHUNK_PAIRS = 1 << 16

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from evalkit.arrays import Array, Bools, Floats
-from evalkit.data.training.feature_rows import FeatureRows
-from evalkit.errors import InputError
+from evalkit.core.arrays import Array, Bools, Floats
+from evalkit.core.errors import InputError
+from evalkit.core.feature_rows import FeatureRows
 from evalkit.learning.classifiers import Setup, fitted
 from evalkit.learning.linear import weighted_sum
 from evalkit.learning.ranker import Ranker, State

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Array, Bools, Ints, Keys
-from evalkit.data.lookup import IdIndex
-from evalkit.data.training.feature_rows import FeatureRows, are_numbers, numbered
-from evalkit.errors import InputError, counted, samples, shown
+from evalkit.core import segments
+from evalkit.core.arrays import Array, Bools, Ints, Keys
+from evalkit.core.errors import InputError, counted, samples, shown
+from evalkit.core.feature_rows import FeatureRows, are_numbers, numbered
+from evalkit.core.id_index import IdIndex
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 _BLOCK_VALUES = 1 << 16

@@ -8,24 +8,24 @@ from typing import Any
 
 import numpy as np
 
-from evalkit.data.ids import Ids
-from evalkit.data.output import PathLike, check_output
-from evalkit.data.qrels import Qrels
-from evalkit.data.run import Run
-from evalkit.errors import InputError
-from evalkit.experiments.board import Leaderboard
-from evalkit.experiments.entries import Entry
-from evalkit.experiments.standings import rank_entries
+from evalkit.boards.board import Leaderboard
+from evalkit.boards.entries import Entry
+from evalkit.boards.standings import rank_entries
+from evalkit.core.errors import InputError
+from evalkit.core.ids import Ids
+from evalkit.core.progress import progress
+from evalkit.core.qrels import Qrels
+from evalkit.core.result_table import Table
+from evalkit.core.results import Result
+from evalkit.core.run import Run
+from evalkit.inputs.output import PathLike, check_output
 from evalkit.learning.candidates import Candidates, best_first, try_model
 from evalkit.learning.folds import Fold
 from evalkit.learning.preparation import check_apart
 from evalkit.learning.registry import make_ranker
 from evalkit.measures import Measure
-from evalkit.progress import progress
-from evalkit.results import Result
 from evalkit.scoring.evaluator import Evaluator
 from evalkit.stats.procedure import Procedure
-from evalkit.tables import Table
 
 BASELINE = "best-feature"
 

@@ -9,13 +9,13 @@ from typing import Any, ClassVar, Self, TypeAlias, dataclass_transform
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Array, Floats
-from evalkit.data.output import PathLike
-from evalkit.data.run import Run
-from evalkit.data.training.feature_rows import FeatureRows
-from evalkit.data.training.letor import load_letor
-from evalkit.errors import InputError, counted, require_choice
+from evalkit.core import segments
+from evalkit.core.arrays import Array, Floats
+from evalkit.core.errors import InputError, counted, require_choice
+from evalkit.core.feature_rows import FeatureRows
+from evalkit.core.run import Run
+from evalkit.inputs.letor_files import load_letor
+from evalkit.inputs.output import PathLike
 from evalkit.learning.preparation import aligned, canonical, check_apart, check_no_grades, matrix_rows
 from evalkit.learning.scaling import METHODS, Scaling
 from evalkit.learning.target import check_fits, target_measure

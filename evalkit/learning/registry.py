@@ -7,11 +7,11 @@ from functools import cache
 from numbers import Integral, Real
 from typing import Any, cast, get_args
 
-from evalkit.discovery import import_modules
-from evalkit.errors import InputError, require_choice, shown
+from evalkit.core.discovery import import_modules
+from evalkit.core.errors import InputError, require_choice, shown
+from evalkit.core.result_table import Table
+from evalkit.core.results import Result
 from evalkit.learning.ranker import REGISTERED, Ranker
-from evalkit.results import Result
-from evalkit.tables import Table
 
 # A setting starts after a comma that is outside any brackets.
 _SETTING = re.compile(r"\s*([\w-]+)\s*=\s*((?:[^,(){}]|\{[^{}]*\}|\((?:[^()])*\))*)(?:,|$)")

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from evalkit.arrays import Floats
-from evalkit.data.training.feature_rows import FeatureRows
-from evalkit.errors import InputError, require_choice
+from evalkit.core.arrays import Floats
+from evalkit.core.errors import InputError, require_choice
+from evalkit.core.feature_rows import FeatureRows
 from evalkit.learning.hinge import Hinge
 from evalkit.learning.pairs import Pairs
 from evalkit.learning.softmax import cross_entropy

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Array, Floats, Ints
+from evalkit.core import segments
+from evalkit.core.arrays import Array, Floats, Ints
 
 METHODS = ("standard", "log", "query", "none")
 _BLOCK_VALUES = 1 << 17

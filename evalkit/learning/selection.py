@@ -4,9 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from evalkit.data.output import PathLike
-from evalkit.data.training.letor import input_files
-from evalkit.errors import InputError, counted
+from evalkit.core.errors import InputError, counted
+from evalkit.core.progress import progress
+from evalkit.core.result_table import Styled, Table
+from evalkit.core.results import Result
+from evalkit.inputs.letor_files import input_files
+from evalkit.inputs.output import PathLike
 from evalkit.learning.candidates import Trial, best_first, candidates_of, try_model
 from evalkit.learning.folds import given_fold, named_folds
 from evalkit.learning.preparation import check_apart
@@ -14,11 +17,8 @@ from evalkit.learning.protocol import FoldResults, run_folds
 from evalkit.learning.ranker import Ranker
 from evalkit.learning.target import check_fits, reported_measures
 from evalkit.learning.training import check_ready
-from evalkit.progress import progress
-from evalkit.results import Result
 from evalkit.scoring.evaluator import Evaluator
 from evalkit.scoring.scores import Scores
-from evalkit.tables import Styled, Table
 
 TEST_OPTIONS = ("test", "correction", "confidence_level", "n_resamples")
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Floats, Ints
+from evalkit.core import segments
+from evalkit.core.arrays import Floats, Ints
 
 
 def log_softmax(values: Floats, offsets: Ints) -> tuple[Floats, Floats]:

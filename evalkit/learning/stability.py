@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from evalkit.arrays import Floats, Ints
-from evalkit.data.output import PathLike
-from evalkit.data.training.feature_rows import FeatureRows
-from evalkit.data.training.letor import input_files
-from evalkit.errors import InputError, LimitError, counted, require_choice
+from evalkit.core.arrays import Floats, Ints
+from evalkit.core.errors import InputError, LimitError, counted, require_choice
+from evalkit.core.feature_rows import FeatureRows
+from evalkit.core.progress import progress
+from evalkit.inputs.letor_files import input_files
+from evalkit.inputs.output import PathLike
 from evalkit.learning.folds import given_fold, load_joined
 from evalkit.learning.linear import weighted_sum
 from evalkit.learning.pairs import Pairs
@@ -23,7 +24,6 @@ from evalkit.learning.svm import PairSvm
 from evalkit.learning.target import centred
 from evalkit.learning.training import check_ready
 from evalkit.measures import Judgments, parse_measure
-from evalkit.progress import progress
 from evalkit.scoring.order import rank_scores
 
 MAX_TEST_PAIRS = 10**9

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from evalkit.data.output import PathLike
-from evalkit.results import Result
-from evalkit.tables import Cell, Styled, Table
+from evalkit.core.result_table import Cell, Styled, Table
+from evalkit.core.results import Result
+from evalkit.inputs.output import PathLike
 
 ASSUMPTIONS = (
     "The linear kernel, C = 1/sqrt(lambda) and eps = sigma/sqrt(r delta) (Chebyshev) are evalkit's choices, "

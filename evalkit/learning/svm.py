@@ -4,15 +4,15 @@ import math
 import re
 from abc import abstractmethod
 
-from evalkit.arrays import Floats
-from evalkit.data.training.feature_rows import FeatureRows
-from evalkit.errors import InputError, shown
+from evalkit.core.arrays import Floats
+from evalkit.core.errors import InputError, shown
+from evalkit.core.feature_rows import FeatureRows
+from evalkit.core.progress import progress
 from evalkit.learning.linear import LinearRanker, weighted_sum
 from evalkit.learning.pairs import GradeWeights
 from evalkit.learning.ranker import State
 from evalkit.learning.svm_solver import PairProblem
 from evalkit.learning.target import Judge
-from evalkit.progress import progress
 
 # From the strongest down, so that each solution starts the next and a tie goes to the simpler model.
 LAMBDAS = (10.0, 1.0, 0.1, 0.01, 0.001, 0.0001, 0.00001)

@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Array, Floats, Ints
-from evalkit.data.training.feature_rows import FeatureRows
+from evalkit.core import segments
+from evalkit.core.arrays import Array, Floats, Ints
+from evalkit.core.feature_rows import FeatureRows
+from evalkit.core.parallel import map_ahead
 from evalkit.learning.hinge import Hinge
 from evalkit.learning.pairs import GradeWeights, Pairs
-from evalkit.parallel import map_ahead
 
 _BLOCK_VALUES = 1 << 20
 # Steps without progress, after which rounding is taken to be in the way.

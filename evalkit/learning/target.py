@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Array, Floats, Ints
-from evalkit.data.training.feature_rows import FeatureRows
-from evalkit.errors import InputError, require_choice
+from evalkit.core import segments
+from evalkit.core.arrays import Array, Floats, Ints
+from evalkit.core.errors import InputError, require_choice
+from evalkit.core.feature_rows import FeatureRows
+from evalkit.core.parallel import map_ahead
 from evalkit.measures import JudgedRanking, Judgments, Measure, Placements, parse_measure, parse_measures
-from evalkit.parallel import map_ahead
 from evalkit.scoring.choice import choose
 from evalkit.scoring.conventions import CONVENTIONS
 from evalkit.scoring.order import rank_scores

@@ -3,19 +3,19 @@
 from dataclasses import dataclass
 from typing import Any
 
-from evalkit.data.output import PathLike, check_output
-from evalkit.data.run import Run
-from evalkit.data.training.feature_rows import FeatureRows
-from evalkit.data.training.letor import input_files, load_letor
-from evalkit.errors import import_extra
+from evalkit.core.errors import import_extra
+from evalkit.core.feature_rows import FeatureRows
+from evalkit.core.result_table import Table
+from evalkit.core.results import Result
+from evalkit.core.run import Run
+from evalkit.inputs.letor_files import input_files, load_letor
+from evalkit.inputs.output import PathLike, check_output
 from evalkit.learning.model_file import load_model, require_storable
 from evalkit.learning.preparation import canonical
 from evalkit.learning.ranker import Ranker
 from evalkit.learning.registry import make_ranker
 from evalkit.learning.target import Judge
 from evalkit.measures import Measure
-from evalkit.results import Result
-from evalkit.tables import Table
 
 
 @dataclass(repr=False)

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from evalkit.errors import InputError, shown
+from evalkit.core.errors import InputError, shown
+from evalkit.core.result_table import Table
+from evalkit.core.results import Result
 from evalkit.measures.names import find_spelling, parse_measures
 from evalkit.measures.registry import REQUIRED, Definition, definitions, load_packages, spellings
 from evalkit.measures.sets import SETS
 from evalkit.measures.value import Measure
-from evalkit.results import Result
-from evalkit.tables import Table
 
 _SUMMARIES = {"sum": "Summed over queries.", "geometric": "Geometric mean over queries."}
 _QRELS = {

@@ -4,9 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Bools, Floats, Ints
-from evalkit.errors import InputError
+from evalkit.core import segments
+from evalkit.core.arrays import Bools, Floats, Ints
+from evalkit.core.errors import InputError
 from evalkit.measures.hits import total
 from evalkit.measures.judgments import Judgments
 from evalkit.measures.ranking import JudgedRanking, share

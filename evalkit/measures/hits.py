@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from evalkit.arrays import Array, Floats, Ints
+from evalkit.core.arrays import Array, Floats, Ints
 
 
 class Hits:

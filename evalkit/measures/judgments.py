@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Array, Floats, Ints
+from evalkit.core import segments
+from evalkit.core.arrays import Array, Floats, Ints
 from evalkit.measures.hits import total
 
 if TYPE_CHECKING:

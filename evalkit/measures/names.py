@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
-from evalkit.errors import InputError, LimitError, shown
+from evalkit.core.errors import InputError, LimitError, shown
 from evalkit.measures.parameters import check_parameters, read_number, read_parameters
 from evalkit.measures.registry import Spelling, definitions, load_packages, spellings, spellings_of
 from evalkit.measures.sets import SETS

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Bools, Floats, Ints
-from evalkit.errors import InputError, LimitError
+from evalkit.core import segments
+from evalkit.core.arrays import Bools, Floats, Ints
+from evalkit.core.errors import InputError, LimitError
 from evalkit.measures.groups import Groups, groups_of
 from evalkit.measures.ranking import JudgedRanking
 

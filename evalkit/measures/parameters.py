@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, Union, get_args, get_origin, get_type_hints
 
-from evalkit.errors import InputError, LimitError, shown
+from evalkit.core.errors import InputError, LimitError, shown
 from evalkit.measures.registry import REQUIRED, Definition
 
 MAX_CUTOFF = 10**9

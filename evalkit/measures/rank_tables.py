@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from evalkit.arrays import Floats
-from evalkit.errors import LimitError
+from evalkit.core.arrays import Floats
+from evalkit.core.errors import LimitError
 
 MAX_SUMMED_RANKS = 10**7
 

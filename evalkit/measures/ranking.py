@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Array, Bools, Floats, Ints
+from evalkit.core import segments
+from evalkit.core.arrays import Array, Bools, Floats, Ints
 from evalkit.measures.hits import Hits, total
 from evalkit.measures.judgments import Judgments, Memory
 

@@ -8,9 +8,9 @@ from functools import cache, cached_property
 from importlib import import_module
 from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
-from evalkit.arrays import Array
-from evalkit.discovery import import_modules
-from evalkit.errors import InputError, require_choice, shown
+from evalkit.core.arrays import Array
+from evalkit.core.discovery import import_modules
+from evalkit.core.errors import InputError, require_choice, shown
 from evalkit.measures.sets import SETS
 
 Formula: TypeAlias = Callable[..., Array]

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Floats, Ints
+from evalkit.core import segments
+from evalkit.core.arrays import Floats, Ints
 
 
 def running(operation: np.ufunc, values: Floats, offsets: Ints) -> Floats:

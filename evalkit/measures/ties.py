@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Bools, Floats, Ints
+from evalkit.core import segments
+from evalkit.core.arrays import Bools, Floats, Ints
 from evalkit.measures.hits import Hits
 from evalkit.measures.ranking import JudgedRanking, share
 from evalkit.measures.scans import product_before

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from evalkit.arrays import Floats
-from evalkit.errors import InputError
+from evalkit.core.arrays import Floats
+from evalkit.core.errors import InputError
 from evalkit.measures.ranking import JudgedRanking
 from evalkit.measures.registry import Definition
 

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from datetime import tzinfo
 from typing import Any
 
-from evalkit.data.columns import key, named_column, usual_names
-from evalkit.data.delimited import Sheet, open_table
-from evalkit.data.output import PathLike
-from evalkit.errors import InputError, joined, shown
+from evalkit.core.errors import InputError, joined, shown
+from evalkit.core.parallel import map_ahead
+from evalkit.inputs.output import PathLike
+from evalkit.inputs.roles import key, named_column, usual_names
+from evalkit.inputs.table_reader import InputTable, open_table
 from evalkit.online import checks
 from evalkit.online.arms import Arms
 from evalkit.online.covariates import FEWEST_UNITS, check_covariates, read_covariate
@@ -20,7 +21,6 @@ from evalkit.online.side_by_side import check_times, likely_times
 from evalkit.online.split import Split, planned_shares
 from evalkit.online.timeline import timeline
 from evalkit.online.times import TimeReader
-from evalkit.parallel import map_ahead
 from evalkit.stats.lift import LiftTest, lift_test
 from evalkit.stats.samples import Sample
 
@@ -149,7 +149,7 @@ def abtest(
     return experiment
 
 
-def _unnamed_columns(sheet: Sheet, role: str, used: Sequence[str]) -> list[str]:
+def _unnamed_columns(sheet: InputTable, role: str, used: Sequence[str]) -> list[str]:
     """Those with a usual name for the role, the likeliest first. They allow further checks."""
     unused = {key(name): name for name in sheet.names if name not in used}
     return [unused[usual] for usual in dict.fromkeys(map(key, usual_names(role))) if usual in unused]

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from evalkit.arrays import Array, Floats, Ints
-from evalkit.errors import InputError, shown
+from evalkit.core.arrays import Array, Floats, Ints
+from evalkit.core.errors import InputError, shown
+from evalkit.core.parallel import map_ahead
 from evalkit.online import checks
 from evalkit.online.covariates import FEWEST_UNITS
 from evalkit.online.effects import Effect, control_first
 from evalkit.online.log import Log
 from evalkit.online.metrics import Metric
 from evalkit.online.numbering import Numbering, row_blocks
-from evalkit.parallel import map_ahead
 from evalkit.stats.lift import LiftTest
 from evalkit.stats.samples import Sample, cuped
 

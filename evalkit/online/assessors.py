@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from evalkit.arrays import Ints
-from evalkit.errors import InputError, counted, require_choice
+from evalkit.core.arrays import Ints
+from evalkit.core.cell_text import flat_table, interval_cell, interval_heading
+from evalkit.core.errors import InputError, counted, require_choice
+from evalkit.core.result_table import Table
+from evalkit.core.results import Result
 from evalkit.online.labels import Labels, read_labels
-from evalkit.report.cells import flat_table, interval_cell, interval_heading
-from evalkit.results import Result
 from evalkit.stats.agreement import LEVELS, Coefficient, LabelCounts, cohen_kappa
 from evalkit.stats.hypotheses import significance_level
-from evalkit.tables import Table
 
 MOST_ASSESSORS_IN_PAIRS = 30
 _MOST_LABELS_IN_TABLE = 20

@@ -7,7 +7,7 @@ from hashlib import sha256
 from itertools import accumulate
 from numbers import Integral
 
-from evalkit.errors import InputError, shown
+from evalkit.core.errors import InputError, shown
 from evalkit.online.split import Split, parse_split
 
 

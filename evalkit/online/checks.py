@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from evalkit.errors import counted, samples, shown
+from evalkit.core.errors import counted, samples, shown
 from evalkit.online.effects import Check
 from evalkit.stats.rates import split_p_value
 

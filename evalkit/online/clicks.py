@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow
 
-from evalkit import segments
-from evalkit.arrays import Floats, Ints
-from evalkit.data.columns import find_column, key, require_column, usual_names
-from evalkit.data.delimited import Sheet, open_table
-from evalkit.errors import InputError, counted, samples, shown
+from evalkit.core import segments
+from evalkit.core.arrays import Floats, Ints
+from evalkit.core.errors import InputError, counted, samples, shown
+from evalkit.inputs.roles import find_column, key, require_column, usual_names
+from evalkit.inputs.table_reader import InputTable, open_table
 from evalkit.online.listing import Listing
 from evalkit.online.log import NO_IDS, Log, blank_cells, optional_column_for
 from evalkit.online.metrics import listed
@@ -123,7 +123,7 @@ def read_clicks(
     )
 
 
-def _require_only_clicks(sheet: Sheet) -> None:
+def _require_only_clicks(sheet: InputTable) -> None:
     """With no column that says so, every row is a click. Refuse a log that seems to hold mere views too."""
     for name in sheet.names:
         is_count = re.fullmatch(r"(n|num|numberof|total|has|was|did|user)?click(s|ed)?(count|cnt|flag|yn)?", key(name))
@@ -136,7 +136,7 @@ def _require_only_clicks(sheet: Sheet) -> None:
 
 
 def _with_own_teams(
-    sheet: Sheet, keys: list[str], impression: str | None, click: str | None, unit: str | None, missing: str
+    sheet: InputTable, keys: list[str], impression: str | None, click: str | None, unit: str | None, missing: str
 ) -> Clicks:
     """A live service logs the team with each click."""
     team, own_list, query, doc = (
@@ -163,7 +163,9 @@ def _with_own_teams(
     return Clicks(log, _counts(log, click), teams, impressions, lists, names, None, impression is None, click, unit)
 
 
-def _shared_columns(plan: Sheet, sheet: Sheet, impression: str | None, roles: Sequence[str]) -> tuple[str, str]:
+def _shared_columns(
+    plan: InputTable, sheet: InputTable, impression: str | None, roles: Sequence[str]
+) -> tuple[str, str]:
     for role in roles:
         planned = find_column(plan.names, role, plan.name)
         logged = impression if role == "impression" else find_column(sheet.names, role, sheet.name)

@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta, tzinfo
 
 import numpy as np
 
-from evalkit.arrays import Ints
-from evalkit.errors import InputError, shown
+from evalkit.core.arrays import Ints
+from evalkit.core.errors import InputError, shown
 
 SECOND = 10**6
 MINUTE, HOUR, DAY = 60 * SECOND, 3_600 * SECOND, 86_400 * SECOND

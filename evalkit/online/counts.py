@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
-from evalkit.errors import InputError, shown
+from evalkit.core.errors import InputError, shown
 from evalkit.online import checks
 from evalkit.online.effects import Effect, Experiment, Family, control_first
 from evalkit.online.split import Split, planned_shares

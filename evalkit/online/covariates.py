@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evalkit.arrays import Floats, Ints
-from evalkit.errors import InputError, counted, shown
+from evalkit.core.arrays import Floats, Ints
+from evalkit.core.errors import InputError, counted, shown
 from evalkit.online.log import Log
 from evalkit.online.metrics import Metric, Totals
 from evalkit.stats.samples import Sample

@@ -4,7 +4,7 @@ import re
 from datetime import UTC, date, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from evalkit.errors import InputError, shown
+from evalkit.core.errors import InputError, shown
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 _MONTHS = "january february march april may june july august september october november december"

@@ -3,7 +3,7 @@
 from collections.abc import Container, Sequence
 from hashlib import shake_128
 
-from evalkit.errors import InputError
+from evalkit.core.errors import InputError
 
 
 def team_draft(

@@ -7,17 +7,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from evalkit.data.output import PathLike, check_output
-from evalkit.errors import InputError, counted, require_choice, samples, shown
+from evalkit.core.cell_text import flat_table
+from evalkit.core.errors import InputError, counted, require_choice, samples, shown
+from evalkit.core.result_table import Table
+from evalkit.core.results import Result
+from evalkit.inputs.output import PathLike, check_output
 from evalkit.online import wording
-from evalkit.report.cells import flat_table
-from evalkit.results import Result
 from evalkit.stats.anytime import anytime_reach
 from evalkit.stats.corrections import CORRECTION_TITLES, CORRECTIONS, adjust
 from evalkit.stats.hypotheses import significance_level
 from evalkit.stats.lift import Lift, LiftTest
 from evalkit.stats.power import detectable_errors
-from evalkit.tables import Table
 
 FAMILIES = ("all", "metric")
 _CONTROL_WORDS = ("control", "ctrl", "baseline")

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow
 
-from evalkit.arrays import Array, Bools, Ints, Keys
-from evalkit.data.ids import MAX_ID_BYTES, Ids
-from evalkit.data.sheets.buffers import text_offsets, to_numpy
-from evalkit.errors import InputError
+from evalkit.core.arrays import Array, Bools, Ints, Keys
+from evalkit.core.arrow_buffers import text_offsets, to_numpy
+from evalkit.core.errors import InputError
+from evalkit.core.ids import MAX_ID_BYTES, Ids
 
 # Random, so that no log can be made to crowd the table. The numbers that ids get do not depend on it.
 _SECRET = os.urandom(MAX_ID_BYTES)

@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Ints
-from evalkit.data.load import load_run
-from evalkit.data.lookup import IdIndex
-from evalkit.data.run import Run
-from evalkit.data.run_names import name_runs
-from evalkit.errors import InputError, LimitError, counted, samples
+from evalkit.core import segments
+from evalkit.core.arrays import Ints
+from evalkit.core.errors import InputError, LimitError, counted, samples
+from evalkit.core.id_index import IdIndex
+from evalkit.core.parallel import map_ahead
+from evalkit.core.result_table import ColumnRows
+from evalkit.core.run import Run
+from evalkit.inputs.load import load_run
+from evalkit.inputs.run_names import name_runs
 from evalkit.online.drafting import draft
 from evalkit.online.listing import Listing
-from evalkit.parallel import map_ahead
 from evalkit.scoring.order import ranked
 from evalkit.scoring.prepare import without_duplicates
-from evalkit.tables import ColumnRows
 
 MOST_ROWS = 10_000_000
 _COLUMNS = ("list", "query", "rank", "doc", "team", "baseline")

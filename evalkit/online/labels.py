@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Floats, Ints
-from evalkit.data.columns import find_column, usual_names
-from evalkit.data.delimited import open_table
-from evalkit.data.ids import Ids
-from evalkit.errors import InputError, counted, samples, shown
+from evalkit.core import segments
+from evalkit.core.arrays import Floats, Ints
+from evalkit.core.errors import InputError, counted, samples, shown
+from evalkit.core.ids import Ids
+from evalkit.inputs.roles import find_column, usual_names
+from evalkit.inputs.table_reader import open_table
 from evalkit.online.log import Log, blank_cells, column_for, is_text, optional_column_for
 from evalkit.online.metrics import listed
 from evalkit.online.numbering import number_ids
@@ -64,8 +64,8 @@ def _is_column(values: Any) -> bool:
 
 
 def _from_qrels(sources: Any, options: dict[str, Any]) -> Labels:
-    from evalkit.data.load import load_qrels
-    from evalkit.data.run_names import name_runs
+    from evalkit.inputs.load import load_qrels
+    from evalkit.inputs.run_names import name_runs
 
     named = name_runs(sources)
     if len(named) < 2:

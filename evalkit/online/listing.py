@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from evalkit.data.output import PathLike, open_output, table_format
-from evalkit.results import Result, to_json
-from evalkit.tables import Table, Value
+from evalkit.core.result_table import Table, Value
+from evalkit.core.results import Result, to_json
+from evalkit.inputs.output import PathLike, open_output, table_format
 
 
 @dataclass(repr=False)

@@ -9,17 +9,17 @@ import numpy as np
 import pyarrow
 import pyarrow.compute as pc
 
-from evalkit.arrays import Array, Bools, Floats, Ints
-from evalkit.data.columns import find_column, named_column, require_column
-from evalkit.data.delimited import Rows, Sheet
-from evalkit.data.ids import Ids
-from evalkit.data.natural_order import natural_order
-from evalkit.data.sheets.buffers import from_numpy, text_offsets, to_numpy
-from evalkit.errors import InputError, LimitError, counted, require_choice, samples, shown
+from evalkit.core.arrays import Array, Bools, Floats, Ints
+from evalkit.core.arrow_buffers import from_numpy, text_offsets, to_numpy
+from evalkit.core.errors import InputError, LimitError, counted, require_choice, samples, shown
+from evalkit.core.ids import Ids
+from evalkit.core.natural_order import natural_order
+from evalkit.core.parallel import map_ahead
+from evalkit.inputs.roles import find_column, named_column, require_column
+from evalkit.inputs.table_reader import InputTable, Rows
 from evalkit.online.numbering import Numbering, blocks, categories, integers, number_ids
 from evalkit.online.packing import read_packed
 from evalkit.online.spoiled_ids import require_unspoiled
-from evalkit.parallel import map_ahead
 
 MISSING_RULES = ("error", "skip", "zero")
 MOST_NAMES = 1_000
@@ -45,7 +45,7 @@ class Log(Rows):
 
     def __init__(
         self,
-        sheet: Sheet,
+        sheet: InputTable,
         keys: Sequence[str],
         values: Sequence[str] = (),
         missing: str | None = None,
@@ -196,14 +196,14 @@ class Log(Rows):
         return np.where(is_empty, 0.0, values) if self.missing == "zero" else values
 
 
-def column_for(sheet: Sheet, role: str, name: str | None) -> str:
+def column_for(sheet: InputTable, role: str, name: str | None) -> str:
     """The column that the user named with the role's option, or else the one with a usual name."""
     if name is None:
         return require_column(sheet.names, role, sheet.name, f"--{role}")
     return named_column(sheet.names, name, sheet.name)
 
 
-def optional_column_for(sheet: Sheet, role: str, name: str | None) -> str | None:
+def optional_column_for(sheet: InputTable, role: str, name: str | None) -> str | None:
     return find_column(sheet.names, role, sheet.name, f"--{role}") if name is None else column_for(sheet, role, name)
 
 

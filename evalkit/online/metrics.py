@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evalkit.arrays import Array, Floats, Ints
-from evalkit.data.columns import key, named_column
-from evalkit.data.delimited import Sheet
-from evalkit.errors import InputError, shown
+from evalkit.core.arrays import Array, Floats, Ints
+from evalkit.core.errors import InputError, shown
+from evalkit.inputs.roles import key, named_column
+from evalkit.inputs.table_reader import InputTable
 from evalkit.online.log import Log
 from evalkit.online.numbering import row_blocks
 from evalkit.stats.samples import Sample
@@ -68,7 +68,7 @@ def mentioned_columns(labels: Sequence[str]) -> list[str]:
     return [part for label in labels for part in (label, *re.split(r"[/()]", label)) if part]
 
 
-def parse_metric(label: str, sheet: Sheet, unit: str | None = None) -> Metric:
+def parse_metric(label: str, sheet: InputTable, unit: str | None = None) -> Metric:
     """A column of that very name comes first, whatever characters it has."""
 
     def column(name: str) -> str:
@@ -88,7 +88,9 @@ def parse_metric(label: str, sheet: Sheet, unit: str | None = None) -> Metric:
     return Metric(label, "sum", (above,)) if below == unit else Metric(label, "ratio", (above, below))
 
 
-def parse_metrics(labels: Sequence[str], sheet: Sheet, keys: Sequence[str], unit: str | None = None) -> list[Metric]:
+def parse_metrics(
+    labels: Sequence[str], sheet: InputTable, keys: Sequence[str], unit: str | None = None
+) -> list[Metric]:
     metrics = [parse_metric(label, sheet, unit) for label in labels]
     for metric in metrics:
         if clash := set(metric.columns) & set(keys):

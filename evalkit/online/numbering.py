@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow
 
-from evalkit.arrays import Array, Ints
-from evalkit.data.sheets.buffers import to_numpy
+from evalkit.core.arrays import Array, Ints
+from evalkit.core.arrow_buffers import to_numpy
+from evalkit.core.parallel import map_ahead
 from evalkit.online.id_table import IdTable
-from evalkit.parallel import map_ahead
 
 _BLOCK = 1 << 16
 

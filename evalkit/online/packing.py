@@ -9,14 +9,14 @@ import numpy as np
 import pyarrow
 import pyarrow.compute as pc
 
-from evalkit import segments
-from evalkit.arrays import Array, Ints
-from evalkit.data.columns import named_column
-from evalkit.data.delimited import Rows, Sheet
-from evalkit.data.sheets.buffers import from_numpy, to_numpy
+from evalkit.core import segments
+from evalkit.core.arrays import Array, Ints
+from evalkit.core.arrow_buffers import from_numpy, to_numpy
+from evalkit.core.parallel import map_ahead
+from evalkit.inputs.roles import named_column
+from evalkit.inputs.table_reader import InputTable, Rows
 from evalkit.online.id_table import IdTable, Lookup
 from evalkit.online.numbering import are_distinct, block_categories, merged_categories, table_for
-from evalkit.parallel import map_ahead
 
 
 class Lines(NamedTuple):
@@ -74,7 +74,7 @@ class _Piece(NamedTuple):
 
 
 def read_packed(
-    sheet: Sheet, columns: Sequence[str], labels: Sequence[str], amounts: Sequence[str], unit: str | None
+    sheet: InputTable, columns: Sequence[str], labels: Sequence[str], amounts: Sequence[str], unit: str | None
 ) -> tuple[Rows, Lines | None]:
     """`labels`, and a `unit` of text that repeats, become dictionaries. Whole `amounts` take few bytes."""
     # Once it has freed this much at a time, glibc keeps the blocks' scratch memory and stops faulting it in afresh.

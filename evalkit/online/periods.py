@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Array, Ints
-from evalkit.data.columns import key
-from evalkit.data.delimited import Sheet, open_table
-from evalkit.errors import InputError, LimitError
+from evalkit.core import segments
+from evalkit.core.arrays import Array, Ints
+from evalkit.core.errors import InputError, LimitError
+from evalkit.inputs.roles import key
+from evalkit.inputs.table_reader import InputTable, open_table
 from evalkit.online.clock import DAY, duration_text
 from evalkit.online.listing import Listing
 from evalkit.online.log import Log
@@ -60,7 +60,7 @@ def read_schedule(source: Any, encoding: str | None = None) -> Log:
     return Log(open_table(source, expect=columns, name="the schedule", encoding=encoding), columns)
 
 
-def logged_arm(sheet: Sheet, plan: Log) -> str | None:
+def logged_arm(sheet: InputTable, plan: Log) -> str | None:
     """The log's own column of the planned arms, if any. Only it can show that the schedule or the zone is wrong."""
     planned = {name.casefold() for name in plan.coded("arm")[1]}
     for name in sheet.names:

@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Array
-from evalkit.errors import InputError, counted, require_choice, shown
+from evalkit.core import segments
+from evalkit.core.arrays import Array
+from evalkit.core.cell_text import flat_table, interval_cell, interval_heading, p_cell
+from evalkit.core.errors import InputError, counted, require_choice, shown
+from evalkit.core.result_table import Table
+from evalkit.core.results import Result
 from evalkit.online.clicks import read_clicks
 from evalkit.online.effects import control_first
 from evalkit.online.wording import sides_text
-from evalkit.report.cells import flat_table, interval_cell, interval_heading, p_cell
-from evalkit.results import Result
 from evalkit.stats.hypotheses import SIDES, significance_level
 from evalkit.stats.intervals import proportion_interval
 from evalkit.stats.tails import sign_p_value
-from evalkit.tables import Table
 
 
 @dataclass(repr=False)

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Array, Floats, Ints
+from evalkit.core import segments
+from evalkit.core.arrays import Array, Floats, Ints
 
 
 @dataclass(frozen=True)

@@ -11,15 +11,15 @@ from contextlib import suppress
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from evalkit.arrays import Array, Ints, Keys
-from evalkit.data.delimited import Sheet
-from evalkit.data.ids import hash_words
-from evalkit.errors import InputError
+from evalkit.core.arrays import Array, Ints, Keys
+from evalkit.core.errors import InputError
+from evalkit.core.ids import hash_words
+from evalkit.core.parallel import map_ahead
+from evalkit.inputs.table_reader import InputTable
 from evalkit.online.effects import Check
 from evalkit.online.log import Log
 from evalkit.online.numbering import row_blocks
 from evalkit.online.times import Times
-from evalkit.parallel import map_ahead
 
 _WINDOW, _PROBES, _SHIFTS = 32, 33, 3
 _FEWEST_ROWS, _FEWEST_CHANGES = 12, 40
@@ -27,7 +27,7 @@ _SAMPLE = 20_000
 
 
 def check_repeats(
-    sheet: Sheet,
+    sheet: InputTable,
     log: Log,
     arms: Array | None,
     units: Array | None,
@@ -133,7 +133,7 @@ def _likely_shifts(columns: Sequence[Array]) -> list[int]:
     return list(map(int, shifts[np.argsort(-votes, kind="stable")[:_SHIFTS]]))
 
 
-def _are_alike(sheet: Sheet, log: Log, firsts: Ints, seconds: Ints) -> bool:
+def _are_alike(sheet: InputTable, log: Log, firsts: Ints, seconds: Ints) -> bool:
     """Whether no other column, such as a week or an event's id, tells some of these rows from their copies."""
     chosen = slice(None, None, len(firsts) // 500 + 1)
     for name in filter(None, sheet.names):

@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from evalkit.errors import InputError, LimitError, require_choice
+from evalkit.core.errors import InputError, LimitError, require_choice
+from evalkit.core.result_table import Table
+from evalkit.core.results import Result
 from evalkit.online.split import Split, parse_split
-from evalkit.results import Result
 from evalkit.stats.hypotheses import SIDES, significance_level
 from evalkit.stats.power import DEFAULT_POWER, t_power
-from evalkit.tables import Table
 
 MOST_UNITS = 10**12
 _STEPS = 2**50
@@ -188,7 +188,7 @@ def _from_log(
 ) -> tuple[float, float, bool, list[str]]:
     import numpy as np
 
-    from evalkit.data.delimited import open_table
+    from evalkit.inputs.table_reader import open_table
     from evalkit.online.log import Log, column_for
     from evalkit.online.metrics import Totals, mentioned_columns, parse_metrics
 

@@ -5,12 +5,12 @@ from datetime import date, timedelta, tzinfo
 
 import numpy as np
 
-from evalkit.errors import InputError, LimitError
+from evalkit.core.errors import InputError, LimitError
+from evalkit.core.result_table import ColumnRows
 from evalkit.online.clock import DAY, SECOND, parse_duration
 from evalkit.online.listing import Listing
 from evalkit.online.split import parse_split
 from evalkit.online.times import TimeReader
-from evalkit.tables import ColumnRows
 
 MOST_PERIODS = 100_000
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from evalkit.arrays import Array, Bools, Ints
-from evalkit.errors import InputError, shown
+from evalkit.core.arrays import Array, Bools, Ints
+from evalkit.core.errors import InputError, shown
 from evalkit.online.arms import Arms
 from evalkit.online.effects import Check
 from evalkit.online.log import Log, blank_cells

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
-from evalkit.errors import InputError, samples, shown
+from evalkit.core.errors import InputError, samples, shown
 
 Split: TypeAlias = str | Sequence[str] | Mapping[str, float]
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from evalkit.data.delimited import Rows
-from evalkit.data.ids import Ids
-from evalkit.data.sheets.buffers import from_numpy
-from evalkit.errors import shown
+from evalkit.core.arrow_buffers import from_numpy
+from evalkit.core.errors import shown
+from evalkit.core.ids import Ids
+from evalkit.inputs.table_reader import Rows
 
 _ROUNDED = re.compile(r"\d[.,]\d+[Ee]\+\d+")
 # An export spoils many ids at once, so rows from all over the log are enough to look at.

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Ints
-from evalkit.data.columns import usual_names
-from evalkit.data.delimited import open_table
-from evalkit.data.output import PathLike
-from evalkit.errors import InputError, counted, require_choice, shown
+from evalkit.core import segments
+from evalkit.core.arrays import Ints
+from evalkit.core.errors import InputError, counted, require_choice, shown
+from evalkit.inputs.output import PathLike
+from evalkit.inputs.roles import usual_names
+from evalkit.inputs.table_reader import open_table
 from evalkit.online.effects import Check, Effect, Experiment, Family, check_report, control_first
 from evalkit.online.log import Log, column_for, optional_column_for
 from evalkit.online.metrics import listed

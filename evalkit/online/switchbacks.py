@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from evalkit.arrays import Array, Floats, Ints
-from evalkit.data.columns import key
-from evalkit.data.delimited import open_table
-from evalkit.data.output import PathLike
-from evalkit.errors import InputError, counted, shown
+from evalkit.core.arrays import Array, Floats, Ints
+from evalkit.core.errors import InputError, counted, shown
+from evalkit.inputs.output import PathLike
+from evalkit.inputs.roles import key
+from evalkit.inputs.table_reader import open_table
 from evalkit.online import periods as cutting
 from evalkit.online.clock import DAY, duration_text, parse_duration
 from evalkit.online.effects import Check, Effect, Experiment, Family, check_report, control_first

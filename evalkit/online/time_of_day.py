@@ -5,12 +5,12 @@ import re
 import pyarrow
 import pyarrow.compute as pc
 
-from evalkit import segments
-from evalkit.arrays import Ints
-from evalkit.data.columns import key
-from evalkit.data.delimited import Sheet
-from evalkit.data.ids import Ids
-from evalkit.errors import InputError, shown
+from evalkit.core import segments
+from evalkit.core.arrays import Ints
+from evalkit.core.errors import InputError, shown
+from evalkit.core.ids import Ids
+from evalkit.inputs.roles import key
+from evalkit.inputs.table_reader import InputTable
 from evalkit.online.log import Log
 from evalkit.online.times import Times
 
@@ -21,7 +21,7 @@ _HOUR = r"^([01]?\d|2[0-3])$"
 _BARE_DATE = re.compile(r"(?:19|20)\d{6}|[^:]*[^:\d.][^:]*|\d+\.\d+\.\d+")
 
 
-def date_and_clock(sheet: Sheet, time: str | None) -> list[str]:
+def date_and_clock(sheet: InputTable, time: str | None) -> list[str]:
     """The two columns that may hold the halves of each row's time, if `time` is one of them."""
     named = {key(name): name for name in sheet.names}
     date, clock = (next((named[each] for each in usual if each in named), None) for usual in (_DATES, _CLOCKS))

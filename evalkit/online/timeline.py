@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Floats, Ints
+from evalkit.core import segments
+from evalkit.core.arrays import Floats, Ints
+from evalkit.core.parallel import map_ahead
 from evalkit.online.arms import Arms
 from evalkit.online.clock import DAY, HOUR, MINUTE
 from evalkit.online.log import Log
 from evalkit.online.metrics import Metric, Totals
 from evalkit.online.times import Times
-from evalkit.parallel import map_ahead
 from evalkit.stats.lift import LiftTest
 from evalkit.stats.samples import Sample
 

@@ -10,16 +10,16 @@ import numpy as np
 import pyarrow
 import pyarrow.compute as pc
 
-from evalkit.arrays import Array, Bools, Floats, Ints
-from evalkit.data.delimited import Rows
-from evalkit.data.ids import Ids
-from evalkit.data.sheets.buffers import from_numpy
-from evalkit.errors import InputError, require_choice, shown
+from evalkit.core.arrays import Array, Bools, Floats, Ints
+from evalkit.core.arrow_buffers import from_numpy
+from evalkit.core.errors import InputError, require_choice, shown
+from evalkit.core.ids import Ids
+from evalkit.core.parallel import map_ahead
+from evalkit.inputs.table_reader import Rows
 from evalkit.online.clock import DAY, EPOCH, HOUR, MINUTE, SECOND, Clock, microseconds
 from evalkit.online.dates import DATE_ORDERS, parse_zone, readings
 from evalkit.online.log import is_text
 from evalkit.online.numbering import as_array, blocks, categories, integers
-from evalkit.parallel import map_ahead
 
 # Older or later than this, a value is a placeholder or a number in other units.
 _EARLIEST, _LATEST = (microseconds(datetime(year, 1, 2, tzinfo=UTC)) for year in (1971, 2200))

@@ -3,12 +3,12 @@
 import re
 from typing import Any
 
-from evalkit.data.columns import find_column, key, require_column, usual_names
-from evalkit.data.delimited import open_table
-from evalkit.data.files import as_input_file
-from evalkit.data.layouts import container_of
-from evalkit.data.sheets.lines import decoded, line_blocks
-from evalkit.errors import InputError, shown
+from evalkit.core.errors import InputError, shown
+from evalkit.inputs.files import as_input_file
+from evalkit.inputs.layouts import container_of
+from evalkit.inputs.lines import decoded, line_blocks
+from evalkit.inputs.roles import find_column, key, require_column, usual_names
+from evalkit.inputs.table_reader import open_table
 
 _FROM_FLOAT = re.compile(r"(?m)^(?:[0-9]+[.,]0|[0-9][.,][0-9]+[Ee]\+[0-9]+)$")
 

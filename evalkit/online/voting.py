@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.data.qrels import Qrels
-from evalkit.errors import InputError, counted, require_choice, samples
+from evalkit.core import segments
+from evalkit.core.errors import InputError, counted, require_choice, samples
+from evalkit.core.qrels import Qrels
 from evalkit.online.labels import read_labels
 
 TIE_RULES = ("median", "lowest", "highest", "drop")

@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from evalkit.errors import counted, joined
-from evalkit.report.cells import interval_cell, interval_heading, number_cell, p_cell
-from evalkit.tables import Cell, Table
+from evalkit.core.cell_text import interval_cell, interval_heading, number_cell, p_cell
+from evalkit.core.errors import counted, joined
+from evalkit.core.result_table import Cell, Table
 
 if TYPE_CHECKING:
     from evalkit.online.effects import Check, Experiment

@@ -7,13 +7,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from evalkit.data.id_sources import load_ids
-from evalkit.data.output import PathLike, check_output
-from evalkit.data.reading import Reading
-from evalkit.data.run import Run
-from evalkit.errors import InputError, require_choice, shown
+from evalkit.core.errors import InputError, require_choice, shown
+from evalkit.core.progress import progress
+from evalkit.core.run import Run
+from evalkit.inputs.id_sources import load_ids
+from evalkit.inputs.options import Reading
+from evalkit.inputs.output import PathLike, check_output
 from evalkit.measures import MeasureNames
-from evalkit.progress import progress
 from evalkit.remote.connection import Connection
 from evalkit.remote.errors import ServerError
 from evalkit.remote.listings import Listing, board_record, plain_record, token_record

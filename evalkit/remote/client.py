@@ -8,10 +8,10 @@ import uuid
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Self
 
-from evalkit.data.files import InputFile
-from evalkit.data.load import in_order
-from evalkit.data.reading import Reading
-from evalkit.errors import InputError, shown
+from evalkit.core.errors import InputError, shown
+from evalkit.inputs.files import InputFile
+from evalkit.inputs.load import in_order
+from evalkit.inputs.options import Reading
 from evalkit.measures import MeasureNames
 from evalkit.remote import scoring
 from evalkit.remote.addresses import DEFAULT_PORT
@@ -26,8 +26,8 @@ from evalkit.v1 import leaderboards_pb2 as boards
 from evalkit.v1 import qrels_pb2, scoring_pb2
 
 if TYPE_CHECKING:
-    from evalkit.experiments.board import Leaderboard
-    from evalkit.experiments.comparison import Comparison
+    from evalkit.boards.board import Leaderboard
+    from evalkit.comparing.comparison import Comparison
 
 
 class Client:
@@ -199,7 +199,7 @@ class Client:
             view: "public" or "final". By default public until the reveal, before which only an admin gets the final.
             **testing: `test`, `correction`, `confidence_level`, `n_resamples` and `seed`, for the final view.
         """
-        from evalkit.experiments.board import Leaderboard
+        from evalkit.boards.board import Leaderboard
 
         if view not in (None, "public", "final"):
             raise InputError("the view is public or final")
@@ -211,7 +211,7 @@ class Client:
 
 
 def _run_name(run: Any) -> str:
-    from evalkit.data.run_names import name_runs
+    from evalkit.inputs.run_names import name_runs
 
     if not isinstance(run, str | os.PathLike) or (os.path.isdir(run) and not InputFile(run).parts):
         return "run"

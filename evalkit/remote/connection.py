@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, cast
 import grpc
 from google.protobuf.message_factory import GetMessageClass
 
-from evalkit.errors import InputError, LimitError, shown
+from evalkit.core.errors import InputError, LimitError, shown
 from evalkit.remote.addresses import DEFAULT_PORT, is_loopback
 from evalkit.remote.errors import RETRY_AFTER, ServerError
 

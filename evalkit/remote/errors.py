@@ -1,6 +1,6 @@
 """The error of a call that failed for a reason other than its input."""
 
-from evalkit.errors import InputError
+from evalkit.core.errors import InputError
 
 # gRPC's own trailer for "busy: try again in this many milliseconds".
 RETRY_AFTER = "grpc-retry-pushback-ms"

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
+from evalkit.core.result_table import Cell, Table
+from evalkit.core.results import Result
 from evalkit.remote.wire.fields import enum_word, seconds_of
-from evalkit.results import Result
-from evalkit.tables import Cell, Table
 from evalkit.v1 import leaderboards_pb2, tokens_pb2
 
 Record = dict[str, Any]

@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterator
 from typing import Any, Self
 
-from evalkit.data.files import InputFile, as_input_file
-from evalkit.data.load import open_run
-from evalkit.data.objects.dicts import RunDicts
-from evalkit.data.reading import Reading
-from evalkit.data.run import Run
-from evalkit.errors import InputError, require_choice
+from evalkit.core.errors import InputError, require_choice
+from evalkit.core.run import Run
+from evalkit.inputs.files import InputFile, as_input_file
+from evalkit.inputs.load import open_run
+from evalkit.inputs.objects.dicts import RunDicts
+from evalkit.inputs.options import Reading
 from evalkit.remote.spool import Place, Spool
 from evalkit.remote.wire.fields import sendable
 from evalkit.remote.wire.files import has_run_columns, reading_message

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from evalkit.data.datasets import load_dataset
-from evalkit.data.files import InputFile
-from evalkit.data.load import load_run, qrels_in
-from evalkit.data.reading import Reading
-from evalkit.errors import InputError
+from evalkit.core.errors import InputError
+from evalkit.inputs.datasets import load_dataset
+from evalkit.inputs.files import InputFile
+from evalkit.inputs.load import load_run, qrels_in
+from evalkit.inputs.options import Reading
 from evalkit.measures import Measure, MeasureNames, parse_measure
 from evalkit.remote.connection import Connection
 from evalkit.remote.errors import ServerError
@@ -25,7 +25,7 @@ from evalkit.scoring.scores import Scores
 from evalkit.v1 import scoring_pb2
 
 if TYPE_CHECKING:
-    from evalkit.experiments.comparison import Comparison
+    from evalkit.comparing.comparison import Comparison
 
 R = TypeVar("R")
 
@@ -41,7 +41,7 @@ def is_name(qrels: Any) -> bool:
         return True
     from pathlib import Path
 
-    from evalkit.data.collections.folder import find_qrels
+    from evalkit.inputs.collection_folder import find_qrels
 
     return os.path.isdir(qrels) and not InputFile(qrels).parts and find_qrels(Path(qrels)) is None
 
@@ -131,9 +131,9 @@ def compare(
 ) -> "Comparison":
     import json
 
-    from evalkit.data.run_names import name_runs
-    from evalkit.experiments.comparison import Comparison
-    from evalkit.experiments.gather import query_texts, runs_first
+    from evalkit.comparing.comparison import Comparison
+    from evalkit.comparing.sources import query_texts, runs_first
+    from evalkit.inputs.run_names import name_runs
 
     runs, qrels, notices = runs_first(runs, qrels, options)
     named = name_runs(runs, [qrels, options.get("human_qrels")], notices)

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from markupsafe import Markup
 
-from evalkit.data.output import PathLike
+from evalkit.core.result_table import Table
+from evalkit.core.results import to_json
+from evalkit.inputs.output import PathLike
 from evalkit.report.html import render_page, write_page
-from evalkit.results import to_json
-from evalkit.tables import Table
 
 if TYPE_CHECKING:
     from evalkit.online.effects import Experiment

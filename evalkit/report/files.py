@@ -4,8 +4,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from evalkit.data.output import PathLike, check_output
-from evalkit.errors import InputError, require_choice
+from evalkit.core.errors import InputError, require_choice
+from evalkit.inputs.output import PathLike, check_output
 from evalkit.report.plots import PLOT_FORMATS, check_plot
 
 PLOTS = ("intervals", "significance", "precision-recall", "at-k")

@@ -11,8 +11,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from evalkit import __version__
-from evalkit.data.output import PathLike, open_output
-from evalkit.escaping import printable
+from evalkit.core.escaping import printable
+from evalkit.inputs.output import PathLike, open_output
 
 _TEMPLATES = Path(__file__).with_name("templates")
 

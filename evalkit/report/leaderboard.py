@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from markupsafe import Markup
 
-from evalkit.data.output import PathLike
-from evalkit.escaping import printable
+from evalkit.core.escaping import printable
+from evalkit.inputs.output import PathLike
 from evalkit.report.files import board_files, check_board_files
 from evalkit.report.html import render_page, write_page
 from evalkit.report.leaderboard_plots import save_plots
 
 if TYPE_CHECKING:
-    from evalkit.experiments.board import Leaderboard
+    from evalkit.boards.board import Leaderboard
 
 # Per-query values take about 7 bytes each. Further measures are embedded while the total stays within the first
 # number, and the first measure alone up to the second.

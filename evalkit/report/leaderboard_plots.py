@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evalkit.errors import shown
+from evalkit.core.errors import shown
 from evalkit.report.plots import COLOURS, GREY, figure
 
 if TYPE_CHECKING:
-    from evalkit.experiments.board import Leaderboard
+    from evalkit.boards.board import Leaderboard
 
 # With more runs than this, ranks stand in for their names.
 _MOST_NAMED = 100

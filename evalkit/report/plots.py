@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from evalkit.data.output import PathLike, check_output, open_output
-from evalkit.errors import InputError, import_extra
+from evalkit.core.errors import InputError, import_extra
+from evalkit.inputs.output import PathLike, check_output, open_output
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from evalkit.data.output import PathLike
+from evalkit.inputs.output import PathLike
 from evalkit.report.plots import figure
 
 

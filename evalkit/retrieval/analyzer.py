@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Array, Ints
-from evalkit.data.ids import Ids
-from evalkit.data.sheets.buffers import text_offsets, to_numpy
-from evalkit.errors import InputError, require_choice
-from evalkit.parallel import map_ahead
+from evalkit.core import segments
+from evalkit.core.arrays import Array, Ints
+from evalkit.core.arrow_buffers import text_offsets, to_numpy
+from evalkit.core.errors import InputError, require_choice
+from evalkit.core.ids import Ids
+from evalkit.core.parallel import map_ahead
 
 # The term of a word that takes a position but is not searched for.
 SKIPPED = 0

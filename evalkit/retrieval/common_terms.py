@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Bools, Floats, Ints
-from evalkit.parallel import map_ahead
+from evalkit.core import segments
+from evalkit.core.arrays import Bools, Floats, Ints
+from evalkit.core.parallel import map_ahead
 from evalkit.retrieval.analyzer import SKIPPED
 from evalkit.retrieval.hits import Hits
 from evalkit.retrieval.models import TermModel

@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Bools, Floats, Ints
-from evalkit.data.load import load_run
-from evalkit.data.lookup import IdIndex
-from evalkit.data.run import Run
-from evalkit.data.training.feature_rows import FeatureRows
-from evalkit.errors import InputError, counted, require_count, samples
-from evalkit.parallel import map_ahead
-from evalkit.progress import progress
+from evalkit.core import segments
+from evalkit.core.arrays import Bools, Floats, Ints
+from evalkit.core.errors import InputError, counted, require_count, samples
+from evalkit.core.feature_rows import FeatureRows
+from evalkit.core.id_index import IdIndex
+from evalkit.core.parallel import map_ahead
+from evalkit.core.progress import progress
+from evalkit.core.run import Run
+from evalkit.inputs.load import load_run
 from evalkit.retrieval.feedback import grades_of
 from evalkit.retrieval.indexing import Task, open_task, split_options
 from evalkit.retrieval.links import link_scores

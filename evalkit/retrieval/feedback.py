@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Array, Bools, Floats, Ints
-from evalkit.data.lookup import IdIndex
-from evalkit.data.qrels import Qrels
-from evalkit.data.run import Run
-from evalkit.errors import InputError
-from evalkit.parallel import map_ahead
+from evalkit.core import segments
+from evalkit.core.arrays import Array, Bools, Floats, Ints
+from evalkit.core.errors import InputError
+from evalkit.core.id_index import IdIndex
+from evalkit.core.parallel import map_ahead
+from evalkit.core.qrels import Qrels
+from evalkit.core.run import Run
 from evalkit.retrieval.index import Index
 from evalkit.retrieval.indexing import Task
 from evalkit.retrieval.models import Cosine

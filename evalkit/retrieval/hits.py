@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Bools, Floats, Ints
+from evalkit.core import segments
+from evalkit.core.arrays import Bools, Floats, Ints
 
 
 class Hits(NamedTuple):

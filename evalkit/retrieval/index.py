@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Array, Floats, Ints
-from evalkit.data.collections.documents import Documents
-from evalkit.data.ids import Ids
-from evalkit.data.lookup import IdIndex
-from evalkit.data.output import PathLike
-from evalkit.data.sheets.buffers import from_numpy
-from evalkit.errors import InputError, LimitError, counted
-from evalkit.parallel import map_ahead
-from evalkit.progress import progress
+from evalkit.core import segments
+from evalkit.core.arrays import Array, Floats, Ints
+from evalkit.core.arrow_buffers import from_numpy
+from evalkit.core.errors import InputError, LimitError, counted
+from evalkit.core.id_index import IdIndex
+from evalkit.core.ids import Ids
+from evalkit.core.parallel import map_ahead
+from evalkit.core.progress import progress
+from evalkit.inputs.output import PathLike
 from evalkit.retrieval.analyzer import SKIPPED, Analyzer, Chunks, Tokens, Vocabulary, cut
+from evalkit.retrieval.collections.documents import Documents
 from evalkit.retrieval.postings import Postings, Vectors, invert
 
 MAX_DOCUMENTS = 1 << 31

@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Array
-from evalkit.data.ids import Ids
-from evalkit.data.output import PathLike, check_output, open_output
-from evalkit.errors import InputError, shown
+from evalkit.core import segments
+from evalkit.core.arrays import Array
+from evalkit.core.errors import InputError, shown
+from evalkit.core.ids import Ids
+from evalkit.inputs.output import PathLike, check_output, open_output
 from evalkit.retrieval.analyzer import Analyzer, Tokens
 from evalkit.retrieval.index import Index
 from evalkit.retrieval.postings import Postings

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from evalkit.arrays import Ints
-from evalkit.data.collections.collection import Collection, load_collection
-from evalkit.data.collections.documents import Documents
-from evalkit.data.files import in_encoding, open_input
-from evalkit.data.ids import Ids
-from evalkit.data.qrels import Qrels
-from evalkit.data.run import Run
-from evalkit.errors import InputError, counted, samples
+from evalkit.core.arrays import Ints
+from evalkit.core.errors import InputError, counted, samples
+from evalkit.core.ids import Ids
+from evalkit.core.qrels import Qrels
+from evalkit.core.run import Run
+from evalkit.inputs.files import in_encoding, open_input
 from evalkit.retrieval.analyzer import Analyzer, has_stemmer
+from evalkit.retrieval.collections.collection import Collection, load_collection
+from evalkit.retrieval.collections.documents import Documents
 from evalkit.retrieval.hits import Hits
 from evalkit.retrieval.index import Index, index_documents
 from evalkit.retrieval.index_file import is_index_file, load_index

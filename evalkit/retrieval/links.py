@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Floats, Ints
-from evalkit.data.collections.collection import Links
-from evalkit.errors import InputError, counted
+from evalkit.core import segments
+from evalkit.core.arrays import Floats, Ints
+from evalkit.core.errors import InputError, counted
+from evalkit.retrieval.collections.collection import Links
 from evalkit.retrieval.index import Index
 
 DAMPING = 0.85

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Ints
+from evalkit.core import segments
+from evalkit.core.arrays import Ints
 from evalkit.retrieval.index import Index
 from evalkit.retrieval.postings import Vectors
 

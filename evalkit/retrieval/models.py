@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Array, Floats, Ints
-from evalkit.errors import InputError
+from evalkit.core import segments
+from evalkit.core.arrays import Array, Floats, Ints
+from evalkit.core.errors import InputError
 from evalkit.retrieval.postings import Postings, Vectors
 
 K1, B = 1.2, 0.75

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Array, Floats, Ints
-from evalkit.parallel import map_ahead
+from evalkit.core import segments
+from evalkit.core.arrays import Array, Floats, Ints
+from evalkit.core.parallel import map_ahead
 from evalkit.retrieval.analyzer import SKIPPED, Tokens
 
 _BATCH_WORDS = 1 << 21

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.data.load import load_qrels
-from evalkit.data.qrels import Qrels
-from evalkit.data.run import Run
-from evalkit.errors import InputError, require_choice, require_count
+from evalkit.core import segments
+from evalkit.core.errors import InputError, require_choice, require_count
+from evalkit.core.qrels import Qrels
+from evalkit.core.run import Run
+from evalkit.inputs.load import load_qrels
 from evalkit.retrieval.features import feature_rows
 from evalkit.retrieval.feedback import Rocchio, Seen, all_judged, grades_of, residual_qrels
 from evalkit.retrieval.indexing import Task, open_task, split_options

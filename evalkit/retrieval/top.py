@@ -9,10 +9,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Floats, Ints
-from evalkit.parallel import map_ahead
-from evalkit.progress import progress
+from evalkit.core import segments
+from evalkit.core.arrays import Floats, Ints
+from evalkit.core.parallel import map_ahead
+from evalkit.core.progress import progress
 from evalkit.retrieval.common_terms import CommonTerms
 from evalkit.retrieval.hits import Hits
 from evalkit.retrieval.models import TermModel

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from evalkit.arrays import Floats
-from evalkit.data.run import Run
-from evalkit.errors import InputError, samples, shown
+from evalkit.core.arrays import Floats
+from evalkit.core.errors import InputError, samples, shown
+from evalkit.core.run import Run
 
 
 def parse_weights(weights: str | Mapping[str, float] | None) -> dict[str, float]:

@@ -4,10 +4,10 @@ from functools import cached_property
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Array, Floats, Ints
-from evalkit.data.ids import Ids
-from evalkit.data.run import Run
+from evalkit.core import segments
+from evalkit.core.arrays import Array, Floats, Ints
+from evalkit.core.ids import Ids
+from evalkit.core.run import Run
 
 
 class Ballots:

@@ -4,17 +4,17 @@ import os
 from contextlib import suppress
 from typing import Any
 
-from evalkit.data.columns import key
-from evalkit.data.datasets import is_dataset
-from evalkit.data.files import InputFile
-from evalkit.data.guards.direction import DirectionError, UnrankedValues
-from evalkit.data.load import Tabular, kind_of, load_run, open_qrels, open_run, open_source
-from evalkit.data.output import PathLike, check_output
-from evalkit.data.qrels import Qrels
-from evalkit.data.reading import Reading
-from evalkit.data.run import Run
-from evalkit.data.trec import RUN
-from evalkit.errors import InputError, require_choice
+from evalkit.core.errors import InputError, require_choice
+from evalkit.core.qrels import Qrels
+from evalkit.core.run import Run
+from evalkit.inputs.datasets import is_dataset
+from evalkit.inputs.files import InputFile
+from evalkit.inputs.formats.trec import RUN
+from evalkit.inputs.guards.direction import DirectionError, UnrankedValues
+from evalkit.inputs.load import Tabular, kind_of, load_run, open_qrels, open_run, open_source
+from evalkit.inputs.options import Reading
+from evalkit.inputs.output import PathLike, check_output
+from evalkit.inputs.roles import key
 from evalkit.runs.write import write_qrels, write_run
 
 

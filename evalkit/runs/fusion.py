@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evalkit.arrays import Floats, Ints
-from evalkit.data.output import PathLike, check_output
-from evalkit.data.reading import Reading
-from evalkit.data.run import Run
-from evalkit.data.run_names import in_found_order, name_runs
-from evalkit.errors import InputError, counted, require_choice, require_count, shown
+from evalkit.core.arrays import Floats, Ints
+from evalkit.core.errors import InputError, counted, require_choice, require_count, shown
+from evalkit.core.run import Run
+from evalkit.inputs.options import Reading
+from evalkit.inputs.output import PathLike, check_output
+from evalkit.inputs.run_names import in_found_order, name_runs
 from evalkit.runs.ballots import Ballots
-from evalkit.runs.panel import Panel
 from evalkit.runs.points import METHODS, NORMS, RANK_METHODS, Method
+from evalkit.runs.ranked_runs import Panel
 from evalkit.scoring.order import ranked
 from evalkit.scoring.settings import option_files
 

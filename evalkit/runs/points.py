@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalkit.arrays import Floats
+from evalkit.core.arrays import Floats
 from evalkit.measures import share
 from evalkit.runs.ballots import Ballots
 

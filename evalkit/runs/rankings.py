@@ -3,13 +3,13 @@
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
-from evalkit.data.ids import Ids
-from evalkit.data.load import open_run
-from evalkit.data.lookup import IdIndex
-from evalkit.data.reading import Reading
-from evalkit.data.run import Run
-from evalkit.data.stream import RunStream
-from evalkit.errors import InputError
+from evalkit.core.errors import InputError
+from evalkit.core.id_index import IdIndex
+from evalkit.core.ids import Ids
+from evalkit.core.run import Run
+from evalkit.core.stream import RunStream
+from evalkit.inputs.load import open_run
+from evalkit.inputs.options import Reading
 from evalkit.scoring.order import ranked
 from evalkit.scoring.prepare import prepare
 from evalkit.scoring.settings import resolve_settings

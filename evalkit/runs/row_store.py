@@ -4,9 +4,9 @@ import threading
 
 import numpy as np
 
-from evalkit.arrays import Array, Floats, Ints
-from evalkit.data.ids import MAX_ID_BYTES, Ids, spare_bytes
-from evalkit.data.run import Run
+from evalkit.core.arrays import Array, Floats, Ints
+from evalkit.core.ids import MAX_ID_BYTES, Ids, spare_bytes
+from evalkit.core.run import Run
 
 # Room costs nothing until it is used, and this much spares most runs any copying as a column grows.
 _FIRST_BYTES = 12 << 20

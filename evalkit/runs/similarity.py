@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Floats, Ints
-from evalkit.data.run_names import name_runs
-from evalkit.errors import InputError
-from evalkit.results import Result
+from evalkit.core import segments
+from evalkit.core.arrays import Floats, Ints
+from evalkit.core.errors import InputError
+from evalkit.core.result_table import Table
+from evalkit.core.results import Result
+from evalkit.inputs.run_names import name_runs
 from evalkit.runs.ballots import Ballots
-from evalkit.runs.panel import Panel
+from evalkit.runs.ranked_runs import Panel
 from evalkit.runs.rankings import check_persistence
-from evalkit.tables import Table
 
 _LABELS = ("rbo", "rbo_min", "rbo_max")
 

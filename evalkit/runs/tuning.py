@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from evalkit.arrays import Floats, Ints
-from evalkit.data.ids import Ids
-from evalkit.data.lookup import IdIndex
-from evalkit.data.reading import Reading
-from evalkit.data.run import Run
-from evalkit.errors import InputError, counted, require_count, samples
-from evalkit.results import Result
+from evalkit.core.arrays import Floats, Ints
+from evalkit.core.errors import InputError, counted, require_count, samples
+from evalkit.core.id_index import IdIndex
+from evalkit.core.ids import Ids
+from evalkit.core.result_table import Table
+from evalkit.core.results import Result
+from evalkit.core.run import Run
+from evalkit.inputs.options import Reading
 from evalkit.runs.ballots import Ballots
-from evalkit.runs.panel import Panel
 from evalkit.runs.points import Method
+from evalkit.runs.ranked_runs import Panel
 from evalkit.scoring.evaluator import Evaluator
-from evalkit.tables import Table
 
 # Weights are tenths that sum to 1. For 4 runs there are 286 ways to share them out, and for 5 already 1,001.
 _STEPS = 10

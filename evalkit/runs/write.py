@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.data.grouped import Grouped
-from evalkit.data.ids import Ids
-from evalkit.data.load import load_run, open_qrels
-from evalkit.data.output import PathLike, check_output, open_output
-from evalkit.data.qrels import Qrels
-from evalkit.data.run import Run
-from evalkit.data.writers import find_format
-from evalkit.data.writers._rows import Block, unusual_rows
-from evalkit.errors import InputError, require_choice, require_count, shown
-from evalkit.parallel import map_ahead
+from evalkit.core import segments
+from evalkit.core.errors import InputError, require_choice, require_count, shown
+from evalkit.core.grouped import Grouped
+from evalkit.core.ids import Ids
+from evalkit.core.parallel import map_ahead
+from evalkit.core.qrels import Qrels
+from evalkit.core.run import Run
+from evalkit.inputs.formats import find_format
+from evalkit.inputs.formats._writing import Block, unusual_rows
+from evalkit.inputs.load import load_run, open_qrels
+from evalkit.inputs.output import PathLike, check_output, open_output
 from evalkit.scoring.order import ranked
 from evalkit.scoring.prepare import without_duplicates
 

@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from evalkit.data.qrels import Qrels
-from evalkit.errors import InputError, samples
+from evalkit.core.errors import InputError, samples
+from evalkit.core.qrels import Qrels
 from evalkit.measures import Judgments, Measure, MeasureNames, parse_measures
 from evalkit.scoring.conventions import CONVENTIONS, DEFAULT_MEASURES, convention_of
 from evalkit.scoring.settings import Settings, resolve_settings

@@ -5,15 +5,15 @@ from functools import cached_property, partial
 from os import PathLike
 from typing import Any
 
-from evalkit.arrays import Ints
-from evalkit.data.files import InputFile
-from evalkit.data.fingerprint import fingerprint
-from evalkit.data.ids import Ids
-from evalkit.data.load import in_order, kind_of, load_qrels, open_run
-from evalkit.data.objects.dicts import RunDicts, are_records
-from evalkit.data.reading import Reading
-from evalkit.data.run import Run
-from evalkit.errors import InputError, shown
+from evalkit.core.arrays import Ints
+from evalkit.core.errors import InputError, shown
+from evalkit.core.fingerprint import fingerprint
+from evalkit.core.ids import Ids
+from evalkit.core.run import Run
+from evalkit.inputs.files import InputFile
+from evalkit.inputs.load import in_order, kind_of, load_qrels, open_run
+from evalkit.inputs.objects.dicts import RunDicts, are_records
+from evalkit.inputs.options import Reading
 from evalkit.measures import JudgedRanking, MeasureNames
 from evalkit.scoring.choice import choose, needs_groups
 from evalkit.scoring.match import Matched, RunMatcher, join

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Ints
-from evalkit.data.lookup import IdIndex
-from evalkit.data.qrels import Qrels
-from evalkit.data.run import Run
+from evalkit.core import segments
+from evalkit.core.arrays import Ints
+from evalkit.core.id_index import IdIndex
+from evalkit.core.qrels import Qrels
+from evalkit.core.run import Run
 from evalkit.measures import Placements
 from evalkit.scoring.order import ScoreOrder
 from evalkit.scoring.prepare import prepare

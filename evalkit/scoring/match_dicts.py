@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Ints
-from evalkit.data.ids import Ids, id_text
-from evalkit.data.objects.dict_keys import has_one_kind_of_ids
-from evalkit.data.objects.dicts import are_dicts, pack_numbers
-from evalkit.data.qrels import Qrels
-from evalkit.data.run import BLOCK_ROWS
+from evalkit.core import segments
+from evalkit.core.arrays import Ints
+from evalkit.core.ids import Ids, id_text
+from evalkit.core.qrels import Qrels
+from evalkit.core.run import BLOCK_ROWS
+from evalkit.inputs.objects.dict_keys import has_one_kind_of_ids
+from evalkit.inputs.objects.dicts import are_dicts, pack_numbers
 from evalkit.scoring.match import SAMPLE_SIZE, Matched
 from evalkit.scoring.order import ScoreOrder
 from evalkit.scoring.settings import Settings

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from evalkit.errors import InputError, counted, samples
+from evalkit.core.errors import InputError, counted, samples
 
 
 def missing_notice(count: int, sample: Iterable[str], are_left_out: bool) -> str:

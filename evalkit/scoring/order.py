@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Floats, Ints
-from evalkit.data.ids import Ids
-from evalkit.data.load import load_run
-from evalkit.data.run import Run
-from evalkit.errors import require_choice
+from evalkit.core import segments
+from evalkit.core.arrays import Floats, Ints
+from evalkit.core.errors import require_choice
+from evalkit.core.ids import Ids
+from evalkit.core.run import Run
+from evalkit.inputs.load import load_run
 from evalkit.measures import JudgedRanking, Judgments, Placements
 
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from evalkit.data.ids import Ids
-from evalkit.data.lookup import IdIndex
-from evalkit.data.run import Run
-from evalkit.errors import InputError
+from evalkit.core.errors import InputError
+from evalkit.core.id_index import IdIndex
+from evalkit.core.ids import Ids
+from evalkit.core.run import Run
 
 # A name with a folder or a suffix, so that a mistyped path is not taken for a separator.
 _PATH = re.compile(r"[^\W_][./\\]\w")
@@ -68,6 +68,6 @@ def parent_rule(parent: Any) -> Separator | ParentTable:
         return Separator(parent)
     if not isinstance(parent, str | os.PathLike):
         raise InputError("parent is a separator, {passage: document} or the path of such a table")
-    from evalkit.data.id_lists import read_id_pairs
+    from evalkit.inputs.id_lists import read_id_pairs
 
     return ParentTable(*read_id_pairs(parent), os.fspath(parent))

@@ -5,9 +5,9 @@ from itertools import chain, islice, pairwise
 
 import numpy as np
 
-from evalkit.data.guards.direction import FEWEST_RISES_IN_OBJECTS
-from evalkit.data.qrels import Qrels
-from evalkit.errors import InputError
+from evalkit.core.errors import InputError
+from evalkit.core.qrels import Qrels
+from evalkit.inputs.guards.direction import FEWEST_RISES_IN_OBJECTS
 from evalkit.measures import JudgedRanking
 
 _SAMPLE_ROWS, _SAMPLE_QUERIES = 10_000, 100

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.data.run import Run
+from evalkit.core import segments
+from evalkit.core.run import Run
 from evalkit.scoring.settings import Settings
 
 

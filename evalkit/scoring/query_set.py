@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Bools, Ints
-from evalkit.data.ids import Ids
-from evalkit.data.lookup import IdIndex
-from evalkit.data.qrels import Qrels
-from evalkit.errors import InputError, samples
+from evalkit.core import segments
+from evalkit.core.arrays import Bools, Ints
+from evalkit.core.errors import InputError, samples
+from evalkit.core.id_index import IdIndex
+from evalkit.core.ids import Ids
+from evalkit.core.qrels import Qrels
 from evalkit.measures import JudgedRanking, Judgments, Placements
 from evalkit.scoring.choice import judgments_of
 from evalkit.scoring.match import SAMPLE_SIZE, Matched

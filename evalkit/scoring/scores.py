@@ -6,11 +6,11 @@ from itertools import repeat
 from typing import Any, NamedTuple
 
 from evalkit import __version__
-from evalkit.arrays import Floats
+from evalkit.core.arrays import Floats
+from evalkit.core.result_table import ColumnRows, Table
+from evalkit.core.results import Result
 from evalkit.measures import Measure
-from evalkit.results import Result
 from evalkit.scoring.settings import Settings
-from evalkit.tables import ColumnRows, Table
 
 
 class QueryCounts(NamedTuple):

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from evalkit.data.ids import id_text
-from evalkit.errors import InputError, require_choice, require_count
+from evalkit.core.errors import InputError, require_choice, require_count
+from evalkit.core.ids import id_text
 from evalkit.scoring.conventions import CONVENTIONS
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ def _query_set(queries: str | os.PathLike[str] | Iterable[object]) -> str | tupl
     if isinstance(queries, str) and queries in ("judged", "shared"):
         return queries
     if isinstance(queries, str | os.PathLike):
-        from evalkit.data.id_lists import read_id_list
+        from evalkit.inputs.id_lists import read_id_list
 
         if queries != "-" and not os.path.exists(queries):
             raise InputError(f"the queries are judged, shared or a file of ids, and there is no file {queries}")

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
-from evalkit.data.guards.both_sides import refuse_same_columns
-from evalkit.data.guards.direction import FEWEST_RISES, upside_down
-from evalkit.data.objects.dicts import qrels_from_dicts
-from evalkit.data.reading import Reading
-from evalkit.errors import InputError, import_extra
+from evalkit.core.errors import InputError, import_extra
+from evalkit.inputs.guards.both_sides import refuse_same_columns
+from evalkit.inputs.guards.direction import FEWEST_RISES, upside_down
+from evalkit.inputs.objects.dicts import qrels_from_dicts
+from evalkit.inputs.options import Reading
 from evalkit.measures import Measure, MeasureNames
 from evalkit.scoring.choice import Choice, choose, needs_groups
 from evalkit.scoring.match import SAMPLE_SIZE
@@ -21,7 +21,7 @@ from evalkit.scoring.mismatches import (
 )
 from evalkit.scoring.scores import QueryCounts, Scores, Summary
 from evalkit.scoring.settings import Settings
-from evalkit.spark.side import Side
+from evalkit.spark.row_reader import Side
 from evalkit.spark.sources import SAMPLE_ROWS, dataset_of, open_source
 from evalkit.spark.tags import refuse_shared_queries
 from evalkit.spark.task import Task

@@ -6,13 +6,13 @@ import numpy as np
 import pyarrow
 import pyarrow.compute
 
-from evalkit import segments
-from evalkit.arrays import Array, Bytes, Ints
-from evalkit.data.guards.direction import RankTrend
-from evalkit.data.ids import Ids
-from evalkit.data.qrels import Qrels
-from evalkit.data.run import Run
-from evalkit.data.sheets.buffers import text_offsets
+from evalkit.core import segments
+from evalkit.core.arrays import Array, Bytes, Ints
+from evalkit.core.arrow_buffers import text_offsets
+from evalkit.core.ids import Ids
+from evalkit.core.qrels import Qrels
+from evalkit.core.run import Run
+from evalkit.inputs.guards.direction import RankTrend
 
 # `is_first` marks the start of a query within its block of the input, and `tags` is a hash of that block's.
 # `ranks` travel only from blocks in which no score falls with the rank: one fall shows that they are no distances.

@@ -9,10 +9,10 @@ from urllib.request import url2pathname
 import numpy as np
 import pyarrow
 
-from evalkit import segments
-from evalkit.data.files import InputFile
-from evalkit.data.sheets.parquet import ParquetSheet
-from evalkit.errors import InputError, shown
+from evalkit.core import segments
+from evalkit.core.errors import InputError, shown
+from evalkit.inputs.files import InputFile
+from evalkit.inputs.formats.parquet import ParquetTable
 
 _TASK_BYTES = 1 << 26
 
@@ -41,7 +41,7 @@ class RowGroups:
         for task in (task for batch in batches for task in batch.column(0).to_pylist()):
             shares = np.clip(self._cuts[task : task + 2, None], self._offsets[:-1], self._offsets[1:])
             for file in (shares[0] < shares[1]).nonzero()[0]:
-                sheet = ParquetSheet(InputFile(self._paths[file]))
+                sheet = ParquetTable(InputFile(self._paths[file]))
                 if absent := [column for column in self._columns if column not in sheet.names]:
                     raise InputError(f"{sheet.name}: lacks the column {shown(absent[0])}, which other files have")
                 start, stop = self._offsets[file : file + 2]

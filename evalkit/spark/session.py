@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from evalkit.errors import InputError, import_extra, shown
+from evalkit.core.errors import InputError, import_extra, shown
 
 
 @contextmanager

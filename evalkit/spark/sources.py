@@ -6,20 +6,20 @@ from typing import Any, NamedTuple
 
 import pyarrow
 
-from evalkit import segments
-from evalkit.data import trec
-from evalkit.data.columns import Roles, may_name_documents, named_roles, positional_roles
-from evalkit.data.datasets import is_dataset, read_dataset_qrels
-from evalkit.data.listed import number_column
-from evalkit.data.load import may_name_systems
-from evalkit.data.parts import NOT_PLAIN
-from evalkit.data.reading import Reading
-from evalkit.data.sheets.frames import FrameSheet
-from evalkit.data.tabular import ordering_column
-from evalkit.errors import InputError
+from evalkit.core import segments
+from evalkit.core.errors import InputError
+from evalkit.inputs.datasets import is_dataset, read_dataset_qrels
+from evalkit.inputs.formats import trec
+from evalkit.inputs.listed import number_column
+from evalkit.inputs.load import may_name_systems
+from evalkit.inputs.objects.frames import FrameTable
+from evalkit.inputs.options import Reading
+from evalkit.inputs.parquet_parts import NOT_PLAIN
+from evalkit.inputs.roles import Roles, may_name_documents, named_roles, positional_roles
+from evalkit.inputs.tabular import ordering_column
 from evalkit.spark.packing import PACKED
 from evalkit.spark.row_groups import RowGroups
-from evalkit.spark.side import Side, joined
+from evalkit.spark.row_reader import Side, joined
 
 DATA_LINE = r"^\s*[^\s#]"
 _SAMPLE_LINES, SAMPLE_ROWS = 20, 100
@@ -69,7 +69,7 @@ def _side(frame: Any, name: str, kind: str, reading: Reading, grouped: bool) -> 
     if number is None:
         raise InputError(f"{name}: rows on Spark have no order to rank by, so a score or a rank is needed")
     if layout is None and "tag" not in chosen:
-        first = FrameSheet(name, frame.columns, lambda column: _first_rows(frame, column))
+        first = FrameTable(name, frame.columns, lambda column: _first_rows(frame, column))
         tags = (tag for tag in roles.tags if tag not in lists)
         roles = roles._replace(
             tags=tuple(tag for tag in tags if not may_name_documents(tag) or may_name_systems(first, roles.doc, tag))

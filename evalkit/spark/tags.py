@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from evalkit.data.guards.systems import several_systems
-from evalkit.spark.side import Side
+from evalkit.inputs.guards.systems import several_systems
+from evalkit.spark.row_reader import Side
 from evalkit.spark.sources import DATA_LINE, quoted
 
 

@@ -7,17 +7,17 @@ import numpy as np
 import pyarrow
 import pyarrow.compute
 
-from evalkit import segments
-from evalkit.data.guards.systems import refuse_second_lists
-from evalkit.data.ids import Ids
-from evalkit.data.lookup import IdIndex
-from evalkit.errors import InputError
+from evalkit.core import segments
+from evalkit.core.errors import InputError
+from evalkit.core.id_index import IdIndex
+from evalkit.core.ids import Ids
+from evalkit.inputs.guards.systems import refuse_second_lists
 from evalkit.measures import Measure
 from evalkit.scoring.evaluator import Evaluator
 from evalkit.scoring.prepare import prepare
 from evalkit.scoring.settings import Settings
 from evalkit.spark.packing import count_moves, has_several_tags, record_batch, unpack_qrels, unpack_run
-from evalkit.spark.side import Side
+from evalkit.spark.row_reader import Side
 
 _BYTES_AT_ONCE = 1 << 24
 

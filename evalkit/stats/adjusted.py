@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalkit.arrays import Floats, Ints
+from evalkit.core.arrays import Floats, Ints
 
 
 class Adjusted(NamedTuple):

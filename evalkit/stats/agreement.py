@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Floats, Ints
-from evalkit.errors import LimitError, require_choice
+from evalkit.core import segments
+from evalkit.core.arrays import Floats, Ints
+from evalkit.core.errors import LimitError, require_choice
 from evalkit.stats.intervals import t_interval
 
 LEVELS = ("nominal", "ordinal", "interval", "ratio")

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from evalkit.arrays import Floats
-from evalkit.errors import InputError, require_choice
+from evalkit.core.arrays import Floats
+from evalkit.core.errors import InputError, require_choice
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from evalkit.arrays import Floats
-from evalkit.errors import InputError, require_choice
+from evalkit.core.arrays import Floats
+from evalkit.core.errors import InputError, require_choice
 
 SIDES = ("two-sided", "greater", "less")
 

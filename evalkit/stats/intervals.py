@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from evalkit.arrays import Floats
-from evalkit.errors import InputError
+from evalkit.core.arrays import Floats
+from evalkit.core.errors import InputError
 from evalkit.stats.hypotheses import tail_area
 from evalkit.stats.means import Averager
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from evalkit.arrays import Floats
-from evalkit.errors import InputError, require_choice
+from evalkit.core.arrays import Floats
+from evalkit.core.errors import InputError, require_choice
 from evalkit.stats import rates
 from evalkit.stats.anytime import DEFAULT_PLANNED_UNITS, anytime_p_value, anytime_reach
 from evalkit.stats.hypotheses import SIDES, significance_level

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalkit.arrays import Floats, Ints
+from evalkit.core.arrays import Floats, Ints
 from evalkit.stats.hypotheses import oriented
 from evalkit.stats.means import Averager
 from evalkit.stats.prediction_powered import Predictions, powered_mean

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evalkit.arrays import Bools, Floats, Ints
-from evalkit.errors import InputError, counted
+from evalkit.core.arrays import Bools, Floats, Ints
+from evalkit.core.errors import InputError, counted
 from evalkit.stats.corrections import adjust
 from evalkit.stats.intervals import Interval, t_interval
 from evalkit.stats.maxt import max_t

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from functools import lru_cache
 
-from evalkit.errors import InputError, LimitError, require_choice
+from evalkit.core.errors import InputError, LimitError, require_choice
 from evalkit.stats.hypotheses import SIDES
 
 DEFAULT_POWER = 0.8

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalkit.arrays import Floats
-from evalkit.errors import InputError
+from evalkit.core.arrays import Floats
+from evalkit.core.errors import InputError
 
 FEWEST_LABELLED = 5
 

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from numbers import Integral
 
-from evalkit.errors import InputError, counted, require_choice
+from evalkit.core.errors import InputError, counted, require_choice
 from evalkit.stats.corrections import CORRECTION_TITLES
 from evalkit.stats.hypotheses import SIDES, significance_level
 from evalkit.stats.paired import TESTS, PairedTest, load_test

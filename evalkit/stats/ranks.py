@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evalkit.arrays import Floats, Ints
+from evalkit.core.arrays import Floats, Ints
 from evalkit.stats.hypotheses import significance_level
 from evalkit.stats.resampling import bootstrap_means
 

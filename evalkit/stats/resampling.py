@@ -9,8 +9,8 @@ from contextvars import ContextVar
 
 import numpy as np
 
-from evalkit.arrays import Floats
-from evalkit.errors import InputError, LimitError
+from evalkit.core.arrays import Floats
+from evalkit.core.errors import InputError, LimitError
 
 DEFAULT_RESAMPLES = 10_000
 MOST_RESAMPLES = 10_000_000

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalkit.arrays import Array, Floats, Ints
+from evalkit.core.arrays import Array, Floats, Ints
 
 # The delta method is liberal when an arm's weight is worth fewer equal units than this, and this share of its units.
 _FEW_UNITS = 100

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from evalkit.arrays import Floats
-from evalkit.errors import require_choice
+from evalkit.core.arrays import Floats
+from evalkit.core.errors import require_choice
 from evalkit.stats.hypotheses import SIDES, from_tails
 
 if TYPE_CHECKING:

@@ -1,6 +1,6 @@
 """Who is calling, and what their role allows."""
 
-from evalkit.errors import InputError
+from evalkit.core.errors import InputError
 from evalkit.remote.errors import ServerError
 from evalkit_server.caches import FRESH_SECONDS, Cache
 from evalkit_server.names import checked_name

@@ -17,8 +17,8 @@ import grpc
 from google.protobuf.message import DecodeError
 from google.protobuf.message_factory import GetMessageClass
 
-from evalkit.errors import InputError, LimitError
-from evalkit.escaping import printable
+from evalkit.core.errors import InputError, LimitError
+from evalkit.core.escaping import printable
 from evalkit.remote.errors import RETRY_AFTER, ServerError
 from evalkit.stats import resampling
 from evalkit_server.access import Access, require_role

@@ -4,8 +4,8 @@ import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from evalkit.errors import InputError
-from evalkit.parallel import cores
+from evalkit.core.errors import InputError
+from evalkit.core.parallel import cores
 from evalkit.remote.addresses import DEFAULT_PORT, is_loopback
 from evalkit_server.limits import Limits
 

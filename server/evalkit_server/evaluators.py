@@ -4,13 +4,13 @@ import hashlib
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-from evalkit.errors import InputError
-from evalkit.experiments.many import common_evaluator
+from evalkit.core.errors import InputError
 from evalkit.measures import parse_measures
 from evalkit.remote.wire.qrels import qrels_source
 from evalkit.remote.wire.results import heading_of
 from evalkit.remote.wire.settings import options_of
 from evalkit.scoring.evaluator import Evaluator
+from evalkit.scoring.several_runs import common_evaluator
 from evalkit.v1.scoring_pb2 import ScoreQueriesResponse
 from evalkit_server.caches import Cache
 from evalkit_server.limits import Limits

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from evalkit.errors import InputError, LimitError
+from evalkit.core.errors import InputError, LimitError
 
 MIB = 1 << 20
 

@@ -2,7 +2,7 @@
 
 import re
 
-from evalkit.errors import InputError, shown
+from evalkit.core.errors import InputError, shown
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
 # Qrels are often named after their ir_datasets id.

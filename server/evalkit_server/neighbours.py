@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.data.lookup import IdIndex
-from evalkit.data.qrels import Qrels
-from evalkit.errors import counted
+from evalkit.core import segments
+from evalkit.core.errors import counted
+from evalkit.core.id_index import IdIndex
+from evalkit.core.qrels import Qrels
 from evalkit.remote.errors import ServerError
 from evalkit.v1 import data_pb2
 from evalkit.v1 import leaderboards_pb2 as pb

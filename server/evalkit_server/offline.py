@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from evalkit.errors import InputError
+from evalkit.core.errors import InputError
 from evalkit.remote.listings import Listing, Record, time_text
 from evalkit_server.caches import FRESH_SECONDS
 from evalkit_server.store.database import FILE_NAME, Database, create_private_file, default_folder

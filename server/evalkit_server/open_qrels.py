@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from evalkit.data.files import MAX_INPUT_BYTES
-from evalkit.data.qrels import Qrels
-from evalkit.data.reading import Reading
+from evalkit.core.qrels import Qrels
+from evalkit.inputs.files import MAX_INPUT_BYTES
+from evalkit.inputs.options import Reading
 from evalkit.remote.errors import ServerError
 from evalkit.remote.wire.qrels import qrels_message
 from evalkit.v1 import data_pb2

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from evalkit.errors import InputError
+from evalkit.core.errors import InputError
 
 T = TypeVar("T")
 

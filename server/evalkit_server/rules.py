@@ -3,13 +3,13 @@
 import secrets
 from collections.abc import Iterable, Sequence
 
-from evalkit.data.objects.dicts import RunDicts, qrels_from_dicts
-from evalkit.data.qrels import Qrels
-from evalkit.data.run import Run
-from evalkit.data.stream import RunStream
-from evalkit.errors import InputError, counted, samples
-from evalkit.experiments.checks.problems import Problems
-from evalkit.experiments.checks.rows import find_broken_rules
+from evalkit.checking.problems import Problems
+from evalkit.checking.row_faults import find_broken_rules
+from evalkit.core.errors import InputError, counted, samples
+from evalkit.core.qrels import Qrels
+from evalkit.core.run import Run
+from evalkit.core.stream import RunStream
+from evalkit.inputs.objects.dicts import RunDicts, qrels_from_dicts
 from evalkit.measures import Measure
 from evalkit.remote.wire.settings import options_of
 from evalkit.scoring.evaluator import Evaluator

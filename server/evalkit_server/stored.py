@@ -8,12 +8,12 @@ from typing import Any, NamedTuple, TypeVar
 
 from google.protobuf.message import Message
 
-from evalkit.data.files import MAX_INPUT_BYTES
-from evalkit.data.ids import Ids
-from evalkit.data.load import load_qrels
-from evalkit.data.qrels import Qrels
-from evalkit.data.run import Run
-from evalkit.errors import InputError
+from evalkit.core.errors import InputError
+from evalkit.core.ids import Ids
+from evalkit.core.qrels import Qrels
+from evalkit.core.run import Run
+from evalkit.inputs.files import MAX_INPUT_BYTES
+from evalkit.inputs.load import load_qrels
 from evalkit.remote.errors import ServerError
 from evalkit.remote.wire.qrels import qrels_source
 from evalkit.remote.wire.runs import ordering_of, parts_of, run_of

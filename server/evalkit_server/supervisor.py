@@ -12,7 +12,7 @@ from contextlib import closing, suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
-from evalkit.errors import InputError
+from evalkit.core.errors import InputError
 from evalkit.measures.registry import definitions, load_packages
 from evalkit.remote.addresses import join_address
 from evalkit_server.config import Config

@@ -8,10 +8,10 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
-from evalkit.data.qrels import Qrels
-from evalkit.data.run import Run
-from evalkit.errors import InputError, counted, samples
-from evalkit.experiments.entries import Entry, score_entry
+from evalkit.boards.entries import Entry, score_entry
+from evalkit.core.errors import InputError, counted, samples
+from evalkit.core.qrels import Qrels
+from evalkit.core.run import Run
 from evalkit.measures import MeasureNames
 from evalkit.remote.wire.settings import options_of
 from evalkit.scoring.evaluator import Evaluator

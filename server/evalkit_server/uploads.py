@@ -7,17 +7,17 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from typing import IO, Any, TypeVar
 
-from evalkit.data.files import InputFile
-from evalkit.data.grouped import may_repeat
-from evalkit.data.guards.both_sides import refuse_same_columns
-from evalkit.data.ids import Ids
-from evalkit.data.load import open_run
-from evalkit.data.objects.dicts import RunDicts
-from evalkit.data.reading import Reading
-from evalkit.data.run import BLOCK_ROWS, Run
-from evalkit.data.stream import Piece, RunStream
-from evalkit.errors import InputError, LimitError
-from evalkit.parallel import map_ahead
+from evalkit.core.errors import InputError, LimitError
+from evalkit.core.grouped import may_repeat
+from evalkit.core.ids import Ids
+from evalkit.core.parallel import map_ahead
+from evalkit.core.run import BLOCK_ROWS, Run
+from evalkit.core.stream import Piece, RunStream
+from evalkit.inputs.files import InputFile
+from evalkit.inputs.guards.both_sides import refuse_same_columns
+from evalkit.inputs.load import open_run
+from evalkit.inputs.objects.dicts import RunDicts
+from evalkit.inputs.options import Reading
 from evalkit.remote.spool import Place, Spool
 from evalkit.remote.wire.files import has_run_columns, reading_options
 from evalkit.remote.wire.rows import one_form

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evalkit.errors import InputError, counted
-from evalkit.experiments.board import Leaderboard
-from evalkit.experiments.entries import Entry
-from evalkit.experiments.standings import MAX_RUNS, rank_entries
+from evalkit.boards.board import Leaderboard
+from evalkit.boards.entries import Entry
+from evalkit.boards.standings import MAX_RUNS, rank_entries
+from evalkit.core.errors import InputError, counted
 from evalkit.remote.errors import ServerError
 from evalkit.remote.listings import time_text
 from evalkit.stats.ranks import shared_ranks

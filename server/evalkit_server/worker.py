@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import grpc
 
-from evalkit.errors import InputError
+from evalkit.core.errors import InputError
 from evalkit.remote.errors import ServerError
 from evalkit.v1 import leaderboards_pb2, qrels_pb2, scoring_pb2, tokens_pb2
 from evalkit_server.access import Access

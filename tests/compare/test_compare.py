@@ -36,7 +36,7 @@ def test_the_text_names_the_test_and_ends_with_conclusions(cli, write):
 
 def test_real_runs_agree_with_scipy_on_pytrec_evals_values():
     folder, pytrec_eval = shared_data("trec-dl-2019"), peer("pytrec_eval")
-    from evalkit.data.load import load_run
+    from evalkit.inputs.load import load_run
 
     paths = [folder / "runs" / name for name in ("ICT-BERT2.gz", "ICT-CKNRM_B50.gz")]
     with open(folder / "qrels.txt") as lines:

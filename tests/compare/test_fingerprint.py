@@ -7,8 +7,8 @@ import pytest
 
 import evalkit
 from evalkit import Evaluator, InputError
-from evalkit.experiments.entries import Entry, score_entry
-from evalkit.experiments.standings import rank_entries
+from evalkit.boards.entries import Entry, score_entry
+from evalkit.boards.standings import rank_entries
 from tests.compare.support import QRELS, RUNS
 
 OTHER_QRELS = QRELS | {"q3": {"hit": 1, "miss1": 1}}

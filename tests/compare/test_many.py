@@ -1,8 +1,8 @@
 import pytest
 
 from evalkit import InputError
-from evalkit.data.run_names import name_runs
-from evalkit.experiments.many import common_evaluator, merge_notices, score_runs
+from evalkit.inputs.run_names import name_runs
+from evalkit.scoring.several_runs import common_evaluator, merge_notices, score_runs
 from tests.compare.support import QRELS, RR, RUNS
 
 

@@ -7,10 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalkit import InputError, LimitError, segments
-from evalkit.data.decimals import LEAD_BYTES, parse_decimals
-from evalkit.data.ids import MAX_ID_BYTES, Ids
-from evalkit.data.lookup import IdIndex
+from evalkit import InputError, LimitError
+from evalkit.core import segments
+from evalkit.core.id_index import IdIndex
+from evalkit.core.ids import MAX_ID_BYTES, Ids
+from evalkit.inputs.decimals import LEAD_BYTES, parse_decimals
 from tests.scoring.support import IDS
 
 id_lists = st.lists(st.sampled_from([*IDS, ""]) | st.text(st.characters(min_codepoint=1, codec="utf-8")), max_size=30)

@@ -4,7 +4,7 @@ import io
 
 import pyarrow.parquet
 
-from evalkit.data.files import InputFile
+from evalkit.inputs.files import InputFile
 
 RUN = {"q1": {"a": 2.5, "b": 1.5, "c": 0.25}, "q2": {"007": 9.0, "NA": 8.5, "d": -1.0}}
 QRELS = {"q1": {"a": 0, "b": 2}, "q2": {"d": 1, "7": 1}}

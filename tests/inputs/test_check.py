@@ -2,7 +2,7 @@ import pandas
 import pytest
 
 import evalkit
-from evalkit.experiments.checks import cross
+from evalkit.checking import cross_check as cross
 from tests.inputs.support import QRELS, RUN, file, run_text
 from tests.support import ROOT, shared_data
 

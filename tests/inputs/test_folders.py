@@ -6,9 +6,9 @@ import pytest
 
 import evalkit
 from evalkit import InputError
-from evalkit.data.checksums import checksum
-from evalkit.data.files import InputFile
-from evalkit.data.run_names import name_runs
+from evalkit.inputs.checksums import checksum
+from evalkit.inputs.files import InputFile
+from evalkit.inputs.run_names import name_runs
 from tests.inputs.support import EXPECTED, QRELS, QRELS_ROWS, RUN, RUN_ROWS, parquet_bytes
 
 COLUMNS = ["qid", "docno", "rank", "score"]

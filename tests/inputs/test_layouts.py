@@ -7,10 +7,12 @@ import pytest
 
 import evalkit
 from evalkit import InputError, LimitError
-from evalkit.data import fields, files, json_members, listed, readers
-from evalkit.data.files import InputFile
-from evalkit.data.id_lists import read_id_list, read_id_pairs
-from evalkit.data.sheets import lines
+from evalkit.inputs import files, lines, listed
+from evalkit.inputs import formats as readers
+from evalkit.inputs import text_fields as fields
+from evalkit.inputs.files import InputFile
+from evalkit.inputs.formats import _json_members as json_members
+from evalkit.inputs.id_lists import read_id_list, read_id_pairs
 from tests.inputs.support import EXPECTED, QRELS, RUN, RUN_ROWS, file, parquet_bytes, qrels_text, run_text
 
 TREC = run_text("{q} Q0 {d} {r} {s} mine")
@@ -176,7 +178,7 @@ def test_excels_csv_needs_no_encoding_for_what_is_not_read(encoding, blocks):
 
 def test_a_new_format_is_one_file(tmp_path, monkeypatch):
     (tmp_path / "arrows.py").write_text(
-        "from evalkit.data.listed import read_listings\n"
+        "from evalkit.inputs.listed import read_listings\n"
         "KINDS = ('run',)\n"
         "def claims(file, chosen): return b'->' in file.head()\n"
         "def read(file, kind, reading):\n"

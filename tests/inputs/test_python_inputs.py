@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 import evalkit
 from evalkit import InputError
-from evalkit.data.objects import matrices
-from evalkit.data.objects.integer_ids import integer_ids
+from evalkit.core.integer_ids import integer_ids
+from evalkit.inputs.objects import matrices
 from tests.inputs.support import EXPECTED, QRELS, QRELS_ROWS, RUN, RUN_ROWS
 
 FRAME = pandas.DataFrame(RUN_ROWS, columns=["qid", "docno", "rank", "score"])

@@ -8,7 +8,7 @@ import pytest
 import evalkit
 from evalkit import InputError
 from evalkit.compat import pytrec_eval
-from evalkit.data import fields
+from evalkit.inputs import text_fields as fields
 from tests.inputs.support import file, parquet_bytes
 
 QRELS = {"1": {"b": 1}, "2": {"b": 1}}

@@ -12,9 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evalkit import InputError, LimitError
-from evalkit.data.columns import find_column, named_column, require_column
-from evalkit.data.delimited import open_table, read_table
-from evalkit.data.sheets import lines
+from evalkit.inputs import lines
+from evalkit.inputs.roles import find_column, named_column, require_column
+from evalkit.inputs.table_reader import open_table, read_table
 from tests.inputs.support import file, parquet_bytes
 
 CLEAN = "user,arm,spend\nu1,a,0.5\nu2,b,12\n007,NA,-3\n"

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import evalkit
 from evalkit import InputError
-from evalkit.data.writers import format_names
+from evalkit.inputs.formats import format_names
 from tests.inputs.support import EXPECTED, QRELS, QRELS_ROWS, RUN, RUN_ROWS, qrels_text, run_text
 
 

@@ -10,7 +10,7 @@ import pytrec_eval
 
 import evalkit
 from evalkit import InputError, Leaderboard
-from evalkit.data.load import load_qrels, load_run
+from evalkit.inputs.load import load_qrels, load_run
 from tests.support import ROOT, peer, shared_data
 
 TRACK = ROOT / "examples" / "track"

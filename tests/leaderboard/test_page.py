@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import evalkit
-from evalkit.experiments.entries import Entry
-from evalkit.experiments.standings import rank_entries
+from evalkit.boards.entries import Entry
+from evalkit.boards.standings import rank_entries
 from tests.report.support import PHONE, browser, open_page  # noqa: F401
 from tests.support import ROOT, shared_data
 

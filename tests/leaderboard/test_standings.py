@@ -6,8 +6,8 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 from evalkit import InputError, Leaderboard, LimitError
-from evalkit.experiments.entries import Entry
-from evalkit.experiments.standings import rank_entries
+from evalkit.boards.entries import Entry
+from evalkit.boards.standings import rank_entries
 
 
 def board_of(columns, label="AP", **options):

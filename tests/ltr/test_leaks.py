@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import evalkit
-from evalkit.errors import InputError
+from evalkit.core.errors import InputError
 from evalkit.learning.folds import query_folds
 
 

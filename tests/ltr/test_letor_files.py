@@ -9,8 +9,8 @@ from scipy import sparse
 from sklearn.datasets import load_svmlight_file
 
 from evalkit import FeatureRows, InputError, LimitError, make_ranker, read_letor, score, write_letor
-from evalkit.data import fields
-from evalkit.data.files import InputFile
+from evalkit.inputs import text_fields as fields
+from evalkit.inputs.files import InputFile
 from tests.ltr.support import arrays, mq2008, planted
 from tests.support import shared_data
 

@@ -5,7 +5,7 @@ from math import log2
 import pytest
 
 from evalkit import Evaluator, InputError, LimitError, score
-from evalkit.data.load import load_qrels
+from evalkit.inputs.load import load_qrels
 from evalkit.measures import pairs
 
 # Ranks 1 to 5 hold grades 2, none, 0, 1 and -1. Two more relevant documents are not retrieved.

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from evalkit import Evaluator
-from evalkit.data.files import InputFile
+from evalkit.inputs.files import InputFile
 from evalkit.measures import parse_measure, parse_measures
 from tests.measures import support
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evalkit import Evaluator, InputError, LimitError
-from evalkit.data.files import InputFile
+from evalkit.inputs.files import InputFile
 from evalkit.measures import parse_measure, parse_measures
 from evalkit.measures.registry import COMMON_FAMILIES, spellings
 from evalkit.measures.sets import SETS

@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 from evalkit import Evaluator, score
-from evalkit.data.files import InputFile
-from evalkit.data.training.letor import read_letor
+from evalkit.inputs.files import InputFile
+from evalkit.inputs.letor_files import read_letor
 from evalkit.measures import parse_measure
 from tests.measures import support
 from tests.support import missing, peer, program, shared_data

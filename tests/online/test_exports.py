@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import evalkit
-from evalkit.errors import InputError
+from evalkit.core.errors import InputError
 
 START = pd.Timestamp("2025-03-01")
 

@@ -7,8 +7,10 @@ import pytest
 from scipy import stats
 
 import evalkit
-from evalkit.data.sheets import frames, lines, parquet
-from evalkit.data.sheets.buffers import to_numpy
+from evalkit.core.arrow_buffers import to_numpy
+from evalkit.inputs import lines
+from evalkit.inputs.formats import parquet
+from evalkit.inputs.objects import frames
 from evalkit.online import id_table, numbering
 
 BY_USER = {"arm": "arm", "unit": "user"}

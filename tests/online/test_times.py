@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from evalkit import InputError
-from evalkit.data.delimited import read_table
+from evalkit.inputs.table_reader import read_table
 from evalkit.online.clock import DAY, HOUR, parse_duration
 from evalkit.online.times import TimeReader
 

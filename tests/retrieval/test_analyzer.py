@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import evalkit
-from evalkit.data.collections import documents as collection_documents
 from evalkit.retrieval import analyzer, postings
 from evalkit.retrieval.analyzer import Analyzer, Vocabulary
+from evalkit.retrieval.collections import documents as collection_documents
 from tests.retrieval.support import generated
 
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import evalkit
-from evalkit.data.training.letor import read_letor
+from evalkit.inputs.letor_files import read_letor
 from evalkit.learning.model_file import load_model
 from evalkit.learning.registry import make_ranker
 from evalkit.retrieval import features

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import evalkit
-from evalkit.data.load import load_qrels, load_run
+from evalkit.inputs.load import load_qrels, load_run
 from evalkit.retrieval import common_terms, top
 from tests.retrieval.support import EXAMPLE, generated, plain_bm25
 from tests.support import peer, shared_data

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 import evalkit
 from evalkit import InputError
-from evalkit.data.ids import Ids
-from evalkit.data.load import load_run
+from evalkit.core.ids import Ids
+from evalkit.inputs.load import load_run
 from tests.runs.support import RUNS, in_order
 from tests.support import ROOT, missing, shared_data
 
@@ -71,7 +71,7 @@ def test_documents_with_one_hash_stay_apart(monkeypatch):
 
 def test_blocks_give_the_same_run(monkeypatch):
     whole = evalkit.fuse(TRACK / "runs", "borda").to_dict()
-    monkeypatch.setattr("evalkit.runs.panel.BLOCK_ROWS", 70)
+    monkeypatch.setattr("evalkit.runs.ranked_runs.BLOCK_ROWS", 70)
     assert evalkit.fuse(TRACK / "runs", "borda").to_dict() == whole
 
 
@@ -214,7 +214,7 @@ def test_the_store_of_rows_grows(monkeypatch):
 
 def test_part_of_a_scattered_ranking_is_not_held_against_it(monkeypatch, write):
     """The first block has only q1's negative score, which alone could not be divided by."""
-    monkeypatch.setattr("evalkit.data.fields.BLOCK_BYTES", 64)
+    monkeypatch.setattr("evalkit.inputs.text_fields.BLOCK_BYTES", 64)
     rows = [("q0", "a", 1), ("q1", "low", -1), *((f"q{number}", "a", 1) for number in range(2, 12)), ("q1", "high", 2)]
     run = write("run.txt", "".join(f"{query} Q0 {doc} 0 {score} tag\n" for query, doc, score in rows))
     fused = evalkit.fuse([run, run], "combsum", norm="max")
@@ -223,7 +223,7 @@ def test_part_of_a_scattered_ranking_is_not_held_against_it(monkeypatch, write):
 
 
 def test_ranks_go_on_where_a_long_ranking_is_written_in_pieces(monkeypatch, tmp_path):
-    monkeypatch.setattr("evalkit.data.writers._rows._PIECE_ROWS", 2)
+    monkeypatch.setattr("evalkit.inputs.formats._writing._PIECE_ROWS", 2)
     run = {"q1": ["a"], "q2": list("bcdef"), "q3": ["g", "h"], "q4": ["i"]}
     evalkit.fuse([run, run], out=tmp_path / "fused.txt")
     assert [line.split()[:4] for line in (tmp_path / "fused.txt").read_text().splitlines()] == [

@@ -87,7 +87,7 @@ def test_a_deep_pool_is_matched_exactly():
 
 @pytest.mark.parametrize("suffix", ["csv", "tsv"])
 def test_a_file_written_in_pieces_is_the_whole_table(monkeypatch, tmp_path, suffix):
-    monkeypatch.setattr("evalkit.runs.pooling.BLOCK_ROWS", 2)
+    monkeypatch.setattr("evalkit.judging.pooling.BLOCK_ROWS", 2)
     run = {"q1": ["a", "b", "c"], "q2": ["d", "e"], "q3": ["f"]}
     pool = evalkit.pool([run], unjudged={"q3": {"f": 0}}, p=0.5, out=tmp_path / f"pool.{suffix}")
     lines = ["query doc runs best_rank weight", "q1 a 1 1 0.5", "q1 b 1 2 0.25", "q1 c 1 3 0.125"]

@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import evalkit
-from evalkit.data.files import InputFile
-from evalkit.data.ids import Ids
-from evalkit.data.load import load_qrels, load_run
+from evalkit.core.ids import Ids
+from evalkit.inputs.files import InputFile
+from evalkit.inputs.load import load_qrels, load_run
 from evalkit.scoring.order import ranked
 from tests.scoring.support import PLAIN_MEASURES, collections, plain_values, qrels_lines, ranked_docs, run_lines
 from tests.support import peer, shared_data
@@ -89,7 +89,10 @@ def test_generated_files_agree_with_pytrec_eval(collection, block_bytes, shuffle
     lines = run_lines(run), qrels_lines(qrels)
     for each in lines if shuffle else ():
         random.shuffle(each)
-    with mock.patch("evalkit.data.fields.BLOCK_BYTES", block_bytes), mock.patch("evalkit.data.stream.BLOCK_ROWS", 9):
+    with (
+        mock.patch("evalkit.inputs.text_fields.BLOCK_BYTES", block_bytes),
+        mock.patch("evalkit.core.stream.BLOCK_ROWS", 9),
+    ):
         scores = evalkit.score(*map(as_file, lines), PEER_MEASURES, convention="trec_eval9")
     assert_same(scores.per_query, expected)
     assert_same(evalkit.score(run, qrels, PEER_MEASURES, convention="trec_eval9").per_query, expected)
@@ -101,7 +104,7 @@ def test_every_way_in_agrees_with_plain_python(collection, ties):
     rankings = {query: ranked_docs(run.get(query, {}), ties) for query in qrels}
     expected = {query: plain_values(rankings[query], grades) for query, grades in qrels.items()}
     evaluator = evalkit.Evaluator(qrels, PLAIN_MEASURES, ties=ties)
-    with mock.patch("evalkit.data.run.BLOCK_ROWS", 9), mock.patch("evalkit.scoring.match_dicts.BLOCK_ROWS", 9):
+    with mock.patch("evalkit.core.run.BLOCK_ROWS", 9), mock.patch("evalkit.scoring.match_dicts.BLOCK_ROWS", 9):
         for form in (run, load_run(run), rankings, load_run(rankings)):
             assert_same(evaluator.score(form).per_query, expected)
     assert_same({query: evaluator.score_query(query, run.get(query, {})) for query in qrels}, expected)

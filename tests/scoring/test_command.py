@@ -77,7 +77,7 @@ def test_either_file_can_be_gzipped_on_standard_input(files, piped):
 )
 @pytest.mark.parametrize("block_bytes", [30, 1 << 20])
 def test_bad_runs_name_file_line_and_cause(cli, files, write, content, cause, block_bytes):
-    with mock.patch("evalkit.data.fields.BLOCK_BYTES", block_bytes):
+    with mock.patch("evalkit.inputs.text_fields.BLOCK_BYTES", block_bytes):
         result = cli("score", write("bad.txt", content), files[1])
     assert result.status == 2
     assert "bad.txt" in result.err
@@ -86,7 +86,7 @@ def test_bad_runs_name_file_line_and_cause(cli, files, write, content, cause, bl
 
 def test_a_duplicate_far_from_its_first_line(cli, files, write):
     lines = [f"{query} Q0 d{doc} 1 1 s\n" for query in range(1, 9) for doc in range(20)]
-    with mock.patch("evalkit.data.fields.BLOCK_BYTES", 700):
+    with mock.patch("evalkit.inputs.text_fields.BLOCK_BYTES", 700):
         result = cli("score", write("twice.txt", "".join([*lines, lines[45]])), files[1])
     assert "lines 46 and 161: document d5, query 3" in result.err
 

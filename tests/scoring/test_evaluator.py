@@ -8,7 +8,7 @@ import pytest
 
 import evalkit
 from evalkit import InputError
-from evalkit.data.load import load_run
+from evalkit.inputs.load import load_run
 
 QRELS = {"1": {"a": 1, "b": 0}, "2": {"c": 2}, "3": {"d": 1}}
 RUN = {"1": {"b": 2.0, "a": 1.0}, "2": {"c": 1.0}, "9": {"z": 1.0}}

@@ -10,9 +10,9 @@ import pytest
 
 import evalkit
 from evalkit.cli import _scoring
-from evalkit.data.qrels import Qrels
-from evalkit.data.reading import Reading
-from evalkit.data.run import Run
+from evalkit.core.qrels import Qrels
+from evalkit.core.run import Run
+from evalkit.inputs.options import Reading
 from evalkit.scoring.scores import QueryCounts
 from evalkit.scoring.settings import Settings
 from evalkit.stats.procedure import Procedure

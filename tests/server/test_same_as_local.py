@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import evalkit
-from evalkit.data.reading import Reading
+from evalkit.inputs.options import Reading
 from evalkit.measures import definitions
 from evalkit.measures.registry import REQUIRED
 from evalkit.remote import outgoing

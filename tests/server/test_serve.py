@@ -17,7 +17,7 @@ import evalkit
 from benchmarks.server_crash import crash
 from benchmarks.server_soak import CLIENTS, SHARES, soak
 from benchmarks.serving import Server
-from evalkit.parallel import cores
+from evalkit.core.parallel import cores
 from evalkit.remote.addresses import is_loopback
 from evalkit.v1 import leaderboards_pb2, qrels_pb2, scoring_pb2
 from evalkit_server import supervisor

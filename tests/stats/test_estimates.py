@@ -5,7 +5,7 @@ import pytest
 from pytest import approx  # noqa: PT013
 from scipy import stats
 
-from evalkit.errors import LimitError
+from evalkit.core.errors import LimitError
 from evalkit.stats.corrections import adjust
 from evalkit.stats.intervals import mean_interval, proportion_interval
 from evalkit.stats.power import detectable_errors, queries_needed, t_power

@@ -9,7 +9,7 @@ from hypothesis.extra.numpy import arrays
 from pytest import approx  # noqa: PT013
 from scipy import stats
 
-from evalkit.errors import InputError, LimitError
+from evalkit.core.errors import InputError, LimitError
 from evalkit.stats.paired import TESTS, load_test
 from evalkit.stats.pairwise import all_pairs, paired_tests
 from evalkit.stats.resampling import checkpoint

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from evalkit.arrays import Array, Floats
-from evalkit.data.training.feature_rows import FeatureRows
+from evalkit.core.arrays import Array, Floats
+from evalkit.core.feature_rows import FeatureRows
 from evalkit.learning.iterative import IterativeRanker
 from evalkit.learning.linear import LinearRanker
 from evalkit.learning.ranker import State

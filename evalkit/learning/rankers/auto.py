@@ -4,9 +4,9 @@ from importlib.util import find_spec
 
 import numpy as np
 
-from evalkit.arrays import Array, Floats
-from evalkit.data.training.feature_rows import FeatureRows
-from evalkit.errors import InputError
+from evalkit.core.arrays import Array, Floats
+from evalkit.core.errors import InputError
+from evalkit.core.feature_rows import FeatureRows
 from evalkit.learning.pairs import Pairs
 from evalkit.learning.ranker import Ranker, State
 from evalkit.learning.registry import make_ranker, parse_model

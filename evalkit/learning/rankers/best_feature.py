@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evalkit.data.training.feature_rows import FeatureRows
+from evalkit.core.feature_rows import FeatureRows
 from evalkit.learning.linear import LinearRanker
 from evalkit.learning.ranker import State
 from evalkit.learning.target import Judge, values_by_feature

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from evalkit.arrays import Array, Floats
-from evalkit.data.training.feature_rows import FeatureRows
+from evalkit.core.arrays import Array, Floats
+from evalkit.core.feature_rows import FeatureRows
+from evalkit.core.parallel import cores
 from evalkit.learning.ranker import Ranker, State
 from evalkit.learning.target import centred_gains
 from evalkit.learning.trees import make_tree, sum_of_trees
-from evalkit.parallel import cores
 
 _LARGEST = float(np.finfo(np.float32).max)
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
-from evalkit.data.training.feature_rows import FeatureRows
+from evalkit.core.feature_rows import FeatureRows
 from evalkit.learning.histogram_boosting import read_trees
 from evalkit.learning.pointwise import TreesRanker
 from evalkit.learning.ranker import State

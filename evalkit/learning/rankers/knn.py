@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from evalkit.arrays import Array, Floats
-from evalkit.data.training.feature_rows import FeatureRows
-from evalkit.errors import InputError, require_choice
+from evalkit.core.arrays import Array, Floats
+from evalkit.core.errors import InputError, require_choice
+from evalkit.core.feature_rows import FeatureRows
 from evalkit.learning.classifiers import METRICS
 from evalkit.learning.pointwise import ClassifierRanker, tie_break
 from evalkit.learning.ranker import State

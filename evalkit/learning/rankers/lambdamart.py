@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from evalkit.arrays import Array, Floats
-from evalkit.data.training.feature_rows import FeatureRows
-from evalkit.errors import LimitError, import_extra, shown
+from evalkit.core.arrays import Array, Floats
+from evalkit.core.errors import LimitError, import_extra, shown
+from evalkit.core.feature_rows import FeatureRows
+from evalkit.core.parallel import cores
 from evalkit.learning.ranker import State
 from evalkit.learning.target import check_fits, gains_of
 from evalkit.learning.trees import BoostedTrees, Tree, make_tree, sum_of_trees
-from evalkit.parallel import cores
 
 MAX_DOCUMENTS = 10_000
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Array, Floats, Ints
-from evalkit.data.training.feature_rows import FeatureRows
+from evalkit.core import segments
+from evalkit.core.arrays import Array, Floats, Ints
+from evalkit.core.feature_rows import FeatureRows
 from evalkit.learning.gradient import GradientRanker, Loss, listed_pairs, logistic_pairs
 from evalkit.learning.pairs import Pairs
 from evalkit.learning.ranker import State

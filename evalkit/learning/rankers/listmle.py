@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Floats, Ints
-from evalkit.data.training.feature_rows import FeatureRows
+from evalkit.core import segments
+from evalkit.core.arrays import Floats, Ints
+from evalkit.core.feature_rows import FeatureRows
 from evalkit.learning.gradient import GradientRanker, Loss
 
 

@@ -1,7 +1,7 @@
 """Cao, Qin, Liu, Tsai and Li, Learning to rank: from pairwise approach to listwise approach, 2007."""
 
-from evalkit.arrays import Floats
-from evalkit.data.training.feature_rows import FeatureRows
+from evalkit.core.arrays import Floats
+from evalkit.core.feature_rows import FeatureRows
 from evalkit.learning.gradient import GradientRanker, Loss
 from evalkit.learning.softmax import cross_entropy
 

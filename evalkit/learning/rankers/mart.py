@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from evalkit.arrays import Array, Floats
-from evalkit.data.training.feature_rows import FeatureRows
+from evalkit.core.arrays import Array, Floats
+from evalkit.core.feature_rows import FeatureRows
 from evalkit.learning.histogram_boosting import boosting_rounds
 from evalkit.learning.ranker import State
 from evalkit.learning.target import centred_gains

@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from evalkit.arrays import Array, Floats
-from evalkit.data.training.feature_rows import FeatureRows
+from evalkit.core.arrays import Array, Floats
+from evalkit.core.feature_rows import FeatureRows
 from evalkit.learning.linear import weighted_sum
 from evalkit.learning.pointwise import ClassifierRanker
 from evalkit.learning.ranker import State

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from evalkit.arrays import Array, Floats, Ints
-from evalkit.data.training.feature_rows import FeatureRows
+from evalkit.core.arrays import Array, Floats, Ints
+from evalkit.core.feature_rows import FeatureRows
 from evalkit.learning.grades import grade_classes
 from evalkit.learning.iterative import IterativeRanker
 from evalkit.learning.linear import LinearRanker

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from evalkit.arrays import Array, Floats
-from evalkit.data.training.feature_rows import FeatureRows
+from evalkit.core.arrays import Array, Floats
+from evalkit.core.feature_rows import FeatureRows
+from evalkit.core.parallel import map_ahead
 from evalkit.learning.iterative import IterativeRanker
 from evalkit.learning.pairs import Pairs
 from evalkit.learning.ranker import State
 from evalkit.learning.softmax import log_softmax
-from evalkit.parallel import map_ahead
 
 _THRESHOLDS = 255
 _SAMPLED_ROWS = 50_000

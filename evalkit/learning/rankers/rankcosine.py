@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from evalkit.arrays import Floats
-from evalkit.data.training.feature_rows import FeatureRows
+from evalkit.core.arrays import Floats
+from evalkit.core.feature_rows import FeatureRows
 from evalkit.learning.gradient import GradientRanker, Loss
 
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from evalkit.arrays import Floats
+from evalkit.core.arrays import Floats
 from evalkit.learning.svm import PairSvm
 
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Array, Floats, Ints
-from evalkit.data.training.feature_rows import FeatureRows
-from evalkit.errors import LimitError, shown
+from evalkit.core import segments
+from evalkit.core.arrays import Array, Floats, Ints
+from evalkit.core.errors import LimitError, shown
+from evalkit.core.feature_rows import FeatureRows
 from evalkit.learning.gradient import GradientRanker, Loss
 from evalkit.learning.ranker import State
 from evalkit.learning.target import as_weighted_sum, check_fits, gains_of

@@ -2,8 +2,8 @@
 
 from typing import Any, ClassVar
 
-from evalkit.data.run import Run
-from evalkit.data.training.feature_rows import FeatureRows
+from evalkit.core.feature_rows import FeatureRows
+from evalkit.core.run import Run
 from evalkit.learning.linear import LinearRanker
 from evalkit.learning.ranker import State
 from evalkit.retrieval.weighted import above, parse_weights, weight_vector

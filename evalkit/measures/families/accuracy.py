@@ -5,8 +5,8 @@ A run as a classifier of documents, or of pairs of them.
 
 import numpy as np
 
-from evalkit.arrays import Floats
-from evalkit.errors import InputError
+from evalkit.core.arrays import Floats
+from evalkit.core.errors import InputError
 from evalkit.measures.ranking import JudgedRanking, share
 from evalkit.measures.registry import measure
 

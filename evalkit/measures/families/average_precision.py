@@ -5,7 +5,7 @@ How early the relevant documents come.
 
 import numpy as np
 
-from evalkit.arrays import Floats
+from evalkit.core.arrays import Floats
 from evalkit.measures.families import TREC_CUTOFFS
 from evalkit.measures.families.precision import findable
 from evalkit.measures.ranking import JudgedRanking, share

@@ -7,8 +7,8 @@ from typing import Annotated
 
 import numpy as np
 
-from evalkit.arrays import Floats
-from evalkit.errors import InputError
+from evalkit.core.arrays import Floats
+from evalkit.core.errors import InputError
 from evalkit.measures.families.dcg import gain_of
 from evalkit.measures.parameters import Within
 from evalkit.measures.ranking import JudgedRanking

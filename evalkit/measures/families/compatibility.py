@@ -5,8 +5,8 @@ Grades are read as an order of preference alone (Clarke, Vtyurina and Smucker, 2
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Floats
+from evalkit.core import segments
+from evalkit.core.arrays import Floats
 from evalkit.measures.families.dcg import ideal_ranking
 from evalkit.measures.parameters import Fraction
 from evalkit.measures.rank_tables import sums_to

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evalkit.arrays import Floats
+from evalkit.core.arrays import Floats
 from evalkit.measures.ranking import JudgedRanking
 from evalkit.measures.registry import measure
 

@@ -8,8 +8,8 @@ from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Floats
+from evalkit.core import segments
+from evalkit.core.arrays import Floats
 from evalkit.measures.parameters import Fraction, Within
 from evalkit.measures.rank_tables import ranks_to, sums_to
 from evalkit.measures.ranking import JudgedRanking, share

@@ -8,9 +8,9 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Floats, Ints
-from evalkit.errors import InputError
+from evalkit.core import segments
+from evalkit.core.arrays import Floats, Ints
+from evalkit.core.errors import InputError
 from evalkit.measures.families import TREC_CUTOFFS
 from evalkit.measures.hits import Hits
 from evalkit.measures.judgments import Judgments

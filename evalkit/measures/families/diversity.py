@@ -9,8 +9,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Array, Floats
+from evalkit.core import segments
+from evalkit.core.arrays import Array, Floats
 from evalkit.measures.families.average_precision import average_precision
 from evalkit.measures.families.dcg import log_divisor
 from evalkit.measures.families.precision import precision, success

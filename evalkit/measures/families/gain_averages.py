@@ -5,8 +5,8 @@ These come from trec_eval, and take gains as nDCG does.
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Floats
+from evalkit.core import segments
+from evalkit.core.arrays import Floats
 from evalkit.measures.families.dcg import Gains, gain_of, ideal_gain, ideal_ranking, log_divisor, read_gains
 from evalkit.measures.hits import total
 from evalkit.measures.ranking import JudgedRanking, share

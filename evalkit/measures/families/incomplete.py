@@ -5,7 +5,7 @@ For qrels that leave retrieved documents unjudged.
 
 import numpy as np
 
-from evalkit.arrays import Floats
+from evalkit.core.arrays import Floats
 from evalkit.measures.ranking import JudgedRanking, share
 from evalkit.measures.registry import measure, spelling
 

@@ -3,7 +3,7 @@
 Several assessors' qrels in one file, told apart by its second column.
 """
 
-from evalkit.arrays import Floats
+from evalkit.core.arrays import Floats
 from evalkit.measures.families import TREC_CUTOFFS, TREC_MULTIPLES
 from evalkit.measures.families.average_precision import average_precision
 from evalkit.measures.families.precision import precision

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Floats, Ints
+from evalkit.core import segments
+from evalkit.core.arrays import Floats, Ints
 from evalkit.measures.families.dcg import document_count, gain_of, ideal_gain, ideal_ranking, letor_divisor
 from evalkit.measures.judgments import Judgments
 from evalkit.measures.ranking import JudgedRanking, share

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evalkit.arrays import Floats
+from evalkit.core.arrays import Floats
 from evalkit.measures.families import TREC_CUTOFFS
 from evalkit.measures.ranking import JudgedRanking, share
 from evalkit.measures.registry import measure, spelling

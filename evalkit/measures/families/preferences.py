@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from evalkit.arrays import Floats
+from evalkit.core.arrays import Floats
 from evalkit.measures.pairs import ALL, IMPLIED, RETRIEVED, preferences
 from evalkit.measures.ranking import JudgedRanking, share
 from evalkit.measures.registry import measure, spelling

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from evalkit.arrays import Array, Floats
+from evalkit.core.arrays import Array, Floats
 from evalkit.measures.families.dcg import Gains, gain_of, gain_table
 from evalkit.measures.parameters import Fraction, read_pairs
 from evalkit.measures.ranking import JudgedRanking, share

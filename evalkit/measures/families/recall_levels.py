@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 import numpy as np
 
-from evalkit.arrays import Floats
+from evalkit.core.arrays import Floats
 from evalkit.measures.families import TREC_MULTIPLES
 from evalkit.measures.families.precision import precision_at_each
 from evalkit.measures.parameters import Fraction, Within, read_number

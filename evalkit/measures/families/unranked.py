@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from evalkit.arrays import Floats
-from evalkit.errors import InputError
+from evalkit.core.arrays import Floats
+from evalkit.core.errors import InputError
 from evalkit.measures.families.precision import precision, recall
 from evalkit.measures.parameters import Within, read_number
 from evalkit.measures.ranking import JudgedRanking, share

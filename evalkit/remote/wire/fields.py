@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from google.protobuf.message import Message
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from evalkit.errors import InputError, shown
+from evalkit.core.errors import InputError, shown
 
 M = TypeVar("M", bound=Message)
 

@@ -3,10 +3,10 @@
 from encodings import aliases, normalize_encoding
 from typing import Any
 
-from evalkit.data.files import InputFile
-from evalkit.data.load import kind_of
-from evalkit.data.reading import ROLES, Reading
-from evalkit.errors import InputError, shown
+from evalkit.core.errors import InputError, shown
+from evalkit.inputs.files import InputFile
+from evalkit.inputs.load import kind_of
+from evalkit.inputs.options import ROLES, Reading
 from evalkit.remote.wire.fields import filled, given
 from evalkit.v1 import data_pb2 as pb
 

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from evalkit.data.datasets import is_dataset
-from evalkit.data.files import InputFile, as_input_file
-from evalkit.data.ids import Ids
-from evalkit.data.load import open_qrels, qrels_in
-from evalkit.data.qrels import Qrels
-from evalkit.data.reading import Reading
-from evalkit.errors import InputError, shown
+from evalkit.core.errors import InputError, shown
+from evalkit.core.ids import Ids
+from evalkit.core.qrels import Qrels
+from evalkit.inputs.datasets import is_dataset
+from evalkit.inputs.files import InputFile, as_input_file
+from evalkit.inputs.load import open_qrels, qrels_in
+from evalkit.inputs.options import Reading
 from evalkit.remote.wire.fields import sendable
 from evalkit.remote.wire.files import reading_message, reading_options
 from evalkit.remote.wire.rows import one_form, pack_ids, pack_rows, plain_numbers, plain_rows, unpack_ids, unpack_rows

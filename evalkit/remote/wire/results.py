@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evalkit.errors import InputError
+from evalkit.core.errors import InputError
+from evalkit.core.results import to_json
 from evalkit.measures import Measure, parse_measure
 from evalkit.measures.registry import Definition
 from evalkit.remote.wire.settings import applied_message, options_of
-from evalkit.results import to_json
 from evalkit.scoring.evaluator import Evaluator
 from evalkit.scoring.scores import QueryCounts, Scores
 from evalkit.scoring.settings import Settings
 from evalkit.v1 import scoring_pb2 as pb
 
 if TYPE_CHECKING:
-    from evalkit.experiments.comparison import Comparison
+    from evalkit.comparing.comparison import Comparison
 
 _PAGE_BYTES = 1 << 20
 
@@ -98,7 +98,7 @@ def _fill_intervals(intervals: Any, part: Mapping[str, Any]) -> None:
 
 
 def _detailed(plain: Scores, message: pb.Scores) -> Scores:
-    from evalkit.experiments.detailed import DetailedScores
+    from evalkit.scoring.detailed import DetailedScores
 
     document = json.loads(message.json)
     scores = DetailedScores(plain, document.get("confidence_level", 0.95))

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from evalkit import segments
-from evalkit.arrays import Array, Floats, Ints
-from evalkit.data.grouped import Grouped
-from evalkit.data.ids import Ids
-from evalkit.errors import InputError
+from evalkit.core import segments
+from evalkit.core.arrays import Array, Floats, Ints
+from evalkit.core.errors import InputError
+from evalkit.core.grouped import Grouped
+from evalkit.core.ids import Ids
 from evalkit.v1 import data_pb2 as pb
 
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from evalkit.data.objects.dicts import pack_numbers
-from evalkit.data.run import Run
-from evalkit.errors import InputError, shown
+from evalkit.core.errors import InputError, shown
+from evalkit.core.run import Run
+from evalkit.inputs.objects.dicts import pack_numbers
 from evalkit.remote.wire.rows import count_nuls, pack_rows, plain_numbers, plain_rows, unpack_rows
 from evalkit.v1 import data_pb2 as pb
 

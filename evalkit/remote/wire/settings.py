@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from evalkit.data.ids import Ids
-from evalkit.errors import InputError, require_choice
+from evalkit.core.errors import InputError, require_choice
+from evalkit.core.ids import Ids
 from evalkit.remote.wire.fields import filled, given, sendable
 from evalkit.scoring.parents import ParentTable, Separator
 from evalkit.scoring.settings import Settings, resolve_settings

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from evalkit.data.files import InputFile, as_input_file
-from evalkit.data.load import open_qrels
-from evalkit.data.reading import Reading
-from evalkit.errors import InputError
+from evalkit.core.errors import InputError
+from evalkit.inputs.files import InputFile, as_input_file
+from evalkit.inputs.load import open_qrels
+from evalkit.inputs.options import Reading
 from evalkit.remote.wire.fields import sendable
 from evalkit.remote.wire.qrels import qrels_message, qrels_source
 from evalkit.scoring.choice import needs_groups
@@ -18,7 +18,7 @@ from evalkit.v1 import options_pb2 as pb
 
 def strata_message(groups: Any, weights: Any, human_qrels: Any, reading: Reading) -> pb.Strata:
     """Tables travel as they are: it takes the scored queries to tell a header from a first row."""
-    from evalkit.data.query_tables import read_groups, read_weights
+    from evalkit.inputs.query_tables import read_groups, read_weights
 
     message = pb.Strata()
     if _is_file(groups):

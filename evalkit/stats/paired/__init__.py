@@ -4,11 +4,11 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
-from evalkit.discovery import module_names
-from evalkit.errors import require_choice
+from evalkit.core.discovery import module_names
+from evalkit.core.errors import require_choice
 
 if TYPE_CHECKING:
-    from evalkit.arrays import Floats
+    from evalkit.core.arrays import Floats
     from evalkit.stats.intervals import Interval
     from evalkit.stats.pairs import Draws, Pairs
 

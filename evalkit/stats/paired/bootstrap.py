@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evalkit.arrays import Floats
+from evalkit.core.arrays import Floats
 from evalkit.stats.hypotheses import oriented
 from evalkit.stats.intervals import Interval, sided
 from evalkit.stats.paired import PairedTest

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from evalkit.arrays import Floats
-from evalkit.errors import InputError
+from evalkit.core.arrays import Floats
+from evalkit.core.errors import InputError
 from evalkit.stats.intervals import Interval, sided, t_interval
 from evalkit.stats.paired import PairedTest
 from evalkit.stats.pairs import Pairs

@@ -1,6 +1,6 @@
 """Fisher's randomisation test of the mean difference: on each query, the two systems may swap their values."""
 
-from evalkit.arrays import Floats
+from evalkit.core.arrays import Floats
 from evalkit.stats.paired import PairedTest
 from evalkit.stats.pairs import Pairs
 

@@ -1,6 +1,6 @@
 """The exact sign test: are wins more common than losses? Ties are left out."""
 
-from evalkit.arrays import Floats
+from evalkit.core.arrays import Floats
 from evalkit.stats.paired import PairedTest, ignores_sizes
 from evalkit.stats.pairs import Pairs
 from evalkit.stats.tails import sign_p_value

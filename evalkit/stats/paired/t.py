@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evalkit.arrays import Floats
+from evalkit.core.arrays import Floats
 from evalkit.stats.paired import PairedTest
 from evalkit.stats.pairs import Pairs
 from evalkit.stats.tails import t_p_value

@@ -5,9 +5,9 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from evalkit.arrays import Floats
-from evalkit.parallel import map_ahead
-from evalkit.progress import progress
+from evalkit.core.arrays import Floats
+from evalkit.core.parallel import map_ahead
+from evalkit.core.progress import progress
 from evalkit.stats.intervals import Interval
 from evalkit.stats.paired import PairedTest
 from evalkit.stats.pairs import Pairs

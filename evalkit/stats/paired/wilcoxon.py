@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from evalkit.arrays import Floats, Ints
+from evalkit.core.arrays import Floats, Ints
 from evalkit.stats.hypotheses import from_tails
 from evalkit.stats.paired import PairedTest, ignores_sizes
 from evalkit.stats.pairs import Pairs

@@ -4,10 +4,10 @@ import hashlib
 import time
 from collections.abc import Iterator
 
-from evalkit.errors import InputError
+from evalkit.core.errors import InputError
+from evalkit.core.results import to_json
 from evalkit.remote.errors import ServerError
 from evalkit.remote.wire.fields import given, seconds_of, timestamp
-from evalkit.results import to_json
 from evalkit.v1 import leaderboards_pb2 as pb
 from evalkit_server.calls import Call, rpc
 from evalkit_server.limits import MIB

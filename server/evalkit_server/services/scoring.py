@@ -7,15 +7,15 @@ from contextlib import ExitStack
 from math import inf
 from typing import Any, TypeVar
 
-from evalkit.errors import InputError, shown
-from evalkit.experiments.compare import compare
-from evalkit.experiments.detailed import detail
-from evalkit.experiments.score import score
+from evalkit.comparing.compare import compare
+from evalkit.core.errors import InputError, shown
 from evalkit.measures.catalogue import Catalogue
 from evalkit.remote.wire.fields import given
 from evalkit.remote.wire.results import fill_comparison, fill_scores, fill_values, pages_of
 from evalkit.remote.wire.runs import as_dicts
 from evalkit.remote.wire.strata import strata_options
+from evalkit.scoring.detailed import detail
+from evalkit.scoring.score import score
 from evalkit.scoring.scores import Scores
 from evalkit.stats import resampling
 from evalkit.v1 import scoring_pb2 as pb
@@ -224,7 +224,7 @@ def _require_few_rows(
     runs: int, prepared: Prepared, options: dict[str, Any], strata: dict[str, Any], limits: Limits
 ) -> None:
     """A small request could ask for a result with a row for every pair, measure and group or query."""
-    from evalkit.data.query_tables import read_groups
+    from evalkit.inputs.query_tables import read_groups
 
     pairs = runs * (runs - 1) // 2 if options.get("all_pairs") else runs
     queries = len(prepared.evaluator.qrels.queries)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import Any
 
-from evalkit.errors import InputError
+from evalkit.core.errors import InputError
 from evalkit.remote.wire.fields import timestamp
 from evalkit.v1 import leaderboards_pb2 as pb
 from evalkit_server.access import acting_team, visible_team

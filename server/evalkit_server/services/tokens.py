@@ -2,7 +2,7 @@
 
 import asyncio
 
-from evalkit.errors import InputError
+from evalkit.core.errors import InputError
 from evalkit.remote.wire.fields import enum_word, timestamp
 from evalkit.v1 import tokens_pb2 as pb
 from evalkit_server.caches import FRESH_SECONDS

@@ -12,7 +12,7 @@ from typing import Any
 import sqlalchemy as sa
 from platformdirs import user_data_dir
 
-from evalkit.errors import InputError, import_extra
+from evalkit.core.errors import InputError, import_extra
 from evalkit.remote.errors import ServerError
 
 FILE_NAME = "evalkit.sqlite"

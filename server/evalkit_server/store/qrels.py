@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 import sqlalchemy as sa
 
-from evalkit.errors import shown
+from evalkit.core.errors import shown
 from evalkit.remote.errors import ServerError
 from evalkit_server.names import checked_name
 from evalkit_server.store.boards import read_board

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from evalkit.errors import InputError, LimitError, counted
+from evalkit.core.errors import InputError, LimitError, counted
 from evalkit.remote.errors import ServerError
 from evalkit_server.store.boards import Board, read_board
 from evalkit_server.store.database import Database

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from evalkit.errors import InputError, require_choice, shown
+from evalkit.core.errors import InputError, require_choice, shown
 from evalkit.remote.errors import ServerError
 from evalkit_server.names import checked_name
 from evalkit_server.store.database import Database

@@ -1,0 +1,1 @@
+"""Leaderboards: entries, standings and curves."""

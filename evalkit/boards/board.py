@@ -1,0 +1,178 @@
+"""A leaderboard as data, and its tables."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from evalkit import __version__
+from evalkit.boards.curves import Curve
+from evalkit.core.arrays import Floats, Ints
+from evalkit.core.cell_text import interval_cell, interval_heading
+from evalkit.core.errors import InputError, samples, shown
+from evalkit.core.result_table import Cell, Styled, Table
+from evalkit.core.results import Result
+from evalkit.inputs.output import PathLike
+
+FORMAT_VERSION = 1
+_ALWAYS_WRITTEN = (
+    *("title", "description", "measures", "lower_is_better", "rows", "failures"),
+    *("statistics", "collections", "qrels", "query_count", "about", "notices", "version"),
+)
+_PAIRWISE = ("p_adjusted", "outcomes")
+
+
+@dataclass(repr=False, eq=False)
+class Leaderboard(Result):
+    """Runs in rank order, with how sure each place is.
+
+    Attributes:
+        measures: the labels of each row's summary. The first decides the rank.
+        rows: as in the JSON: `run`, `rank`, `summary`, `ci`, `rank_ci`, `tied_with_leader` and so on.
+        failures: the `run` and `cause` of each run that could not be ranked.
+        qrels: for each collection, its `name`, `settings` and `checksum`.
+        queries: the ids of the queries.
+        values: for each label, a row-by-query matrix.
+        p_adjusted: row by row, for the first measure.
+        outcomes: row by row, 1 where the first is significantly better, -1 where it is worse, and otherwise 0.
+        curves: for each row, its curves by name.
+    """
+
+    title: str
+    description: str
+    measures: list[str]
+    lower_is_better: bool = False
+    rows: list[dict[str, Any]] = field(default_factory=list)
+    failures: list[dict[str, str]] = field(default_factory=list)
+    statistics: dict[str, Any] = field(default_factory=dict)
+    collections: dict[str, int] = field(default_factory=dict)
+    qrels: list[dict[str, Any]] = field(default_factory=list)
+    about: dict[str, str] = field(default_factory=dict)
+    notices: list[str] = field(default_factory=list)
+    version: str = __version__
+    query_count: int | None = None
+    queries: list[str] = field(default_factory=list)
+    texts: dict[str, str] = field(default_factory=dict)
+    values: dict[str, Floats] = field(default_factory=dict)
+    p_adjusted: Floats | None = None
+    outcomes: Ints | None = None
+    curves: list[dict[str, Curve]] = field(default_factory=list)
+    shows_everything: bool = False
+
+    @property
+    def sign(self) -> int:
+        return -1 if self.lower_is_better else 1
+
+    @property
+    def metadata_names(self) -> list[str]:
+        return list(dict.fromkeys(name for row in self.rows for name in row.get("metadata", ())))
+
+    @property
+    def conclusion(self) -> str:
+        """Who leads, and whether that can be told from chance."""
+        if not self.rows:
+            return "No run is ranked."
+        label, leader, others = self.measures[0], shown(self.rows[0]["run"]), len(self.rows) - 1
+        best = f"the {'lowest' if self.lower_is_better else 'highest'} {'mean ' * bool(self.collections)}{label}"
+        first = [row["run"] for row in self.rows if row["rank"] == 1]
+        names = ", ".join(map(shown, first[:3])) + f" and {len(first) - 3} more" * (len(first) > 3)
+        lead = f"{leader} has {best}." if len(first) == 1 else f"{len(first)} runs share {best}: {names}."
+        if not self._has("tied_with_leader"):
+            return lead if others else f"{leader} is the only run."
+        close = [row["run"] for row in self.rows[1:] if row["tied_with_leader"]]
+        it = "it" if len(first) == 1 else leader
+        if not close:
+            return f"{lead} It is significantly better than every other run."
+        many = "any other run" if len(close) == others else f"{len(close)} of the other {others} runs"
+        return f"{lead} These queries cannot tell {it} from {samples(close) if len(close) <= 3 else many}."
+
+    def to_dict(self, full: bool | None = None) -> dict[str, Any]:
+        """The JSON. With `full`, also the per-query values, p-values and curves: all that `from_dict` can use."""
+        data = {name: getattr(self, name) for name in _ALWAYS_WRITTEN}
+        data |= {"conclusion": self.conclusion, "format_version": FORMAT_VERSION}
+        if self.shows_everything if full is None else full:
+            data |= {"queries": self.queries, "texts": self.texts, "curves": self.curves}
+            data["values"] = {label: matrix.tolist() for label, matrix in self.values.items()}
+            data |= {name: matrix.tolist() for name in _PAIRWISE if (matrix := getattr(self, name)) is not None}
+        return data
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> "Leaderboard":
+        """The leaderboard that `to_dict` describes."""
+        if data.get("format_version") != FORMAT_VERSION:
+            raise InputError(f"not a leaderboard of format version {FORMAT_VERSION}")
+        board = cls(**{name: data[name] for name in (*_ALWAYS_WRITTEN, "queries", "texts", "curves") if name in data})
+        board.values = {label: np.array(matrix, float) for label, matrix in data.get("values", {}).items()}
+        vars(board).update({name: np.array(data[name]) for name in _PAIRWISE if name in data})
+        return board
+
+    def save(
+        self, folder: PathLike, *, plots: str | None = None, force: bool = False, inputs: Iterable[object] = ()
+    ) -> Path:
+        """Write `index.html` in `folder` and return its path. With `plots` "svg", "png" or "pdf", the plots too."""
+        from evalkit.report.leaderboard import publish
+
+        return publish(self, folder, plots=plots, force=force, inputs=inputs)
+
+    def to_html(self) -> str:
+        """The self-contained page."""
+        from evalkit.report.leaderboard import leaderboard_page
+
+        return leaderboard_page(self)
+
+    def to_table(self) -> Table:
+        columns = self._scores()
+        for key in filter(self._has, ("ci", "rank_ci")):
+            columns += [(f"{key}_{end}", [row[key][at] for row in self.rows]) for at, end in enumerate(("low", "high"))]
+        if self._has("tied_with_leader"):
+            columns.append(("p_vs_leader", [row["p_vs_leader"] for row in self.rows]))
+            columns.append(("tied_with_leader", [row["tied_with_leader"] for row in self.rows]))
+        columns += [
+            (f"{name} {label}", [row["collections"][name][label] for row in self.rows])
+            for name in self.collections
+            for label in self.measures
+        ]
+        return self._table(columns)
+
+    def sections(self) -> Sequence[Table | str]:
+        sections: list[Table | str] = [self._table(self._readable_columns())] if self.rows else []
+        sections.append(self.conclusion)
+        if self._has("tied_with_leader"):
+            sections.append(
+                f"Top: the leader, and the runs that {self.query_count:,} queries cannot tell from it by a "
+                f"{self.statistics['description']}, at the {100 * self.statistics['alpha']:g}% level."
+            )
+        return sections + [f"Not ranked: {each['run']}: {each['cause']}" for each in self.failures]
+
+    def _readable_columns(self) -> list[tuple[str, list[Cell]]]:
+        label, scores = self.measures[0], self._scores()
+        columns = [
+            (name, self._bold_best([row["collections"][name][label] for row in self.rows])) for name in self.collections
+        ]
+        lead = [Styled(row["summary"][label], bold=row["rank"] == 1) for row in self.rows]
+        columns.append((f"mean {label}" if self.collections else label, list(lead)))
+        if self._has("ci"):
+            heading = interval_heading(self.statistics["confidence_level"])
+            columns.append((heading, [interval_cell(row["ci"]) for row in self.rows]))
+        if self._has("rank_ci"):
+            spans = ["-".join(map(str, dict.fromkeys(row["rank_ci"]))) for row in self.rows]
+            columns.append(("rank interval", list(spans)))
+            columns.append(("top", ["*" * row["tied_with_leader"] for row in self.rows]))
+        return columns + scores[1:]
+
+    def _bold_best(self, values: list[float]) -> list[Cell]:
+        best = (min if self.lower_is_better else max)(values)
+        return [Styled(value, bold=value == best) for value in values]
+
+    def _scores(self) -> list[tuple[str, list[Cell]]]:
+        return [(label, [row["summary"][label] for row in self.rows]) for label in self.measures]
+
+    def _table(self, middle: list[tuple[str, list[Cell]]]) -> Table:
+        columns = [(key, [row[key] for row in self.rows]) for key in ("rank", "run")] + middle
+        columns += [(name, [row.get("metadata", {}).get(name) for row in self.rows]) for name in self.metadata_names]
+        return Table([name for name, _ in columns], list(zip(*(cells for _, cells in columns), strict=True)))
+
+    def _has(self, key: str) -> bool:
+        return bool(self.rows) and key in self.rows[0]

@@ -1,0 +1,113 @@
+"""What a leaderboard is made from, and the TOML file that can describe it."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from evalkit.core.errors import InputError, LimitError, shown
+from evalkit.core.result_table import Value
+from evalkit.inputs.files import open_input
+from evalkit.inputs.options import Reading
+from evalkit.inputs.output import PathLike
+from evalkit.scoring.settings import Settings
+
+MAX_BOARD_FILE_BYTES = 1 << 22
+_PLACEHOLDER = "{collection}"
+_OPTIONS: dict[str, type | tuple[type, ...]] = {
+    **dict.fromkeys((*Settings._fields, *Reading._fields), object),
+    **dict.fromkeys(("convention", "ties", "duplicates", "precision", "parent"), str),
+    "queries": (str, list),
+}
+_TOP = {"title": str, "description": str, "measures": (str, list), "collections": dict, "runs": dict, **_OPTIONS}
+_KINDS = {str: "text", list: "a list", dict: "a table"}
+
+
+class Part(NamedTuple):
+    """One collection: its qrels, the options of its `Evaluator`, and its runs by name."""
+
+    qrels: Any
+    options: dict[str, Any]
+    runs: dict[str, Any]
+
+
+class Plan(NamedTuple):
+    parts: dict[str, Part]
+    metadata: Mapping[str, Mapping[str, Value]] = {}
+    measures: Any = None
+    title: str = "Leaderboard"
+    description: str = ""
+
+    @property
+    def inputs(self) -> list[Any]:
+        return [source for part in self.parts.values() for source in (part.qrels, *part.runs.values())]
+
+
+def read_plan(path: PathLike) -> Plan:
+    """Paths in the file start from its folder."""
+    import tomllib
+
+    with open_input(path) as stream:
+        content = stream.read(MAX_BOARD_FILE_BYTES + 1)
+    if len(content) > MAX_BOARD_FILE_BYTES:
+        raise LimitError(f"{path}: a board file holds at most {MAX_BOARD_FILE_BYTES:,} bytes")
+    try:
+        return _plan(tomllib.loads(content.decode()), os.path.dirname(path))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError, InputError) as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _plan(document: dict[str, Any], folder: str) -> Plan:
+    _check(document, _TOP, "", required=("collections", "runs"))
+    parts = {name: _part(name, given, document, folder) for name, given in document["collections"].items()}
+    metadata = {}
+    for name, given in document["runs"].items():
+        place, table = f"runs.{shown(name)}: ", given if isinstance(given, dict) else {"path": given}
+        _check(table, {**dict.fromkeys(table, object), "path": (str, dict)}, place, required=["path"])
+        if misplaced := table.keys() & {"measures", "convention"}:
+            raise InputError(f"{place}{min(misplaced)} holds for all runs, and goes above the first [table]")
+        paths = table.pop("path")
+        if isinstance(paths, str):
+            if len(parts) > 1 and _PLACEHOLDER not in paths:
+                raise InputError(f"{place}the path needs {_PLACEHOLDER} in it, or is a table of one per collection")
+            paths = {collection: paths.replace(_PLACEHOLDER, collection) for collection in parts}
+        _check(paths, dict.fromkeys(parts, str), f"runs.{shown(name)}.path: ")
+        for collection, file in paths.items():
+            parts[collection].runs[name] = os.path.join(folder, file)
+        metadata[name] = {key: _cell(value) for key, value in table.items()}
+    return Plan(parts, metadata, **{key: document[key] for key in document.keys() & Plan._fields})
+
+
+def _part(name: str, given: Any, document: dict[str, Any], folder: str) -> Part:
+    table = given if isinstance(given, dict) else {"qrels": given}
+    _check(table, {"qrels": str, **_OPTIONS}, f"collections.{shown(name)}: ", required=["qrels"])
+    options = {key: value for key, value in (document | table).items() if key in _OPTIONS}
+    options |= {key: _beside(folder, options[key]) for key in ("queries", "parent") if key in options}
+    return Part(_beside(folder, table["qrels"]), options, {})
+
+
+def _beside(folder: str, value: Any) -> Any:
+    """The file of that name beside the board file if there is one. Otherwise it is a word, such as a dataset's id."""
+    is_name = isinstance(value, str) and value.strip("./") and value not in ("judged", "shared")
+    return os.path.join(folder, value) if is_name and os.path.exists(os.path.join(folder, value)) else value
+
+
+def _check(table: dict[str, Any], kinds: Mapping[str, Any], place: str, required: Iterable[str] = ()) -> None:
+    for key, value in table.items():
+        if key not in kinds:
+            raise InputError(f"{place}unknown key {shown(key)}; the keys are {', '.join(kinds)}")
+        if not isinstance(value, kinds[key]):
+            allowed = kinds[key] if isinstance(kinds[key], tuple) else [kinds[key]]
+            raise InputError(f"{place}{key} is {' or '.join(_KINDS[kind] for kind in allowed)}")
+        if key == "measures" and not all(isinstance(item, str) for item in value):
+            raise InputError(f"{place}measures are names in quotes")
+    for key in required:
+        if not table.get(key):
+            raise InputError(f"{place}the key {key} is missing or empty")
+
+
+def _cell(value: Any) -> Value:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, list):
+        return ", ".join(str(_cell(item)) for item in value)
+    return value if isinstance(value, int | float) else str(value)

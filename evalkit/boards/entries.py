@@ -1,0 +1,80 @@
+"""One run's results, ready to be ranked on a leaderboard or stored for one."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from evalkit.boards.curves import Curve, curves_of, named_measure
+from evalkit.core.arrays import Floats
+from evalkit.core.result_table import Value
+from evalkit.scoring.evaluator import Evaluator
+from evalkit.scoring.query_set import Judged
+from evalkit.scoring.strata import means_of
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+JUDGED = "Judged@10"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A leaderboard shows only what its entries hold: with no `values` it has no intervals or tests.
+
+    Attributes:
+        run: the run's name.
+        summary: `{label: value}`. The first label decides the rank.
+        queries: the ids that `values` are for.
+        values: `{label: one value per query}`.
+        curves: by name, such as "nDCG@k".
+        metadata: further columns, such as the team.
+        checksum: of the run's file, or of each collection's.
+        collections: on a board of several collections, the summary of each.
+        qrels_fingerprint: that of its `Scores`. Entries that differ in it cannot be ranked together.
+    """
+
+    run: str
+    summary: Mapping[str, float]
+    queries: Sequence[str] = ()
+    values: Mapping[str, Floats] = field(default_factory=dict)
+    curves: Mapping[str, Curve] = field(default_factory=dict)
+    metadata: Mapping[str, Value] = field(default_factory=dict)
+    checksum: str | Mapping[str, str] | None = None
+    collections: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    notices: Sequence[str] = ()
+    qrels_fingerprint: str | None = None
+
+    @classmethod
+    def from_values(cls, run: str, queries: Sequence[str], values: "Mapping[str, ArrayLike]", **fields: Any) -> "Entry":
+        """With each measure's mean as its summary."""
+        arrays = _arrays(values)
+        return cls(run, {label: float(means_of(each)) for label, each in arrays.items()}, queries, arrays, **fields)
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> "Entry":
+        return cls(**{**data, "values": _arrays(data.get("values", {}))})
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data for JSON."""
+        values = {label: each.tolist() for label, each in self.values.items()}
+        return vars(self) | {"queries": list(self.queries), "values": values, "notices": list(self.notices)}
+
+
+def score_entry(run: str, evaluator: Evaluator, judged: Judged, *, curves: bool = True, **fields: Any) -> Entry:
+    """The evaluator's measures and Judged@10, of what `evaluator.judge` gave."""
+    scores = evaluator.measure(judged)
+    summary, values = dict(scores.summary), dict(scores.values)
+    if (coverage := named_measure(JUDGED)) not in scores.measures:
+        values[JUDGED] = coverage(judged.ranking)
+        summary[JUDGED] = coverage.summarise(values[JUDGED])
+    drawn = curves_of(judged.ranking, evaluator) if curves else {}
+    # Many entries can share one list of ids, given as `queries`.
+    queries = fields.pop("queries", None) or scores.queries
+    fields = {"notices": scores.notices, "qrels_fingerprint": scores.qrels_fingerprint} | fields
+    return Entry(run, summary, queries, values, drawn, **fields)
+
+
+def _arrays(values: "Mapping[str, ArrayLike]") -> dict[str, Floats]:
+    return {label: np.asarray(each, np.float64) for label, each in values.items()}

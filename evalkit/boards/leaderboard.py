@@ -1,0 +1,184 @@
+"""From runs and qrels, or a board file, to a leaderboard."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+
+from evalkit.boards.board import Leaderboard
+from evalkit.boards.board_plan import Part, Plan, read_plan
+from evalkit.boards.curves import mean_curve
+from evalkit.boards.entries import Entry, score_entry
+from evalkit.boards.standings import check_run_count, rank_entries
+from evalkit.comparing.sources import query_texts, runs_first
+from evalkit.core.errors import InputError, counted, samples, shown
+from evalkit.inputs.checksums import checksum
+from evalkit.inputs.datasets import is_dataset
+from evalkit.inputs.files import InputFile, as_input_file
+from evalkit.inputs.load import open_run, qrels_in
+from evalkit.inputs.output import PathLike
+from evalkit.inputs.run_names import name_runs
+from evalkit.measures import MeasureNames
+from evalkit.report.files import board_files, check_board_files
+from evalkit.scoring.evaluator import Evaluator
+from evalkit.scoring.settings import option_files
+from evalkit.scoring.several_runs import common_evaluator, map_runs
+from evalkit.stats.procedure import Procedure
+
+_TEST_OPTIONS = ("test", "correction", "confidence_level", "n_resamples", "seed")
+# The measure of most boards over several collections, whose official measures may differ.
+_COMMON_MEASURE = "nDCG@10"
+
+
+def leaderboard(
+    runs: Any,
+    qrels: Any = None,
+    measures: MeasureNames | None = None,
+    *,
+    title: str | None = None,
+    description: str | None = None,
+    topics: Any = None,
+    details: bool = True,
+    out: PathLike | None = None,
+    plots: str | None = None,
+    force: bool = False,
+    **options: Any,
+) -> Leaderboard:
+    """Rank runs by the first measure, and say which ranks can be told apart.
+
+    A broken run does not stop the others: it is listed in the result's `failures` and `notices`.
+
+    Args:
+        runs: files, folders, patterns or runs in memory, or `{name: run}`. With no qrels, a TOML board file.
+        qrels: as for `Evaluator`, or an `Evaluator`.
+        measures: names such as "nDCG@10". Judged@10 is added.
+        topics: a file or collection with the queries' texts, for the page.
+        details: false saves the time of the curves and checksums.
+        out: a folder in which to write `index.html`, and with `plots` ("svg", "png" or "pdf") the plots.
+        **options: `test`, `correction`, `confidence_level`, `n_resamples` and `seed`, and those of `Evaluator`.
+
+    >>> runs = {"old": {"q1": {"a": 1, "b": 2}}, "new": {"q1": {"a": 2, "b": 1}}}
+    >>> [(row["rank"], row["run"]) for row in leaderboard(runs, {"q1": {"a": 1}}, "RR").rows]
+    [(1, 'new'), (2, 'old')]
+    """
+    given = {name: value for name, value in options.items() if value is not None}
+    procedure = Procedure(**{name: given.pop(name) for name in _TEST_OPTIONS if name in given})
+    if plots is not None and out is None:
+        raise InputError("plots are saved beside the page; name its folder with --out")
+    plan, notices = _plan(runs, qrels, given, [topics, *([] if out is None else board_files(out, plots).values())])
+    if out is not None:
+        check_board_files(out, plots, force=force, inputs=plan.inputs)
+    if topics is not None and len(plan.parts) > 1:
+        raise InputError("--topics is for a board of one collection")
+    texts = {} if topics is None else query_texts(topics, None, notices)
+
+    board = _ranked(plan, plan.measures if measures is None else measures, given, procedure, details or bool(out))
+    board.title, board.description = title or plan.title, description or plan.description
+    board.texts = {query: texts[query] for query in board.queries if query in texts}
+    board.notices[:0] = notices
+    if out is not None:
+        board.save(out, plots=plots, force=force, inputs=plan.inputs)
+    return board
+
+
+def _plan(runs: Any, qrels: Any, options: dict[str, Any], other_files: list[Any]) -> tuple[Plan, list[str]]:
+    if qrels is None:
+        if not isinstance(runs, str | os.PathLike) or not os.fspath(runs).lower().endswith(".toml"):
+            raise InputError("give runs and then the qrels, or a board file whose name ends in .toml")
+        return read_plan(runs), []
+    runs, qrels, notices = runs_first(runs, qrels, options)
+    named = name_runs(runs, [qrels, *option_files(options), *other_files], notices)
+    return Plan({"": Part(qrels, {}, named)}), notices
+
+
+def _ranked(plan: Plan, measures: Any, options: dict[str, Any], procedure: Procedure, details: bool) -> Leaderboard:
+    names = list(dict.fromkeys(name for part in plan.parts.values() for name in part.runs))
+    check_run_count(len(names))
+    is_several = len(plan.parts) > 1
+    measures = _COMMON_MEASURE if measures is None and is_several else measures
+    sources = {name: _rereadable(part.qrels) for name, part in plan.parts.items()}
+    evaluators = {
+        name: common_evaluator(sources[name], measures, **each.options | options) for name, each in plan.parts.items()
+    }
+
+    found: dict[str, dict[str, Entry]] = {name: {} for name in names}
+    causes: dict[str, str] = {}
+    for collection, part in plan.parts.items():
+        # A mean over fewer collections would reward leaving out the hard ones.
+        causes |= {name: f"no run for {shown(collection)}" for name in names if name not in part.runs}
+        sound = {name: run for name, run in part.runs.items() if name not in causes}
+        scored, failures = _score(sound, evaluators[collection], details)
+        causes |= failures
+        for name, entry in scored.items():
+            found[name][collection] = entry
+    if len(causes) == len(names):
+        raise InputError(f"no run can be ranked; {shown(names[0])}: {causes[names[0]]}")
+
+    entries = [
+        replace(_joined(parts) if is_several else parts.popitem()[1], metadata=plan.metadata.get(name, {}))
+        for name, parts in found.items()
+        if name not in causes
+    ]
+    sizes = {name: len(each.queries) for name, each in evaluators.items()} if is_several else None
+    board = rank_entries(
+        entries, measure=next(iter(evaluators.values())).measures[0], collections=sizes, **asdict(procedure)
+    )
+    board.failures = [{"run": name, "cause": causes[name]} for name in names if name in causes]
+    if causes:
+        board.notices.append(f"{counted(len(causes), 'run is', 'runs are')} not ranked: {samples(causes)}")
+    board.qrels = [_record(name, sources[name], each, details) for name, each in evaluators.items()]
+    return board
+
+
+def _rereadable(qrels: Any) -> Any:
+    """A path as a file that its checksum can read again, even if it is a pipe."""
+    qrels = qrels_in(qrels)
+    is_file = isinstance(qrels, str | os.PathLike) and not is_dataset(qrels)
+    return InputFile(qrels) if is_file else qrels
+
+
+def _score(runs: Mapping[str, Any], evaluator: Evaluator, details: bool) -> tuple[dict[str, Entry], dict[str, str]]:
+    queries = evaluator.queries
+
+    def score(named: tuple[str, Any]) -> Entry:
+        name, source = named
+        is_file = isinstance(source, str | os.PathLike | InputFile)
+        run = as_input_file(source) if is_file else open_run(source, **evaluator.reading.options())
+        judged = evaluator.judge(run)
+        digest = checksum(run if isinstance(run, InputFile) else run.load()) if details else None
+        return score_entry(name, evaluator, judged, curves=details, checksum=digest, queries=queries)
+
+    return map_runs(score, {name: (name, run) for name, run in runs.items()})
+
+
+def _joined(parts: Mapping[str, Entry]) -> Entry:
+    """One run's entries for several collections, which count equally."""
+    entries = list(parts.values())
+    first = entries[0]
+    labels = [label for label in first.summary if all(label in entry.summary for entry in entries)]
+    curves = [name for name in first.curves if all(name in entry.curves for entry in entries)]
+    return Entry(
+        first.run,
+        {label: sum(entry.summary[label] for entry in entries) / len(entries) for label in labels},
+        [f"{name}/{query}" for name, entry in parts.items() for query in entry.queries],
+        {label: np.concatenate([entry.values[label] for entry in entries]) for label in labels},
+        {name: mean_curve([entry.curves[name] for entry in entries]) for name in curves},
+        checksum={name: str(entry.checksum) for name, entry in parts.items()} if first.checksum else None,
+        collections={name: entry.summary for name, entry in parts.items()},
+        notices=[f"{name}: {notice}" for name, entry in parts.items() for notice in entry.notices],
+    )
+
+
+def _record(collection: str, source: Any, evaluator: Evaluator, details: bool) -> dict[str, Any]:
+    qrels = evaluator.qrels
+    return {
+        "collection": collection,
+        "name": qrels.dataset_id or os.path.basename(os.path.normpath(qrels.name)),
+        "queries": len(evaluator.queries),
+        "judgments": len(qrels),
+        "measures": {measure.label: str(measure) for measure in evaluator.measures},
+        "settings": evaluator.settings.to_dict(),
+        "checksum": checksum(source if isinstance(source, InputFile) else qrels) if details else None,
+    }

@@ -1,0 +1,174 @@
+"""Rank ready results, and work out which ranks can be told apart."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from evalkit.boards.board import Leaderboard
+from evalkit.boards.entries import Entry
+from evalkit.core import segments
+from evalkit.core.arrays import Floats, Ints
+from evalkit.core.errors import InputError, LimitError, counted, shown
+from evalkit.core.fingerprint import require_same_qrels
+from evalkit.measures import Measure, parse_measure
+from evalkit.scoring.several_runs import merge_notices
+from evalkit.scoring.uncertainty import score_interval
+from evalkit.stats.intervals import mean_interval
+from evalkit.stats.pairwise import all_pairs, paired_tests
+from evalkit.stats.procedure import Procedure
+from evalkit.stats.ranks import rank_intervals, shared_ranks
+
+MAX_RUNS = 2_000
+_RANK_RESAMPLES = 2_000
+_FEW_QUERIES = 20
+
+
+def rank_entries(
+    entries: Sequence[Entry],
+    *,
+    title: str = "Leaderboard",
+    description: str = "",
+    about: Mapping[str, str] | None = None,
+    measure: Measure | None = None,
+    collections: Mapping[str, int] | None = None,
+    **options: Any,
+) -> Leaderboard:
+    """A leaderboard of ready results, ranked by the first label of their summaries.
+
+    Args:
+        entries: there may be none. Those with per-query values must have the same queries, in any order.
+        about: lines for the page's record of how the board was made.
+        measure: the one that ranks. By default its label is looked up, and an unknown one is a mean to maximise.
+        collections: how many of the queries, in order, belong to each. Collections then count equally.
+        **options: `test`, `correction`, `confidence_level`, `n_resamples` and `seed`.
+    """
+    procedure = Procedure(**options)
+    if procedure.alternative != "two-sided":
+        raise InputError("a leaderboard's tests are two-sided")
+    labels = _labels(entries)
+    require_same_qrels({entry.run: entry.qrels_fingerprint for entry in entries})
+    notices = merge_notices({entry.run: entry.notices for entry in entries})
+    board = Leaderboard(title, description, labels, about=dict(about or {}), notices=notices)
+    board.collections = dict(collections or {})
+    if not entries:
+        return board
+    measure = measure or _known(labels[0])
+    board.lower_is_better = measure is not None and measure.definition.lower_is_better
+    ranks = shared_ranks(board.sign * np.array([entry.summary[labels[0]] for entry in entries], float)).tolist()
+    standing = sorted(zip(ranks, entries, strict=True), key=lambda pair: (pair[0], pair[1].run))
+    board.rows = [_row(rank, entry, labels) for rank, entry in standing]
+    entries = [entry for _, entry in standing]
+    if any(entry.curves for entry in entries):
+        board.curves = [dict(entry.curves) for entry in entries]
+    if all(labels[0] in entry.values for entry in entries):
+        board.queries, board.query_count = list(entries[0].queries), len(entries[0].queries)
+        board.values = _aligned(entries, labels)
+        _add_uncertainty(board, measure, procedure)
+    return board
+
+
+def check_run_count(count: int) -> None:
+    if count > MAX_RUNS:
+        raise LimitError(f"{count:,} runs are past a leaderboard's limit of {MAX_RUNS:,}")
+
+
+def _labels(entries: Sequence[Entry]) -> list[str]:
+    check_run_count(len(entries))
+    labels = list(entries[0].summary) if entries else []
+    if len({entry.run for entry in entries}) < len(entries):
+        raise InputError("two runs have the same name")
+    for entry in entries:
+        if not labels or entry.summary.keys() != set(labels):
+            raise InputError(f"{shown(entry.run)}: every run needs the same measures, and at least one")
+        if not np.isfinite(entry.summary[labels[0]]):
+            raise InputError(f"{shown(entry.run)}: {labels[0]} is {entry.summary[labels[0]]}, which cannot be ranked")
+    return labels
+
+
+def _known(label: str) -> Measure | None:
+    try:
+        return parse_measure(label)
+    except InputError:
+        return None
+
+
+def _row(rank: int, entry: Entry, labels: list[str]) -> dict[str, Any]:
+    extras = {key: value for key in ("collections", "metadata", "checksum") if (value := getattr(entry, key))}
+    return {"run": entry.run, "rank": rank, "summary": {label: entry.summary[label] for label in labels}, **extras}
+
+
+def _aligned(entries: list[Entry], labels: list[str]) -> dict[str, Floats]:
+    """A run-by-query matrix for each label that all entries have values for, paired by query id."""
+    first = entries[0]
+    orders: list[slice | Ints] = []
+    for entry in entries:
+        if any(len(values) != len(entry.queries) for values in entry.values.values()):
+            raise InputError(f"{shown(entry.run)}: needs one value for each of its {len(entry.queries):,} queries")
+        if list(entry.queries) == list(first.queries):
+            orders.append(slice(None))
+            continue
+        places = {query: place for place, query in enumerate(entry.queries)}
+        if places.keys() != set(first.queries) or not len(places) == len(entry.queries) == len(first.queries):
+            raise InputError(f"{shown(entry.run)} and {shown(first.run)} were not scored on the same queries")
+        orders.append(np.array([places[query] for query in first.queries]))
+    return {
+        label: np.array([entry.values[label][order] for entry, order in zip(entries, orders, strict=True)], float)
+        for label in labels
+        if all(label in entry.values for entry in entries)
+    }
+
+
+def _add_uncertainty(board: Leaderboard, measure: Measure | None, procedure: Procedure) -> None:
+    label, count, level = board.measures[0], len(board.queries), procedure.confidence_level
+    if count < 2 or (measure is not None and not measure.is_mean):
+        cause = "there is only one query" if count < 2 else f"{label} is not a mean over queries"
+        board.notices.append(f"no intervals or tests: {cause}")
+        return
+    matrix, weights = _within_collections(board.values[label].T, np.array(list(board.collections.values()), int))
+    bounds = score_interval(measure, matrix, level, weights) if measure else mean_interval(matrix, level, weights)
+    for row, interval in zip(board.rows, np.column_stack(bounds).tolist(), strict=True):
+        row["ci"] = interval
+    board.statistics = {"confidence_level": level}
+    if len(board.rows) < 2:
+        return
+    # The leader is known only after the fact, so its comparisons are corrected along with all the others.
+    tests = paired_tests(matrix, all_pairs(len(board.rows)), weights=weights, **asdict(procedure))
+    board.p_adjusted = tests.square(tests.p_adjusted)
+    wins = np.triu(tests.square(-board.sign * tests.direction * tests.significant, 0)).astype(np.int64)
+    board.outcomes = wins - wins.T
+    if (wins < 0).any():
+        board.notices.append(f"in some pairs the {procedure.method.title} favours the run with the worse mean")
+    draws = procedure.n_resamples or _RANK_RESAMPLES
+    spans = rank_intervals(board.sign * matrix, level, draws, procedure.seed, weights).tolist()
+    for row, (best, worst), p, outcome in zip(board.rows, spans, board.p_adjusted[0], wins[0], strict=True):
+        row["rank_ci"] = [min(best, row["rank"]), max(worst, row["rank"])]
+        row |= {"p_vs_leader": float(p), "tied_with_leader": bool(outcome <= 0)}
+    board.statistics |= {
+        "test": procedure.test,
+        "correction": procedure.correction,
+        "description": tests.description,
+        "alpha": procedure.alpha,
+        "n_resamples": tests.n_resamples,
+        "rank_resamples": draws,
+        "seed": procedure.seed,
+    }
+    board.notices += tests.notices
+    if count < _FEW_QUERIES:
+        board.notices.append(f"with only {counted(count, 'query', 'queries')}, rank intervals tend to be too narrow")
+
+
+def _within_collections(matrix: Floats, sizes: Ints) -> tuple[Floats, Floats | None]:
+    """Values and weights with the mean of the collections' means, and only the variance within collections.
+
+    The collections are fixed and their queries are samples, so how far apart they lie is no part of the error.
+    """
+    if len(sizes) < 2:
+        return matrix, None
+    weights = (1 / sizes).repeat(sizes)
+    if sizes.min() < 2:
+        return matrix, weights
+    means = np.add.reduceat(matrix, segments.offsets_of(sizes)[:-1]) / sizes[:, None]
+    residuals = (matrix - means.repeat(sizes, axis=0)) * np.sqrt(sizes / (sizes - 1)).repeat(sizes)[:, None]
+    return means.mean(axis=0) + residuals, weights

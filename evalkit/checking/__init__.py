@@ -1,0 +1,1 @@
+"""`evalkit check`: every problem of a run at once."""

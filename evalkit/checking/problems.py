@@ -1,0 +1,106 @@
+"""Problems, and the report that lists them."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from evalkit.core.errors import counted
+from evalkit.core.result_table import Table
+from evalkit.core.results import Result
+
+
+class Problem(NamedTuple):
+    """An `error` stops a score or breaks a rule; a `warning` may make a score mislead."""
+
+    severity: str
+    kind: str
+    file: str
+    lines: tuple[int, ...]
+    message: str
+
+
+class Problems:
+    """Counts every problem, but words only the first `limit` of each kind."""
+
+    def __init__(self, limit: int = 100) -> None:
+        self.limit = limit
+        self.listed: list[Problem] = []
+        self.counts: Counter[tuple[str, str]] = Counter()
+
+    def add(self, severity: str, kind: str, file: str, message: str, lines: Sequence[int] = ()) -> None:
+        self.add_each(severity, kind, file, [0], lambda _: (lines, message.removeprefix(f"{file}: ")))
+
+    def add_each(
+        self, severity: str, kind: str, file: str, items: Any, word: Callable[[Any], tuple[Sequence[int], str]]
+    ) -> None:
+        """A problem for each of `items`, whose lines and message `word` gives."""
+        for item in items[: max(self.limit - self.counts[severity, kind], 0)]:
+            lines, message = word(item)
+            self.listed.append(Problem(severity, kind, file, tuple(map(int, lines)), message))
+        if len(items):
+            self.counts[severity, kind] += len(items)
+
+
+class Check(Result):
+    """What `check` found.
+
+    Attributes:
+        ok: whether there is no error, or with `strict` no problem at all.
+        problems: each `Problem` up to the limit of its kind, errors first.
+        counts: `{kind: number}`, past the limit too.
+        ties: `{label: {"worst", "score", "best"}}`, the range over all orders of tied documents.
+        unjudged: `{cutoff: share}` of the top documents that have no judgment.
+        cross_check: `{label: {"evalkit", "pytrec_eval", "largest_difference"}}`, if asked for.
+    """
+
+    def __init__(
+        self, problems: Problems, strict: bool, queries: int, rows: int, notices: list[str], **figures: Any
+    ) -> None:
+        self.problems = sorted(problems.listed, key=lambda each: (each.severity != "error", each.file, each.lines))
+        self.counts: Counter[str] = Counter()
+        for (_, kind), count in problems.counts.items():
+            self.counts[kind] += count
+        self.errors = sum(count for (severity, _), count in problems.counts.items() if severity == "error")
+        self.warnings = self.counts.total() - self.errors
+        self.ok = not self.errors and not (strict and self.warnings)
+        self.queries, self.rows, self.notices = queries, rows, notices
+        self.ties: dict[str, dict[str, float]] = figures.get("ties", {})
+        self.unjudged: dict[str, float] = figures.get("unjudged", {})
+        self.cross_check: dict[str, dict[str, float]] = figures.get("cross_check", {})
+
+    def to_dict(self) -> dict[str, Any]:
+        names = ("ok", "errors", "warnings", "queries", "rows", "ties", "unjudged", "cross_check", "notices")
+        problems = [problem._asdict() | {"lines": list(problem.lines)} for problem in self.problems]
+        return {name: getattr(self, name) for name in names} | {"counts": dict(self.counts), "problems": problems}
+
+    def to_table(self) -> Table:
+        rows = [
+            (each.severity, each.kind, each.file, ", ".join(map(str, each.lines)), each.message)
+            for each in self.problems
+        ]
+        return Table(["severity", "kind", "file", "lines", "problem"], rows)
+
+    def sections(self) -> Sequence[Table | str]:
+        sections: list[Table | str] = [self.to_table()] if self.problems else []
+        if unlisted := self.counts - Counter(problem.kind for problem in self.problems):
+            more = ", ".join(f"{count:,} more {kind}" for kind, count in unlisted.items())
+            sections.append(f"Not listed: {more}. --limit lists more.")
+        if any(each["best"] > each["worst"] for each in self.ties.values()):
+            rows: list[list[Any]] = [
+                [label, *each.values(), each["best"] - each["worst"]] for label, each in self.ties.items()
+            ]
+            sections.append(Table(["with ties", "worst", "score", "best", "range"], rows))
+        elif self.ties:
+            sections.append("Ties cannot move the scores.")
+        if self.unjudged:
+            shares = (f"{share:.1%} of the top {cutoff}" for cutoff, share in self.unjudged.items())
+            sections.append(f"Unjudged: {', '.join(shares)}.")
+        if self.cross_check:
+            compared = [
+                (label, each["evalkit"], each["pytrec_eval"], f"{each['largest_difference']:.1g}")
+                for label, each in self.cross_check.items()
+            ]
+            sections.append(Table(["on shared queries", "evalkit", "pytrec_eval", "largest difference"], compared))
+        size = f"{counted(self.rows, 'row')} of {counted(self.queries, 'query', 'queries')}"
+        found = f"{counted(self.errors, 'error')} and {counted(self.warnings, 'warning')}"
+        return [*sections, f"{'Passed' if self.ok else 'Failed'}: {found} in {size}."]

@@ -1,0 +1,1 @@
+"""Whether runs differ: per-query values, tests of each pair, and conclusions."""

@@ -1,0 +1,114 @@
+"""The result of comparing runs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from evalkit import __version__
+from evalkit.comparing import comparison_tables as tables
+from evalkit.core.cell_text import flat_table
+from evalkit.core.errors import counted
+from evalkit.core.result_table import Table
+from evalkit.core.results import Result
+
+
+@dataclass(repr=False)
+class Comparison(Result):
+    """Runs compared in pairs. The attributes are plain data, and are the keys of the JSON form.
+
+    Attributes:
+        comparisons: for each measure and pair, `measure`, `baseline`, `run`, `baseline_mean`, `run_mean`,
+            `difference` (run minus baseline), `ci`, `effect_size`, `wins`, `ties`, `losses`, `p`, `p_adjusted`,
+            `significant`, `verdict` and `detectable_difference`.
+        summary: `{run: {measure: mean}}`, the baseline first.
+        conclusions: what can be concluded, as sentences.
+        queries: how many queries were scored.
+        method: the test, its correction and their settings, with a `description` in words.
+        lower_is_better: the measures for which it is.
+        settings: the scoring settings, or None for a ready matrix.
+        groups: rows like those of `comparisons`, each with a `group` and its number of `queries`.
+        per_query: the biggest wins and losses.
+        gate: the `margin`, whether it was `passed`, and the `failures`.
+        notices: whatever would make a number mislead.
+    """
+
+    comparisons: list[dict[str, Any]]
+    summary: dict[str, dict[str, float]]
+    conclusions: list[str]
+    queries: int
+    method: dict[str, Any]
+    lower_is_better: list[str] = field(default_factory=list)
+    settings: dict[str, Any] | None = None
+    groups: list[dict[str, Any]] | None = None
+    per_query: list[dict[str, Any]] | None = None
+    gate: dict[str, Any] | None = None
+    notices: list[str] = field(default_factory=list)
+
+    @property
+    def passed(self) -> bool:
+        """False if a run is worse than `fail_if_worse` allows."""
+        return self.gate is None or bool(self.gate["passed"])
+
+    @classmethod
+    def from_dict(cls, document: Mapping[str, Any]) -> "Comparison":
+        return cls(**{each.name: document[each.name] for each in fields(cls) if each.name in document})
+
+    def to_dict(self) -> dict[str, Any]:
+        present = {each.name: value for each in fields(self) if (value := getattr(self, each.name)) is not None}
+        return present | {"version": __version__}
+
+    def to_table(self) -> Table:
+        """A row per comparison, followed by those of the groups; with `per_query`, the wins and losses instead."""
+        if self.per_query is not None:
+            return flat_table(self.per_query, tables.PER_QUERY_COLUMNS)
+        if self.groups is None:
+            return flat_table(self.comparisons)
+        return flat_table(
+            [*({"group": "all", "queries": self.queries, **row} for row in self.comparisons), *self.groups]
+        )
+
+    def sections(self) -> Sequence[Table | str]:
+        return [self._heading(), tables.detailed(self, self.comparisons), *self._extras(), *self.conclusions]
+
+    def render(self, format: str = "table") -> str:
+        """As `table`, `json`, `csv` or `tsv`; `markdown`, `latex` and `html` start with a paper's table."""
+        view = {"markdown": _Report, "html": _Report, "latex": _Paper}.get(format)
+        text = Result.render(self if view is None else view(**vars(self)), format)
+        return text.replace("†", r"\dag{}").replace("‡", r"\ddag{}") if format == "latex" else text
+
+    def _paper_table(self) -> list[Table | str]:
+        return [tables.paper(self, self.comparisons), f"{tables.legend(self)} {self._heading()}"]
+
+    def _heading(self) -> str:
+        method = self.method
+        sample = counted(
+            self.queries, *(("weighted query", "weighted queries") if method["weighted"] else ("query", "queries"))
+        )
+        if method["human_queries"]:
+            sample += f", {method['human_queries']:,} of them judged by people; prediction-powered estimates"
+        against = "All pairs" if method["all_pairs"] else f"Baseline {next(iter(self.summary))}"
+        each = " per measure" if len(next(iter(self.summary.values()))) > 1 and "over" in method["description"] else ""
+        draws = f" ({method['n_resamples']:,} resamples, seed {method['seed']})" if method["n_resamples"] else ""
+        return f"{against}; {sample}; {method['description']}{each}{draws}."
+
+    def _extras(self) -> list[Table | str]:
+        if self.groups is None:
+            return tables.extremes(self)
+        corrected = self.method["correction"] != "none"
+        title = "By group, with p adjusted over all groups of a measure:" if corrected else "By group:"
+        return [title, tables.detailed(self, self.groups), *tables.extremes(self)]
+
+
+class _Report(Comparison):
+    def sections(self) -> Sequence[Table | str]:
+        return [*self._paper_table(), *super().sections()[1:]]
+
+
+class _Paper(Comparison):
+    """Without the detailed table, which is wider than a page."""
+
+    def sections(self) -> Sequence[Table | str]:
+        sections = self._paper_table()
+        for (name, count), rows in tables.by_group(self.groups or []).items():
+            sections += [f"{name} ({counted(count, 'query', 'queries')}):", tables.paper(self, rows)]
+        return [*sections, *tables.extremes(self), *self.conclusions]

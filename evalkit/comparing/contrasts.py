@@ -1,0 +1,139 @@
+"""From per-query values to the rows of a comparison: one for each measure and pair of runs."""
+
+from dataclasses import asdict, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from evalkit.comparing.paired_values import PairedValues
+from evalkit.core.arrays import Floats, Ints
+from evalkit.core.results import finite_or_none
+from evalkit.scoring.strata import Strata, means_of
+from evalkit.stats.corrections import CORRECTIONS, adjust
+from evalkit.stats.pairwise import PairedTests, paired_tests
+from evalkit.stats.power import DEFAULT_POWER, detectable_errors
+from evalkit.stats.prediction_powered import powered_mean
+from evalkit.stats.procedure import Procedure
+
+Row: TypeAlias = dict[str, Any]
+
+
+class Contrasts:
+    """Tests `pairs` of runs on each measure. `notices` and `n_resamples` are known once `overall` has been called."""
+
+    def __init__(self, paired: PairedValues, pairs: Ints, procedure: Procedure, strata: Strata) -> None:
+        self.paired, self.pairs, self.procedure, self.strata = paired, pairs, procedure, strata
+        self.notices: list[str] = []
+        self.n_resamples: int | None = None
+
+    def means(self, label: str) -> Floats:
+        values, predictions = self.paired.values[label], self.paired.predictions.get(label)
+        return means_of(values, self.strata.weights) if predictions is None else powered_mean(values, predictions).value
+
+    def overall(self, label: str) -> list[Row]:
+        tests = self._test(label, slice(None), self.procedure)
+        self.notices += tests.notices
+        self.n_resamples = tests.n_resamples or self.n_resamples
+        return self._rows(label, self.means(label), tests, len(self.pairs))
+
+    def by_group(self, label: str) -> list[Row]:
+        """All groups of a measure are one family, or else looking at enough of them would always find something."""
+        groups = self.strata.groups
+        testable = [name for name, members in groups.items() if self._can_test(members)]
+        family = len(testable) * len(self.pairs)
+        procedure = replace(self.procedure, n_resamples=self.procedure.resamples_for(max(family, 1)))
+        tests = _as_one_family({name: self._test(label, groups[name], procedure) for name in testable}, procedure)
+        self.notices += [
+            f"in a group: {text}" for each in tests.values() for text in each.notices if text not in self.notices
+        ]
+        rows = []
+        for name, members in groups.items():
+            means = means_of(self.paired.values[label][members], self.strata.weights_of(members))
+            found = self._rows(label, means, tests[name], family) if name in tests else self._untested(label, means)
+            rows += [{"group": name, "queries": len(members), **row} for row in found]
+        return rows
+
+    def _can_test(self, members: Ints) -> bool:
+        weights = self.strata.weights_of(members)
+        return len(members) > 1 and (weights is None or weights.max() < (1 - 1e-6) * weights.sum())
+
+    def _test(self, label: str, members: Ints | slice, procedure: Procedure) -> PairedTests:
+        return paired_tests(
+            self.paired.values[label][members],
+            self.pairs,
+            weights=self.strata.weights_of(members),
+            predictions=self.paired.predictions.get(label),
+            **asdict(procedure) | {"lower_is_better": label in self.paired.lower_is_better},
+        )
+
+    def _names_and_means(self, label: str, means: Floats) -> dict[str, list[Any]]:
+        baseline, run = self.pairs.T
+        return {
+            "measure": [label] * len(self.pairs),
+            "baseline": [self.paired.runs[index] for index in baseline.tolist()],
+            "run": [self.paired.runs[index] for index in run.tolist()],
+            "baseline_mean": _numbers(means[baseline]),
+            "run_mean": _numbers(means[run]),
+        }
+
+    def _rows(self, label: str, means: Floats, tests: PairedTests, family: int) -> list[Row]:
+        columns = self._names_and_means(label, means) | {
+            "difference": tests.difference.tolist(),
+            "ci": list(map(list, zip(_numbers(tests.low), _numbers(tests.high), strict=True))),
+            "effect_size": _numbers(tests.effect_size),
+            "wins": (tests.losses if label in self.paired.lower_is_better else tests.wins).tolist(),
+            "ties": tests.ties.tolist(),
+            "losses": (tests.wins if label in self.paired.lower_is_better else tests.losses).tolist(),
+            "p": tests.p.tolist(),
+            "p_adjusted": tests.p_adjusted.tolist(),
+            "significant": tests.significant.tolist(),
+            "verdict": _verdicts(tests, saw_all=not self.paired.predictions),
+            "detectable_difference": _numbers(_detectable(tests, family)),
+        }
+        return _transposed(columns)
+
+    def _untested(self, label: str, means: Floats) -> list[Row]:
+        unknown = ("effect_size", "wins", "ties", "losses", "p", "p_adjusted")
+        differences = _numbers(means[self.pairs[:, 1]] - means[self.pairs[:, 0]])
+        return [
+            row
+            | {"difference": difference, "ci": [None, None], **dict.fromkeys(unknown)}
+            | {"significant": False, "verdict": "untested", "detectable_difference": None}
+            for row, difference in zip(_transposed(self._names_and_means(label, means)), differences, strict=True)
+        ]
+
+
+def _transposed(columns: dict[str, list[Any]]) -> list[Row]:
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def _numbers(values: Floats) -> list[float | None]:
+    return finite_or_none(values.tolist())
+
+
+def _as_one_family(tests: dict[str, PairedTests], procedure: Procedure) -> dict[str, PairedTests]:
+    if procedure.correction in CORRECTIONS and not procedure.method.simultaneous:
+        adjusted = adjust([each.p for each in tests.values()], procedure.correction)
+    else:
+        # Max-T and Tukey's test correct within a group, which leaves Bonferroni's correction between groups.
+        adjusted = np.minimum(np.array([each.p_adjusted for each in tests.values()]) * len(tests), 1.0)
+    return {name: replace(each, p_adjusted=p) for (name, each), p in zip(tests.items(), adjusted, strict=True)}
+
+
+def _verdicts(tests: PairedTests, *, saw_all: bool) -> list[str]:
+    claim = {"equivalence": "equivalent", "non-inferiority": "non-inferior"}.get(tests.procedure.alternative)
+    opposed = (tests.direction * tests.difference < 0) & (claim is None)
+    shown = np.where(opposed, "mixed", claim or np.where(tests.direction > 0, "higher", "lower"))
+    is_same = (tests.standard_deviation == 0) & (tests.difference == 0) & saw_all
+    verdicts: list[str] = np.where(tests.significant, shown, np.where(is_same, "identical", "inconclusive")).tolist()
+    return verdicts
+
+
+def _detectable(tests: PairedTests, family: int) -> Floats:
+    """By the t-test's power. For equivalence and non-inferiority, the margin that equal systems would pass."""
+    procedure = tests.procedure
+    # Equivalence needs both of its tests to reject.
+    power = 1 - (1 - DEFAULT_POWER) / len(procedure.nulls)
+    errors = detectable_errors(tests.df, procedure.strictest_alpha(family), power, procedure.nulls[0][0])
+    beyond = procedure.margin if procedure.alternative in ("greater", "less") else 0.0
+    return np.where(tests.standard_error > 0, beyond + errors * tests.standard_error, np.nan)

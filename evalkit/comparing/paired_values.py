@@ -1,0 +1,98 @@
+"""The per-query values that a comparison stands on, paired by query id."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from evalkit.core.arrays import Floats
+from evalkit.core.errors import InputError, samples, shown
+from evalkit.core.fingerprint import require_same_qrels
+from evalkit.measures import Measure, MeasureNames, parse_measure
+from evalkit.scoring.scores import Scores
+from evalkit.scoring.several_runs import merge_notices, require_means
+from evalkit.stats.prediction_powered import Predictions
+
+
+@dataclass
+class PairedValues:
+    """`values` holds a query-by-run matrix for each measure; with `predictions`, of the queries that people judged."""
+
+    runs: list[str]
+    queries: Sequence[str]
+    values: dict[str, Floats]
+    lower_is_better: list[str]
+    notices: list[str]
+    settings: dict[str, Any] | None = None
+    predictions: dict[str, Predictions] = field(default_factory=dict)
+    texts: Mapping[str, str] = field(default_factory=dict)
+    # The most that two runs can differ by, where the measure is known.
+    spans: dict[str, float] = field(default_factory=dict)
+
+
+def from_scores(scores: Mapping[str, Scores]) -> PairedValues:
+    require_two(list(scores))
+    first_name, first = next(iter(scores.items()))
+    orders = [_order(name, each, first_name, first) for name, each in scores.items()]
+    require_same_qrels({name: each.qrels_fingerprint for name, each in scores.items()})
+    require_means(first.measures, "tested")
+    values = {
+        label: np.column_stack([each.values[label][order] for each, order in zip(scores.values(), orders, strict=True)])
+        for label in first.values
+    }
+    notices = merge_notices({name: each.notices for name, each in scores.items()})
+    settings = first.settings.to_dict()
+    if differing := [name for name, each in scores.items() if each.settings.to_dict() != settings]:
+        notices.append(f"{samples(differing)}: scored with other settings than {shown(first_name)}")
+    lower = [measure.label for measure in first.measures if measure.definition.lower_is_better]
+    spans = {measure.label: measure.bounds[1] - measure.bounds[0] for measure in first.measures}
+    return PairedValues(list(scores), first.queries, values, lower, notices, settings, spans=spans)
+
+
+def from_matrix(source: Any, measures: MeasureNames | None) -> PairedValues:
+    """`measures` only names what the matrix holds."""
+    from evalkit.comparing.score_matrix import read_score_matrix
+
+    names = ["score"] if measures is None else [measures] if isinstance(measures, str | Measure) else list(measures)
+    if len(names) != 1:
+        raise InputError("a matrix of scores holds one measure; name just that one")
+    label = names[0].label if isinstance(names[0], Measure) else str(names[0])
+    try:
+        known = [] if measures is None else [parse_measure(names[0])]
+    except InputError:
+        known = []
+    require_means(known, "tested")
+    matrix = read_score_matrix(source)
+    lower = [label for measure in known if measure.definition.lower_is_better]
+    return PairedValues(matrix.systems, matrix.queries, {label: matrix.values}, lower, matrix.notices)
+
+
+def require_two(names: Sequence[str], hint: str = "") -> None:
+    if len(names) < 2:
+        raise InputError(
+            f"a comparison needs at least 2 runs, the baseline first; got {samples(names) or 'none'}{hint}"
+        )
+
+
+def _order(name: str, scores: Scores, first_name: str, first: Scores) -> slice | list[int]:
+    """Where the first run's queries are among this one's."""
+    if not isinstance(scores, Scores):
+        raise InputError(f"{shown(name)} is not a result of evalkit.score; to compare runs, give the qrels too")
+    # Such results keep the plain per-query values, whose means are not the ones that they show.
+    if getattr(scores, "unweighted_summary", None):
+        raise InputError(f"{shown(name)} was scored with weights; score it without, and give weights= to compare")
+    if getattr(scores, "prediction_powered", None):
+        raise InputError(f"{shown(name)} is prediction-powered; give the runs, the qrels and human_qrels= to compare")
+    if {each.label: each for each in scores.measures} != {each.label: each for each in first.measures}:
+        raise InputError(f"{shown(name)} and {shown(first_name)} were scored with different measures")
+    if scores.settings.queries == "shared" and scores.counts.missing:
+        raise InputError(f"{shown(name)} was scored without the queries that it lacks; score it with queries='judged'")
+    if scores.queries == first.queries:
+        return slice(None)
+    places = {query: place for place, query in enumerate(scores.queries)}
+    if unpaired := places.keys() ^ set(first.queries):
+        raise InputError(
+            f"{shown(name)} and {shown(first_name)} were scored on different queries: {samples(sorted(unpaired))}"
+        )
+    return [places[query] for query in first.queries]

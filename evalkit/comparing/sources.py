@@ -1,0 +1,118 @@
+"""From whatever a user gives a comparison to its per-query values."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from evalkit.comparing.paired_values import PairedValues, from_matrix, from_scores, require_two
+from evalkit.core.errors import InputError
+from evalkit.inputs.datasets import is_dataset
+from evalkit.inputs.files import InputFile, as_input_file
+from evalkit.inputs.load import in_order
+from evalkit.inputs.run_names import name_runs
+from evalkit.measures import MeasureNames
+from evalkit.scoring.evaluator import Evaluator
+from evalkit.scoring.settings import option_files
+from evalkit.scoring.several_runs import common_evaluator, require_means, score_runs
+
+
+def gather(
+    runs: Any,
+    qrels: Any,
+    measures: MeasureNames | None,
+    scores: Any,
+    options: dict[str, Any],
+    *,
+    human_qrels: Any = None,
+    with_texts: bool = False,
+    topics: Any = None,
+) -> PairedValues:
+    """The arguments are those of `compare`; `options` are those of `Evaluator`."""
+    if (runs is None) == (scores is None) or (scores is not None and qrels is not None):
+        raise InputError("give either runs and qrels, or a matrix of scores")
+    if qrels is not None:
+        paired, collection = _from_runs(runs, qrels, measures, options, human_qrels)
+    elif options or human_qrels is not None or (scores is None and measures is not None):
+        name = min(options, default="measures" if human_qrels is None else "human_qrels")
+        raise InputError(f"{name} does not apply to values that are already scored")
+    else:
+        paired, collection = from_scores(name_runs(runs)) if scores is None else from_matrix(scores, measures), None
+    if with_texts:
+        paired.texts = query_texts(topics, collection, paired.notices)
+    return paired
+
+
+def _from_runs(
+    runs: Any, qrels: Any, measures: MeasureNames | None, options: dict[str, Any], human_qrels: Any
+) -> tuple[PairedValues, Any]:
+    runs, qrels, notices = runs_first(runs, qrels, options)
+    named = name_runs(runs, [qrels, human_qrels, *option_files(options)], notices)
+    require_two(list(named), "; the qrels come after them")
+    evaluator = common_evaluator(qrels, measures, **options)
+    require_means(evaluator.measures, "tested")
+    if human_qrels is not None:
+        # Each run is read twice, which a pipe allows only through one InputFile.
+        named = {name: as_input_file(run) if isinstance(run, str | os.PathLike) else run for name, run in named.items()}
+    paired = _score(named, evaluator)
+    paired.notices[:0] = notices
+    if human_qrels is not None:
+        paired = _with_human_sample(paired, named, evaluator, human_qrels)
+    return paired, evaluator.qrels.dataset_id or qrels
+
+
+def runs_first(runs: Any, qrels: Any, options: dict[str, Any]) -> tuple[Any, Any, list[str]]:
+    """Put right the order of trec_eval, in which the qrels come first."""
+    ends = (runs[0], qrels) if isinstance(runs, list | tuple) and runs else ()
+    if not ends or not all(isinstance(end, str | os.PathLike) and os.path.isfile(end) for end in ends):
+        return runs, qrels, []
+    if not in_order(*ends, **options)[2]:
+        return runs, qrels, []
+    return [*runs[1:], qrels], runs[0], [f"the qrels come last; took {runs[0]} as the qrels"]
+
+
+def _score(named: Mapping[str, Any], evaluator: Evaluator) -> PairedValues:
+    scored = score_runs(named, evaluator)
+    for name, cause in scored.failures.items():
+        raise InputError(cause if isinstance(named[name], str | os.PathLike | InputFile) else f"{name}: {cause}")
+    return from_scores(scored.scores)
+
+
+def _with_human_sample(
+    model: PairedValues, named: Mapping[str, Any], evaluator: Evaluator, human_qrels: Any
+) -> PairedValues:
+    from evalkit.scoring.human_sample import HumanSample
+
+    sample = HumanSample(human_qrels, evaluator, model.queries)
+    human = _score(named, sample.evaluator)
+    predictions = {label: sample.split(values) for label, values in model.values.items()}
+    notices = [*model.notices, *sample.notices]
+    return replace(model, queries=human.queries, values=human.values, predictions=predictions, notices=notices)
+
+
+def query_texts(topics: Any, qrels: Any, notices: list[str]) -> dict[str, str]:
+    """The queries' texts, from `topics` or else from the collection that the qrels name."""
+    collection = {} if topics is not None else qrels if is_dataset(qrels) else _beir_folder(qrels)
+    if collection is None:
+        return {}
+    from evalkit.retrieval.collections.collection import load_collection
+
+    try:
+        own = load_collection(collection, queries=topics)
+        queries = replace(own, judged_queries_only=False).read_queries()
+    except InputError as error:
+        if topics is not None:
+            raise
+        notices.append(f"the queries' texts are left out: {error}")
+        return {}
+    return dict(zip(queries.ids.tolist(), queries.texts.to_pylist(), strict=True))
+
+
+def _beir_folder(qrels: Any) -> Path | None:
+    """The folder that these qrels are, or that holds them as `qrels/SPLIT.tsv`."""
+    if not isinstance(qrels, str | os.PathLike):
+        return None
+    path = Path(qrels).absolute()
+    folder = path.parent.parent if path.parent.name == "qrels" else path
+    return folder if folder.is_dir() and any(folder.glob("queries.*")) else None

@@ -1,0 +1,1 @@
+"""What all else is built from: runs, qrels, ids, array operations, results and errors."""

@@ -1,0 +1,105 @@
+"""Qrels: the grade of each judged document of each query."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from evalkit.core import segments
+from evalkit.core.arrays import Floats, Ints
+from evalkit.core.errors import InputError
+from evalkit.core.grouped import Grouped
+from evalkit.core.ids import Ids
+
+if TYPE_CHECKING:
+    from evalkit.core.qrels_groups import GroupTable
+
+
+class Qrels(Grouped):
+    """`dataset_id` names the ir_datasets collection that they belong to, if any.
+
+    As read, rows may name their subtopic or judgment group in `groups`, and for preferences a set within that in
+    `subgroups`. Once checked with `grouped=True` there is one row per document, and `by_group` holds those rows.
+    """
+
+    value_name = "grade"
+    dataset_id: str | None = None
+    groups: Ids | None = None
+    subgroups: Ids | None = None
+    by_group: "GroupTable | None" = None
+    _is_checked = False
+
+    @classmethod
+    def from_grouped_rows(
+        cls,
+        queries: Ids,
+        docs: Ids,
+        grades: Floats,
+        groups: Ids,
+        subgroups: Ids | None = None,
+        *,
+        lines: Ints | None = None,
+        name: str = "",
+    ) -> Self:
+        """From columns of equal length, in any order."""
+        offsets = segments.offsets_at(queries.changes())
+        qrels = cls(queries.take(offsets[:-1]), offsets, docs, np.asarray(grades, np.float64), lines=lines, name=name)
+        return qrels.replace(groups=groups, subgroups=subgroups)._join_repeated_queries()
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        labels = {name: Ids.concatenate([getattr(part, name) for part in parts]) for name in parts[0]._labels()}
+        return super().concatenate([parts[0].replace(**labels), *parts[1:]])
+
+    @property
+    def grades(self) -> Floats:
+        return self.values
+
+    def take(self, rows: Ints | slice, offsets: Ints, queries: Ids | None = None) -> Self:
+        labels = {name: ids.take(rows) for name, ids in self._labels().items()}
+        return super().take(rows, offsets, queries).replace(**labels, by_group=None)
+
+    def compact(self) -> Self:
+        return super().compact().replace(**{name: ids.compact() for name, ids in self._labels().items()})
+
+    def to_dict(self) -> dict[str, dict[str, float]]:
+        """`{query: {document: grade}}`. Whole grades are ints, as pytrec_eval and ir_measures demand."""
+        return {
+            query: {doc: int(grade) if grade.is_integer() else grade for doc, grade in docs.items()}
+            for query, docs in super().to_dict().items()
+        }
+
+    def checked(self, grouped: bool = False) -> "Qrels":
+        """With one row per query and document. A repeated judgment counts once; conflicting ones are refused.
+
+        With `grouped`, only a conflict within a group is refused, and a document's own row has its highest grade.
+        """
+        if self.by_group is not None:
+            return self
+        if not len(self):
+            raise InputError(f"{self.name}: the qrels are empty")
+        if not (is_finite := np.isfinite(self.grades)).all():
+            raise self.refusal(int(is_finite.argmin()), "the grade is not finite")
+        qrels = self if self.sizes.all() else self.select(self.sizes.nonzero()[0])
+        if not grouped:
+            return qrels.without_repeats(qrels.repeats()).replace(_is_checked=True)
+        if self._is_checked:
+            raise InputError(f"{self.name} was loaded without its groups; pass the file, or load it with grouped=True")
+        from evalkit.core.qrels_groups import merge_groups
+
+        return merge_groups(qrels)
+
+    def without_repeats(self, repeats: tuple[Ints, Ints] | None) -> Self:
+        """`repeats` holds the rows that judge something again, and the rows that judged it first."""
+        if repeats is None:
+            return self
+        later, first = repeats
+        if (conflicts := self.grades[later] != self.grades[first]).any():
+            row, earlier = min(zip(later[conflicts].tolist(), first[conflicts].tolist(), strict=True))
+            raise self.refusal(row, f"judged both {self.grades[earlier]:g} and {self.grades[row]:g}", earlier)
+        wanted = np.ones(len(self), bool)
+        wanted[later] = False
+        return self.keep(wanted)
+
+    def _labels(self) -> dict[str, Ids]:
+        return {name: ids for name in ("groups", "subgroups") if (ids := getattr(self, name)) is not None}

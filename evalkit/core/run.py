@@ -1,0 +1,40 @@
+"""A run: the documents that a system retrieved for each query, with their scores."""
+
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+from evalkit.core import segments
+from evalkit.core.arrays import Floats
+from evalkit.core.grouped import Grouped
+from evalkit.core.parallel import map_ahead
+
+R = TypeVar("R")
+
+# Large enough to hide the cost of a NumPy call, small enough to stay in the processor's cache.
+BLOCK_ROWS = 1 << 16
+
+
+class Run(Grouped):
+    """Rows are in the order of the input, which need not be the ranking, and may repeat a document.
+
+    `scored` is false where the input gave only an order, and the scores merely stand for it. With `keeps_order`,
+    the input gave an order as well as scores, and it settles their ties.
+    """
+
+    value_name = "score"
+    scored = True
+    keeps_order = False
+
+    @property
+    def scores(self) -> Floats:
+        return self.values
+
+    def load(self) -> "Run":
+        return self
+
+    def map_blocks(self, function: Callable[["Run"], R]) -> list[R]:
+        """Apply `function`, on all cores, to parts that together hold each query once and whole."""
+        return list(map_ahead(function, self.blocks()))
+
+    def blocks(self) -> Iterator["Run"]:
+        return (self.span(first, stop) for first, stop in segments.batches(self.offsets, BLOCK_ROWS))

@@ -1,1 +1,0 @@
-"""What rankers and classifiers learn from: LETOR files and labelled rows."""

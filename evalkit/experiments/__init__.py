@@ -1,1 +1,0 @@
-"""Scoring and statistics put together."""

@@ -1,0 +1,1 @@
+"""From files and objects to tables, runs and qrels, and back to files."""

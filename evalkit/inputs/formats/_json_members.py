@@ -1,0 +1,89 @@
+"""The members of a JSON object of any size, decoded one at a time so that memory stays small."""
+
+import io
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from evalkit.core.errors import InputError, LimitError
+from evalkit.inputs.files import InputFile
+from evalkit.inputs.json_text import json_refusal
+from evalkit.inputs.lines import NOT_UTF8
+
+_BLOCK_CHARACTERS = 1 << 20
+MAX_QUERY_CHARACTERS = 1 << 29
+_SPACE = re.compile(r"\s*")
+# Objects stay pairs, so that a document that stands twice is seen.
+_DECODER = json.JSONDecoder(object_pairs_hook=tuple)
+
+
+def read_members(file: InputFile) -> Iterator[tuple[str, Any]]:
+    """The keys and values of the outermost objects. An object within them is a tuple of pairs."""
+    with file.open() as stream:
+        yield from _Members(io.TextIOWrapper(stream, "utf-8"), file.name)
+
+
+class _Members:
+    def __init__(self, stream: io.TextIOBase, name: str) -> None:
+        self._stream, self._name = stream, name
+        self._text, self._place, self._line = "", 0, 1
+
+    def __iter__(self) -> Iterator[tuple[str, Any]]:
+        while self._peek():
+            self._take("{")
+            end = self._take("}") if self._peek() == "}" else ","
+            while end == ",":
+                if self._peek() != '"':
+                    self._take('"')
+                key = self._value()
+                self._take(":")
+                yield key, self._value()
+                end = self._take(",}")
+
+    def _peek(self) -> str:
+        """The next character that is not a space, or nothing at the end."""
+        while (place := _SPACE.match(self._text, self._place).end()) == len(self._text):  # type: ignore[union-attr]
+            self._place = place
+            if not self._read_more():
+                return ""
+        self._place = place
+        return self._text[place]
+
+    def _take(self, allowed: str) -> str:
+        if not (character := self._peek()) or character not in allowed:
+            line = self._line + self._text.count("\n", 0, self._place)
+            found = repr(character) if character else "the end of the file"
+            expected = " or ".join(map(repr, allowed))
+            raise InputError(f"{self._name}, line {line}: not valid JSON: expected {expected}, found {found}")
+        self._place += 1
+        return character
+
+    def _value(self) -> Any:
+        self._peek()
+        while True:
+            try:
+                value, self._place = _DECODER.raw_decode(self._text, self._place)
+            except json.JSONDecodeError as error:
+                may_be_cut = error.pos > len(self._text) - 16 or error.msg.startswith("Unterminated")
+                if not may_be_cut or not self._read_more():
+                    raise json_refusal(error, self._name, self._line + error.lineno - 1) from None
+            except (ValueError, RecursionError) as error:
+                raise json_refusal(error, self._name, None) from None
+            else:
+                return value
+
+    def _read_more(self) -> bool:
+        waiting = len(self._text) - self._place
+        if waiting > MAX_QUERY_CHARACTERS:
+            raise LimitError(
+                f"{self._name}: one query takes more than the limit of {MAX_QUERY_CHARACTERS:,} characters"
+            )
+        try:
+            fresh = self._stream.read(max(_BLOCK_CHARACTERS, waiting))
+        except UnicodeDecodeError:
+            raise InputError(f"{self._name}: {NOT_UTF8}") from None
+        if fresh:
+            self._line += self._text.count("\n", 0, self._place)
+            self._text, self._place = self._text[self._place :] + fresh, 0
+        return bool(fresh)

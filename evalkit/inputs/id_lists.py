@@ -1,0 +1,69 @@
+"""Files that list ids: of queries, of documents, or of passages with their documents."""
+
+import os
+import re
+
+from evalkit.core.errors import InputError
+from evalkit.core.ids import Ids
+from evalkit.inputs.files import InputFile, as_input_file
+from evalkit.inputs.layouts import container_of
+from evalkit.inputs.lines import decoded, line_blocks
+from evalkit.inputs.roles import find_column, key, usual_names
+from evalkit.inputs.table_reader import InputTable, open_table
+
+_TOPIC = re.compile(r'<num>\s*(?:Number:)?\s*([^\s<]+)|<topic\b[^>]{0,999}?\bnumber="([^"]+)"', re.IGNORECASE)
+# A hashtag is an id.
+_COMMENT = re.compile(r"#(?!\w+$)")
+_PASSAGE_NAMES = ("passage_id", "pid", "passage", "chunk_id", "chunk", "segment_id", "id")
+_PARENT_NAMES = ("parent", "parent_id", "doc_id", "docno", "document_id", "doc", "document")
+
+
+def read_id_list(path: str | os.PathLike[str] | InputFile, role: str = "query") -> list[str]:
+    return read_ids(path, role).tolist()
+
+
+def read_ids(path: str | os.PathLike[str] | InputFile, role: str) -> Ids:
+    """One id to a line, or a table's `query` or `doc` column, or its first. A TREC file of topics serves too."""
+    file = as_input_file(path)
+    if file.head().lstrip().startswith(b"<") and role == "query":
+        text = "".join(decoded(block, file.name, line) for block, line in line_blocks(file))
+        if found := _TOPIC.findall(text):
+            return Ids.from_strings([old or new for old, new in found])
+    names = usual_names(role, "id")
+    sheet = open_table(file, expect=names, header=None)
+    is_named = not set(map(key, names)).isdisjoint(map(key, sheet.names))
+    if is_named or container_of(file) != "text":
+        column = find_column(sheet.names, role, sheet.name) or find_column(sheet.names, "id", sheet.name)
+        if column is None:
+            raise InputError(f"{sheet.name}: has no {role} column; call one {names[0]}")
+        return _column(sheet, column)
+    # Ids may hold spaces and commas, so only a tab ends one, unless every line has the same number of columns.
+    is_even = len(sheet.sample) > 1 and {len(row) for row in sheet.sample} == {len(sheet.names)} != {1}
+    if is_even and (len(sheet.names) >= 4 or sheet.separator != " "):
+        return _column(open_table(file, header=False), "1")
+    return Ids.concatenate([_first_cells(decoded(block, file.name, line)) for block, line in line_blocks(file)])
+
+
+def read_id_pairs(path: str | os.PathLike[str]) -> tuple[Ids, Ids]:
+    """Passages and their documents: two columns in that order, or a table whose header names them."""
+    sheet = open_table(path, expect=_PASSAGE_NAMES + _PARENT_NAMES, header=None)
+    by_key = {key(name): name for name in sheet.names}
+    passage, parent = (
+        next((by_key[key(name)] for name in names if key(name) in by_key), None)
+        for names in (_PASSAGE_NAMES, _PARENT_NAMES)
+    )
+    if passage is None or parent is None:
+        if len(sheet.names) != 2:
+            raise InputError(f"{sheet.name}: expected two columns, a passage's id and its document's")
+        passage, parent = sheet.names
+    rows = sheet.read([passage, parent])
+    return rows.ids(passage), rows.ids(parent)
+
+
+def _column(sheet: InputTable, name: str) -> Ids:
+    return sheet.read([name]).ids(name)
+
+
+def _first_cells(text: str) -> Ids:
+    cells = (line.strip().partition("\t")[0].strip() for line in text.split("\n"))
+    return Ids.from_strings([cell for cell in cells if cell and not _COMMENT.match(cell)])

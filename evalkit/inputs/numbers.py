@@ -1,0 +1,98 @@
+"""Numbers from a column, however a spreadsheet spelled them. What could be read two ways is refused."""
+
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+import pyarrow
+
+from evalkit.core.arrays import Bools, Floats
+from evalkit.core.arrow_buffers import to_numpy
+from evalkit.core.parallel import map_ahead
+
+_MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none"]
+_TRUTHS = {"true|yes": "1", "false|no": "0"}
+
+
+class NumeralError(Exception):
+    def __init__(self, is_wrong: Bools, cause: str) -> None:
+        super().__init__(cause)
+        self.is_wrong = is_wrong
+
+
+def to_numbers(column: Any, decimal: str = "") -> Floats:
+    """NaN stands for a missing value. `decimal` is the mark that the rest of the file suggests."""
+    if pyarrow.types.is_temporal(column.type) or pyarrow.types.is_nested(column.type):
+        raise NumeralError(np.ones(len(column), bool), "is not a number")
+    is_text = column.type == pyarrow.string()
+    try:
+        if is_text and decimal == "," and not any(b"." in bytes(chunk.buffers()[2] or b"") for chunk in column.chunks):
+            import pyarrow.compute as pc
+
+            return _cast(pc.replace_substring(column, ",", "."))
+        values = _cast(column)
+        # Where decimal commas are the rule, 1.234 among whole numbers may well be a thousand and more.
+        if decimal != "," or not is_text or not _may_be_thousands(values):
+            return values
+    except pyarrow.ArrowException:
+        pass
+    try:
+        text = column.cast(pyarrow.large_string())
+    except pyarrow.ArrowException:
+        raise NumeralError(np.ones(len(column), bool), "is not a number") from None
+    return _cast(_respelled(text, decimal))
+
+
+def spelling(decimal: str) -> str:
+    """The pattern of a number with this decimal mark, and perhaps its thousands set apart."""
+    apart = "[" + {".": ",", ",": "."}[decimal] + " '\u00a0\u202f\u2019]"
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{apart}\d{{3}})+)"
+    return rf"^[+-]?(?:(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:e[+-]?\d+)?|inf|infinity)$"
+
+
+def _cast(column: Any) -> Floats:
+    if not column.null_count and (pyarrow.types.is_floating(column.type) or pyarrow.types.is_integer(column.type)):
+        return to_numpy(column).astype(np.float64, copy=False)
+    values = np.empty(len(column))
+
+    def cast(item: tuple[Any, int]) -> None:
+        chunk, end = item[0].cast(pyarrow.float64(), safe=False), item[1]
+        filled = chunk.fill_null(np.nan) if chunk.null_count else chunk
+        values[end - len(chunk) : end] = to_numpy(pyarrow.chunked_array([filled]))
+
+    list(map_ahead(cast, list(zip(column.chunks, accumulate(map(len, column.chunks)), strict=True))))
+    return values
+
+
+def _may_be_thousands(values: Floats) -> bool:
+    finite = values[np.isfinite(values)]
+    parted = np.abs(finite[finite % 1 != 0])
+    return bool(0 < len(parted) < len(finite) and parted.min() > 1 and parted.max() < 1000)
+
+
+def _respelled(text: Any, decimal: str) -> Any:
+    """The same numbers as Arrow reads them."""
+    import pyarrow.compute as pc
+
+    distinct = text.combine_chunks().dictionary_encode()
+    cells = pc.replace_substring(pc.utf8_lower(pc.utf8_trim_whitespace(distinct.dictionary)), "\u2212", "-")
+    for words, digit in _TRUTHS.items():
+        cells = pc.replace_substring_regex(cells, f"^(?:{words})$", digit)
+    cells = pc.if_else(pc.is_in(cells, pyarrow.array(_MISSING, cells.type)), None, cells)
+    fits = {mark: pc.match_substring_regex(cells, spelling(mark)).fill_null(True) for mark in ".,"}
+
+    def refuse(is_wrong: Any, cause: str) -> None:
+        if is_wrong.true_count:
+            raise NumeralError(np.asarray(is_wrong.take(distinct.indices).fill_null(False)), cause)
+
+    refuse(pc.invert(pc.or_(*fits.values())), "is not a number")
+    marks = [mark for mark in ".," if pc.all(fits[mark], min_count=0).as_py()]
+    if not marks:
+        rarer = min(".,", key=lambda mark: fits[mark].true_count)
+        refuse(pc.and_not(fits[rarer], fits[".,".replace(rarer, "")]), "has another decimal mark than other rows")
+    if len(marks) == 2:
+        unclear = "[.]" if decimal == "," else "[.,]"
+        refuse(pc.match_substring_regex(cells, unclear), "may be decimals or thousands; save it with no thousands mark")
+    mark = marks[-1]
+    plain = pc.replace_substring(pc.replace_substring_regex(cells, f"[^0-9a-z{mark}+-]", ""), mark, ".")
+    return pyarrow.chunked_array([plain.cast(pyarrow.float64()).take(distinct.indices)])

@@ -1,0 +1,221 @@
+"""What every kind of table gives: named Arrow columns whose rows know where they came from."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from evalkit.core import segments
+from evalkit.core.arrays import Bools, Floats, Ints
+from evalkit.core.arrow_buffers import from_numpy, is_empty, text_offsets, to_numpy
+from evalkit.core.errors import InputError, shown
+from evalkit.core.ids import Ids
+from evalkit.core.integer_ids import integer_ids
+from evalkit.core.parallel import map_ahead
+from evalkit.inputs.cells import CellError
+from evalkit.inputs.roles import named_column
+
+
+class Rows:
+    """`columns` maps names to chunked Arrow arrays; those of a CSV file are all text.
+
+    `lines` has each row's line in a text file. Other tables count rows, from `first_row`. `decimal` is the decimal
+    mark that the file is known to use, if any.
+    """
+
+    def __init__(
+        self, name: str, columns: Mapping[str, Any], lines: Ints | None = None, *, first_row: int = 1, decimal: str = ""
+    ) -> None:
+        self.name, self.columns, self.lines, self.first_row, self.decimal = name, columns, lines, first_row, decimal
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values()), ()))
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.columns)
+
+    @property
+    def row_numbers(self) -> Ints:
+        return np.arange(self.first_row, self.first_row + len(self)) if self.lines is None else self.lines
+
+    def place(self, row: int) -> str:
+        return f"row {self.first_row + row}" if self.lines is None else f"line {self.lines[row]}"
+
+    def error(self, row: int, cause: str) -> InputError:
+        return InputError(f"{self.name}, {self.place(row)}: {cause}")
+
+    def take(self, rows: Ints) -> "Rows":
+        """These rows, in rising order. Where there are no lines, the rows' numbers stand for them."""
+        is_start = not len(rows) or rows[-1] == len(rows) - 1
+        columns = {name: cells[: len(rows)] if is_start else cells.take(rows) for name, cells in self.columns.items()}
+        return Rows(self.name, columns, self.row_numbers[rows], decimal=self.decimal)
+
+    def column(self, name: str) -> Any:
+        """The column in the type that it is stored in."""
+        return _unpacked(self._stored(name))
+
+    def text(self, name: str, *, allow_empty: bool = False, what: str = "") -> Any:
+        """The column as Arrow strings without nulls. `what` is how messages call it."""
+        import pyarrow
+
+        column = self.column(name)
+        if getattr(column.type, "extension_name", "") == "arrow.uuid":
+            column = pyarrow.chunked_array([[each and str(each) for each in column.to_pylist()]], pyarrow.string())
+        if column.type not in (pyarrow.string(), pyarrow.large_string()):
+            try:
+                column = column.cast(pyarrow.large_string())
+            except pyarrow.ArrowException:
+                raise InputError(f"{self.name}: column {shown(name)} holds {column.type}, not text") from None
+        if column.null_count:
+            # From a Python string, Arrow would import pandas.
+            column = column.fill_null(Ids.from_strings([""]).to_arrow().cast(column.type)[0])
+        if not allow_empty:
+            self._refuse(is_empty(column), lambda _: f"{what or shown(name)} is empty")
+        return column
+
+    def ids(self, name: str, *, what: str = "") -> Ids:
+        """A column of text or whole numbers, none of them missing."""
+        import pyarrow
+
+        column = self.column(name)
+        if pyarrow.types.is_integer(column.type) and not column.null_count:
+            return integer_ids(to_numpy(column))
+        if pyarrow.types.is_floating(column.type) and not column.null_count and len(column):
+            cause = "holds floats, which lose digits; ids must be text or whole numbers"
+            raise InputError(f"{self.name}: column {shown(name)} {cause}")
+        text = self.text(name, what=what)
+        chunks = [chunk for chunk in text.chunks if len(chunk)]
+        try:
+            parts = [Ids.from_packed(chunk.buffers()[2], text_offsets(chunk)) for chunk in chunks]
+        except InputError as error:
+            has_nul = np.array([b"\0" in cell for cell in text.cast(pyarrow.large_binary()).to_pylist()])
+            self._refuse(has_nul, lambda _: f"{what or shown(name)} holds a NUL character")
+            raise type(error)(f"{self.name}, column {shown(name)}: {error}") from None
+        return parts[0] if len(parts) == 1 else Ids.concatenate(parts)
+
+    def labels(self, name: str, rows: Ints) -> Ids:
+        """Any cells of these rows as text, even empty ones."""
+        cells = Rows(self.name, {name: self._stored(name).take(from_numpy(rows))})
+        return Ids.from_arrow(cells.text(name, allow_empty=True))
+
+    def stretches(self, name: str, *, what: str = "") -> tuple[Ids, Ints]:
+        """The id of each stretch of rows that have the same one, and the stretches' offsets."""
+        import pyarrow
+
+        column = self._stored(name)
+        is_packed = pyarrow.types.is_dictionary(column.type) and column.num_chunks == 1
+        if (is_packed or pyarrow.types.is_integer(column.type)) and not column.null_count:
+            codes = to_numpy(pyarrow.chunked_array([column.chunk(0).indices]) if is_packed else column)
+            offsets = segments.offsets_at(segments.changes(codes, np.array([0, len(codes)])))
+            if not is_packed:
+                return integer_ids(codes[offsets[:-1]]), offsets
+            # What is wrong with an id is left to `ids`, which knows its row.
+            with suppress(InputError):
+                words = Rows(self.name, {name: pyarrow.chunked_array([column.chunk(0).dictionary])}).ids(name)
+                return words.take(codes[offsets[:-1]]), offsets
+        ids = self.ids(name, what=what)
+        offsets = segments.offsets_at(ids.changes())
+        return ids.take(offsets[:-1]), offsets
+
+    def numbers(
+        self, name: str, *, allow_missing: bool = False, allow_infinite: bool = False, what: str = ""
+    ) -> Floats:
+        """The column as float64, not to be changed in place. True is 1, false is 0 and a missing value is NaN."""
+        from evalkit.inputs.numbers import NumeralError, to_numbers
+
+        column, what = self.column(name), what or shown(name)
+
+        def cause_of(row: int, cause: str) -> str:
+            cell = column[row].as_py()
+            return f"{what} is empty" if cell in (None, "") else f"{what} {cause}: {shown(str(cell))}"
+
+        try:
+            values = to_numbers(column, self.decimal)
+        except NumeralError as error:
+            self._refuse(error.is_wrong, partial(cause_of, cause=str(error)))
+            return np.empty(0)
+        if not np.isfinite(values).all():
+            self._refuse(np.isnan(values) & (not allow_missing), partial(cause_of, cause="is not a number"))
+            self._refuse(np.isinf(values) & (not allow_infinite), partial(cause_of, cause="is not finite"))
+        return values
+
+    def _stored(self, name: str) -> Any:
+        return self.columns[name if name in self.columns else named_column(self.names, name, self.name)]
+
+    def _refuse(self, is_wrong: Bools, cause_of: Callable[[int], str]) -> None:
+        if is_wrong.any():
+            rows = is_wrong.nonzero()[0].tolist()
+            raise CellError(str(self.error(rows[0], cause_of(rows[0]))), rows, cause_of)
+
+
+class InputTable(ABC):
+    """A table whose column `names` are known, and whose rows can be read any number of times.
+
+    It is a `CellTable`, which explains `sample` and `faults`.
+    """
+
+    has_header = True
+    separator = ""
+    sample: Sequence[Sequence[str]] = ()
+    faults: list[tuple[int, str]] | None = None
+
+    def __init__(self, name: str, names: Sequence[str]) -> None:
+        self.name, self.names = name, list(names)
+        self.notices: list[str] = []
+
+    @abstractmethod
+    def pieces(self, columns: Sequence[str]) -> Iterator[Callable[[], Rows]]:
+        """The rows of these exactly named columns, in blocks. Calling a piece parses it, on any thread."""
+
+    def holds_lists(self, column: str) -> bool:
+        import pyarrow
+
+        for piece in self.pieces([column]):
+            return bool(pyarrow.types.is_nested(piece().columns[column].type))
+        return False
+
+    def read(self, columns: Sequence[str] | None = None) -> Rows:
+        """These columns, or all that have a name. A table with no rows is refused."""
+        wanted = filter(None, self.names) if columns is None else columns
+        names = list(dict.fromkeys(named_column(self.names, name, self.name) for name in wanted))
+        return self.join(list(map_ahead(lambda piece: piece(), self.pieces(names))))
+
+    def join(self, parts: Sequence[Rows]) -> Rows:
+        """The rows of all pieces as one table."""
+        if not (parts := [part for part in parts if len(part)]):
+            raise InputError(f"{self.name}: the table has no rows")
+        lines = [part.lines for part in parts if part.lines is not None]
+        joined = {name: _joined([part.column(name) for part in parts], name, self.name) for name in parts[0].names}
+        return Rows(self.name, joined, np.concatenate(lines) if lines else None, decimal=parts[0].decimal)
+
+
+def _unpacked(column: Any) -> Any:
+    import pyarrow
+
+    if not pyarrow.types.is_dictionary(column.type):
+        return column
+    kind = column.type.value_type
+    kind = pyarrow.large_string() if pyarrow.types.is_string_view(kind) or kind == pyarrow.string() else kind
+    return pyarrow.chunked_array([chunk.dictionary.cast(kind).take(chunk.indices) for chunk in column.chunks], kind)
+
+
+def _joined(parts: Sequence[Any], name: str, source: str) -> Any:
+    """Blocks of JSON may differ in type; text holds them all without loss."""
+    import pyarrow
+
+    kinds = {part.type for part in parts if part.null_count < len(part)} or {parts[0].type}
+    try:
+        if len(kinds) > 1 and any(map(pyarrow.types.is_nested, kinds)):
+            tables = [pyarrow.table([part], [name]) for part in parts]
+            return pyarrow.concat_tables(tables, promote_options="permissive")[0]
+        if all(map(pyarrow.types.is_signed_integer, kinds)):
+            kinds = {max(kinds, key=lambda kind: kind.bit_width)}
+        kind = kinds.pop() if len(kinds) == 1 else pyarrow.string()
+        chunks = [chunk if chunk.type == kind else chunk.cast(kind) for part in parts for chunk in part.chunks]
+    except pyarrow.ArrowException:
+        raise InputError(f"{source}: column {shown(name)} holds values of different kinds") from None
+    return pyarrow.chunked_array(chunks, kind)

@@ -1,0 +1,1 @@
+"""Getting judgments: pools, and the agreement and votes of assessors."""

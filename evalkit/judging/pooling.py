@@ -1,0 +1,178 @@
+"""Choose which documents to judge."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from evalkit.core import segments
+from evalkit.core.arrays import Bools, Ints
+from evalkit.core.errors import InputError, counted, require_choice, require_count, samples
+from evalkit.core.id_index import IdIndex
+from evalkit.core.qrels import Qrels
+from evalkit.core.result_table import ColumnRows, Table
+from evalkit.core.results import Result
+from evalkit.core.run import BLOCK_ROWS, Run
+from evalkit.inputs.load import load_qrels
+from evalkit.inputs.options import Reading
+from evalkit.inputs.output import PathLike, check_output, open_output, table_format
+from evalkit.inputs.run_names import name_runs
+from evalkit.runs.ballots import Ballots
+from evalkit.runs.ranked_runs import Panel
+from evalkit.runs.rankings import check_persistence
+from evalkit.scoring.order import ScoreOrder
+from evalkit.scoring.settings import option_files
+
+_DEFAULT_DEPTH = 10
+
+
+@dataclass(repr=False, eq=False)
+class Pool(Result):
+    """The documents to judge. Those of a query are in order of id, which tells an assessor nothing about the runs."""
+
+    run: Run
+    votes: Ints
+    best_ranks: Ints
+    settings: dict[str, Any]
+    notices: list[str]
+
+    @property
+    def documents(self) -> dict[str, list[str]]:
+        """`{query: [document]}`."""
+        return {query: list(docs) for query, docs in self.run.to_dict().items()}
+
+    @property
+    def size(self) -> int:
+        return len(self.run)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"pool": self.documents, "size": self.size, "settings": self.settings, "notices": self.notices}
+
+    def to_table(self) -> Table:
+        return self._table(0, len(self.run.queries))
+
+    def sections(self) -> Sequence[Table | str]:
+        return [self.to_table(), self.overview]
+
+    @property
+    def overview(self) -> str:
+        sizes = self.run.sizes
+        queries = counted(len(sizes), "query", "queries")
+        each = f"{sizes.min():,} to " * bool(sizes.min() < sizes.max()) + f"{sizes.max():,}"
+        return f"{counted(self.size, 'document')} to judge for {queries}, {each} each."
+
+    def _table(self, first: int, stop: int) -> Table:
+        """Of queries `first` up to `stop`."""
+        run, rows = self.run.span(first, stop), slice(self.run.offsets[first], self.run.offsets[stop])
+        queries = np.array(run.queries.tolist(), object).repeat(run.sizes)
+        columns: list[Any] = [queries, run.docs, self.votes[rows], self.best_ranks[rows], run.scores]
+        return Table(["query", "doc", "runs", "best_rank", "weight"], ColumnRows(*(each.tolist() for each in columns)))
+
+    def _pieces(self, format: str) -> Iterator[str]:
+        """The lines of a file, some at a time, so that millions of rows are never all Python objects at once."""
+        if format not in ("csv", "tsv"):
+            yield self.render(format)
+            return
+        for first, stop in segments.batches(self.run.offsets, BLOCK_ROWS):
+            text = self._table(first, stop).render(format)
+            if lines := text.partition("\n")[2] if first else text:
+                yield lines
+
+
+def pool(
+    runs: Any,
+    depth: int | None = None,
+    *,
+    method: str = "depth",
+    p: float = 0.8,
+    budget: int | None = None,
+    max_per_query: int | None = None,
+    unjudged: Any = None,
+    out: PathLike | None = None,
+    force: bool = False,
+    **options: Any,
+) -> Pool:
+    """The documents that assessors should judge, so that these runs can be scored.
+
+    Args:
+        runs: files, folders, patterns or runs in memory, or `{name: run}`.
+        depth: how far down each ranking to go: by default 10, or with "rbp" to the end.
+        method: "depth" takes every document within the depth. "rbp" takes those with the highest sum over the runs of
+            (1 - p) p^(rank - 1): `budget` of them in all, or `max_per_query` for each query, or within both.
+        unjudged: qrels whose documents are left out, before any budget is spent.
+        out: a file to write the pool to, as JSON or CSV if its name says so, and otherwise as TSV.
+        **options: `ties`, `precision`, `duplicates`, `parent`, `queries` and the reading options, as in `score`.
+
+    >>> pool([{"q1": ["a", "b", "c"]}, {"q1": ["d", "a", "b"]}], depth=2, unjudged={"q1": {"b": 0}}).documents
+    {'q1': ['a', 'd']}
+    """
+    require_choice("method", method, ("depth", "rbp"))
+    if (method == "rbp") == (budget is None and max_per_query is None):
+        raise InputError("--method rbp goes with --budget or --max-per-query, which say how many documents to take")
+    require_count("the budget", budget)
+    require_count("the most for a query", max_per_query)
+    check_persistence(p)
+    depth = _DEFAULT_DEPTH if depth is None and method == "depth" else depth
+    other_inputs, notices = [unjudged, *option_files(options)], list[str]()
+    named = name_runs(runs, other_inputs, notices)
+    inputs = [*named.values(), *other_inputs]
+    if out is not None:
+        format = table_format(out, default="tsv")
+        check_output(out, force=force, inputs=inputs)
+    qrels = None if unjudged is None else load_qrels(unjudged, **Reading.split(options)[0].options())
+    run, votes, best_ranks = _candidates(Panel(named, depth, options), p, qrels, notices)
+    if method == "rbp":
+        wanted = _heaviest(run, budget, max_per_query)
+        run, votes, best_ranks = run.keep(wanted), votes[wanted], best_ranks[wanted]
+    settings = {
+        "method": method,
+        "depth": depth,
+        "p": p,
+        "budget": budget,
+        "max_per_query": max_per_query,
+        "runs": list(named),
+    }
+    result = Pool(run, votes, best_ranks, settings, notices)
+    if out is not None:
+        with open_output(out, force=force, inputs=inputs) as file:
+            file.writelines(f"{piece}\n".encode() for piece in result._pieces(format))
+    return result
+
+
+def _candidates(panel: Panel, p: float, qrels: Qrels | None, notices: list[str]) -> tuple[Run, Ints, Ints]:
+    """The unjudged documents in order of id, with their weights as scores; their votes; and their best ranks."""
+    notices += [*panel.notices, *panel.missing_queries()]
+    if qrels is not None:
+        in_qrels, judged = IdIndex(qrels.queries).find(panel.queries), IdIndex(qrels.docs, qrels.offsets)
+
+    def weigh(ballots: Ballots, queries: Ints) -> tuple[Run, Ints, Ints, int]:
+        run = ballots.candidates.replace(values=ballots.total((1 - p) * p ** (ballots.ranks - 1)))
+        wanted = np.ones(len(run), bool)
+        if qrels is not None:
+            wanted[judged.match(run.docs, in_qrels[queries], run.sizes)[0]] = False
+        run = run.keep(wanted)
+        order = run.docs.order(run.offsets)
+        rows, best_ranks = wanted.nonzero()[0][order], ballots.per_candidate(np.minimum, ballots.ranks)
+        return run.take(order, run.offsets), ballots.votes[rows], best_ranks[rows], len(wanted) - len(run)
+
+    parts, votes, best_ranks, judged_counts = zip(*panel.map_blocks(weigh), strict=True)
+    run = Run.concatenate(parts)
+    if qrels is not None and len(new := (in_qrels < 0).nonzero()[0]):
+        queries = counted(len(new), "query has", "queries have")
+        notices.append(f"{queries} no judgments yet (--queries leaves any out): {samples(run.queries.take(new[:4]))}")
+    if qrels is not None and not any(judged_counts):
+        ids = f"the runs have ids like {samples(run.docs)} and the qrels like {samples(qrels.docs)}"
+        notices.append(f"no pooled document is judged; {ids}")
+    return run, np.concatenate(votes), np.concatenate(best_ranks)
+
+
+def _heaviest(run: Run, budget: int | None, max_per_query: int | None) -> Bools:
+    """Equal weights go by the one ordering within a query, and by turns between queries."""
+    rows = ScoreOrder(run.offsets, run.scores).rows(run.docs.take)
+    places = segments.positions(run.offsets)
+    is_within = places < min(budget or len(run), max_per_query or len(run))
+    rows, places = rows[is_within], places[is_within]
+    wanted = np.zeros(len(run), bool)
+    wanted[rows if budget is None else rows[np.lexsort((places, -run.scores[rows]))[:budget]]] = True
+    return wanted

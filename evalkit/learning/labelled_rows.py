@@ -1,0 +1,255 @@
+"""Rows for a classifier: a label, and a text or a vector."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from evalkit.core.arrays import Floats
+from evalkit.core.errors import InputError, counted, samples, shown
+from evalkit.inputs.cell_kinds import are_numbers, first_cells, mostly
+from evalkit.inputs.roles import find_column, key, named_column, names_an_id, usual_names
+from evalkit.inputs.table_reader import Rows
+from evalkit.learning.labelled_sources import open_rows
+
+_NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
+_VECTOR = re.compile(rf"[(\[]?\s*{_NUMBER}((\s*[,;]\s*|\s+){_NUMBER})+\s*[)\]]?")
+_SPACED = re.compile(r"\S+\s.*", re.DOTALL)
+_NO_LABEL = ("", "?")
+# How R, pandas and databases write a missing value. In the training rows these are classes like any other.
+_MISSING = {"NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "None"}
+_INDEX_NAMES = set(map(key, ("index", "idx", "row", "row_id", "row_number", "level_0", "__index_level_0__")))
+_RESTATING_ROWS, _COUNTING_ROWS = 50, 10
+
+
+class Labelled(NamedTuple):
+    """`values` is a matrix, or for texts an Arrow array of large strings. A row with no label has None.
+
+    `columns` are those that the values came from, and `label` the labels' column; `width` counts all the columns of a
+    table with no header, and is None for one that has a header.
+    """
+
+    name: str
+    ids: list[str]
+    labels: list[str | None]
+    values: Any
+    columns: tuple[str, ...] = ()
+    label: str | None = None
+    width: int | None = None
+    notices: tuple[str, ...] = ()
+
+    @property
+    def is_text(self) -> bool:
+        return not isinstance(self.values, np.ndarray)
+
+
+def read_training(source: Any, label: str | None = None, columns: Sequence[str] | None = None) -> Labelled:
+    rows, has_header = open_rows(source, "the training rows", [label, *(columns or ())])
+    id_column = _id_column(rows)
+    names = [name for name in rows.names if name != id_column and not _is_serial(rows, name, has_header)]
+    label = named_column(rows.names, label, rows.name) if label else _label_column(rows, names, has_header)
+    others = [name for name in names if name != label]
+    notices = []
+    ids = [name for name in rows.names if name not in (*names, label) and (names_an_id(name) or not has_header)]
+    if not columns and any(key(name) != "id" for name in ids):
+        notices.append(f"{rows.name}: column {samples(ids)} is taken for an id; learn from it with --column")
+    if columns:
+        others = [named_column([name for name in rows.names if name != label], name, rows.name) for name in columns]
+    elif texts := [
+        name for name in others if key(name) in usual_names("title", "text") and not _is_numeric(rows, name)
+    ]:
+        if unused := [name for name in others if name not in texts]:
+            notices.append(f"{rows.name}: learnt from {samples(texts)}, not {samples(unused, 8)}; choose with --column")
+        others = texts
+    if not columns and 0 < len(copies := [name for name in others if _restates(rows, name, label)]) < len(others):
+        notices.append(f"{rows.name}: not learnt from {samples(copies)}, which only restates {shown(label)}")
+        others = [name for name in others if name not in copies]
+    if not others:
+        raise InputError(f"{rows.name}: a row needs a label and a text or numbers; found only one column")
+    labels = _labels(rows, label)
+    if None in labels:
+        raise rows.error(labels.index(None), "a training row has no label")
+    numeric = [name for name in others if _is_numeric(rows, name)]
+    if 0 < len(numeric) < len(others):
+        kinds = f"numbers ({samples(numeric)}) and texts ({samples(name for name in others if name not in numeric)})"
+        raise InputError(f"{rows.name} has both {kinds}; choose one kind with --column")
+    values = _vectors(rows, others) if numeric else _texts(rows, others)
+    width = None if has_header else len(rows.names)
+    return Labelled(rows.name, _ids(rows), labels, values, tuple(others), label, width, tuple(notices))
+
+
+def read_test(source: Any, train: Labelled) -> Labelled:
+    """Its columns are found by the training rows' names, or by their places where either has no header."""
+    names = [train.label, *train.columns] if train.width is None else []
+    rows, has_header = open_rows(source, "the test rows", names, set(train.labels))
+    unnamed = [name for name in rows.names if name != "label"]
+    if has_header and train.columns == ("vector",) and "vector" not in map(key, rows.names):
+        label = find_column(rows.names, "label", rows.name)
+        columns = [name for name in rows.names if name not in (label, _id_column(rows))]
+    elif unnamed == ["vector"] or (unnamed == ["text"] and len(train.columns) == 1):
+        label, columns = "label" if "label" in rows.names else None, unnamed
+    elif has_header and train.width is None:
+        columns = [named_column(rows.names, name, rows.name) for name in train.columns]
+        label = next((name for name in rows.names if key(name) == key(train.label or "")), None)
+        label = label or find_column([name for name in rows.names if name not in columns], "label", rows.name)
+    elif len(rows.names) == len(train.columns):
+        label, columns = None, rows.names
+    elif train.width == len(rows.names) and not has_header:
+        label, columns = train.label, list(train.columns)
+    elif (
+        train.width == len(rows.names) + 1
+        and not has_header
+        and "1" not in (train.label, *train.columns)
+        and _counts_up(rows, "1")
+    ):
+        label, columns = None, [str(int(name) - (int(name) > int(train.label or 0))) for name in train.columns]
+    elif len(rows.names) == len(train.columns) + 1:
+        label = _label_column(rows, rows.names, has_header)
+        columns = [name for name in rows.names if name != label]
+    else:
+        found, wanted = counted(len(rows.names), "column"), counted(len(train.columns), "column")
+        raise InputError(f"{rows.name} has {found}, but {train.name} has a label and {wanted} to learn from")
+    values = _texts(rows, columns) if train.is_text else _vectors(rows, columns)
+    if not train.is_text and values.shape[1] != train.values.shape[1]:
+        raise InputError(f"{rows.name} has {values.shape[1]} numbers to a row, {train.name} {train.values.shape[1]}")
+    labels, missing = [None] * len(rows) if label is None else _labels(rows, label), _MISSING - set(train.labels)
+    return Labelled(rows.name, _ids(rows), [None if each in missing else each for each in labels], values)
+
+
+def spelled_alike(train: Labelled, test: Labelled) -> tuple[Labelled, Labelled]:
+    """With `Spam` and `spam.` as the commonest spelling. Single letters keep their case, which may be the class."""
+    usual: dict[str, str] = {}
+    spelling: dict[str | None, str | None] = {}
+    for label, _ in [*Counter(train.labels).most_common(), *Counter(test.labels).most_common()]:
+        plain = unicodedata.normalize("NFKC", label or "").rstrip(".")
+        spelling[label] = label and usual.setdefault(plain.casefold() if len(plain) > 1 else label, label)
+    merged = [f"{label} as {name}" for label, name in spelling.items() if label != name]
+    notices = (*train.notices, *[f"read the labels {samples(merged)}"] * bool(merged))
+    first, second = (rows._replace(labels=[spelling[label] for label in rows.labels]) for rows in (train, test))
+    return first._replace(notices=notices), second
+
+
+def _id_column(rows: Rows) -> str | None:
+    usual = find_column([name for name in rows.names if key(name).endswith(("id", "no"))], "document_id", rows.name)
+    return usual or next((name for name in rows.names if _is_own_id(rows, name)), None)
+
+
+def _is_own_id(rows: Rows, name: str) -> bool:
+    """Whether a column such as `sample_id` tells all rows apart, and holds no measurement."""
+    if not names_an_id(name) or _is_list(rows, name) or _distinct(rows, name) < len(rows):
+        return False
+    cells = first_cells(rows, name)
+    return not are_numbers(cells) or all(map(str.isdecimal, cells))
+
+
+def _is_serial(rows: Rows, name: str, has_header: bool) -> bool:
+    """Whether this is a saved index or an id. In a file that is sorted by class, it would give the class away."""
+    if not has_header:
+        return name == "1" and len(rows.names) > 2 and len(rows) >= _COUNTING_ROWS and _counts_up(rows, name)
+    if name.startswith("Unnamed: ") or _is_own_id(rows, name):
+        return True
+    is_index = key(name) in _INDEX_NAMES and all(map(str.isdecimal, first_cells(rows, name)))
+    return is_index and _distinct(rows, name) == len(rows)
+
+
+def _counts_up(rows: Rows, name: str) -> bool:
+    cells = first_cells(rows, name)
+    return all(map(str.isdecimal, cells)) and all(int(high) == int(low) + 1 for low, high in pairwise(cells))
+
+
+def _restates(rows: Rows, name: str, label: str) -> bool:
+    """Whether a column is the label in other words, as `label_id` is. A real feature may match the classes too."""
+    is_named_so = any(len(word) > 2 and word in key(name) for word in ("label", "class", "target", key(label)))
+    if _is_list(rows, name) or not (is_named_so or (len(rows) >= _RESTATING_ROWS and not _is_numeric(rows, name))):
+        return False
+    classes = _distinct(rows, label)
+    if len(set(first_cells(rows, name))) > classes or _distinct(rows, name) != classes or classes == len(rows):
+        return False
+    cells = (rows.text(each, allow_empty=True).to_pylist() for each in (name, label))
+    return len(set(zip(*cells, strict=True))) == classes
+
+
+def _distinct(rows: Rows, name: str) -> int:
+    return len(rows.column(name).unique())
+
+
+def _ids(rows: Rows) -> list[str]:
+    column = _id_column(rows)
+    if column is None:
+        return list(map(str, range(1, len(rows) + 1)))
+    return list(rows.text(column, allow_empty=True).to_pylist())
+
+
+def _label_column(rows: Rows, names: Sequence[str], has_header: bool) -> str:
+    if has_header and (found := find_column(names, "label", rows.name, "--label")):
+        return found
+    if len(names) == 1:
+        return names[0]
+    words = [name for name in names if not _is_numeric(rows, name)]
+    if len(names) == 2:
+        # Labels are shorter than the texts or vectors that they label.
+        shorter, longer = sorted(names, key=lambda name: np.mean([0, *map(len, first_cells(rows, name))]))
+        if len(words) == 2 or _is_vector(rows, longer) or mostly(_SPACED, first_cells(rows, longer)):
+            return shorter
+    if len(words) == 1:
+        return words[0]
+    raise InputError(f"{rows.name}: cannot tell which of {samples(names, 8)} is the label; name it with --label")
+
+
+def _labels(rows: Rows, column: str) -> list[str | None]:
+    """1, +1, 1.0 and 1,00 are one label, and so are TRUE and true."""
+    texts = rows.text(column, allow_empty=True).to_pylist()
+    if rows.column(column).type in ("float", "double"):
+        texts = ["" if text == "nan" else text for text in texts]
+    spelled = {text: re.sub(r"^(?:\+(?=\d))?(-?\d+)(?:[.,]0{1,2})?$", r"\1", text.strip()) for text in set(texts)}
+    spelled = {text: label.lower() if label.lower() in ("true", "false") else label for text, label in spelled.items()}
+    return [None if spelled[text] in _NO_LABEL else spelled[text] for text in texts]
+
+
+def _is_list(rows: Rows, name: str) -> bool:
+    return hasattr(rows.column(name).type, "value_field")
+
+
+def _is_vector(rows: Rows, name: str) -> bool:
+    """Whether one cell holds a whole vector: a list, or numbers with spaces, brackets or several commas."""
+    if _is_list(rows, name):
+        return True
+    cells = first_cells(rows, name)
+    return mostly(_VECTOR, cells) and not are_numbers(cells)
+
+
+def _is_numeric(rows: Rows, name: str) -> bool:
+    return _is_vector(rows, name) or are_numbers(first_cells(rows, name))
+
+
+def _texts(rows: Rows, names: Sequence[str]) -> Any:
+    import pyarrow
+    import pyarrow.compute
+
+    columns = [rows.text(name, allow_empty=True).cast(pyarrow.large_string()) for name in names]
+    space = pyarrow.scalar(" ", pyarrow.large_string())
+    return pyarrow.compute.binary_join_element_wise(*columns, space).combine_chunks()
+
+
+def _vectors(rows: Rows, names: Sequence[str]) -> Floats:
+    return np.column_stack(
+        [_cell_vectors(rows, name) if _is_vector(rows, name) else rows.numbers(name) for name in names]
+    )
+
+
+def _cell_vectors(rows: Rows, name: str) -> Floats:
+    import pyarrow.compute as pc
+
+    lists = rows.column(name)
+    if not _is_list(rows, name):
+        lists = pc.split_pattern_regex(pc.utf8_trim(rows.text(name), "()[] "), r"\s*[,;]\s*|\s+")
+    sizes = pc.list_value_length(lists).fill_null(0).to_numpy()
+    if (differs := (sizes != sizes[0]) | (sizes == 0)).any():
+        row = int(differs.argmax())
+        raise rows.error(row, f"{shown(name)} has {counted(sizes[row], 'number')} where the first row has {sizes[0]}")
+    lines = np.arange(1, len(rows) + 1) if rows.lines is None else rows.lines
+    return Rows(rows.name, {name: pc.list_flatten(lists)}, lines.repeat(sizes[0])).numbers(name).reshape(len(rows), -1)

@@ -1,0 +1,45 @@
+"""People's judgments of a random few queries, beside a model's judgments of all."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from evalkit.core.arrays import Floats
+from evalkit.core.errors import InputError, counted, samples
+from evalkit.inputs.load import load_qrels
+from evalkit.scoring.choice import needs_groups
+from evalkit.scoring.evaluator import Evaluator
+from evalkit.stats.prediction_powered import FEWEST_LABELLED, Predictions
+
+_FEW_LABELLED = 30
+
+
+class HumanSample:
+    """Scores runs on people's qrels as `model` does on a model's, over those of its `queries` that people judged."""
+
+    def __init__(self, human_qrels: Any, model: Evaluator, queries: Sequence[str]) -> None:
+        reading = model.reading.options()
+        qrels = load_qrels(human_qrels, grouped=needs_groups(model.measures), **reading)
+        places = {query: place for place, query in enumerate(queries)}
+        judged = qrels.queries.tolist()
+        shared = [query for query in judged if query in places]
+        if len(shared) < FEWEST_LABELLED:
+            raise InputError(
+                f"{qrels.name}: judges {len(shared)} of the scored queries; "
+                f"a prediction-powered interval needs at least {FEWEST_LABELLED}"
+            )
+        options: dict[str, Any] = reading | model.settings._asdict() | {"queries": shared}
+        self.evaluator = Evaluator(qrels, model.measures, **options)
+        self.labelled = np.array([places[query] for query in self.evaluator.queries])
+        self.notices = []
+        if outside := [query for query in judged if query not in places]:
+            count = counted(len(outside), "query is", "queries are")
+            self.notices.append(f"{qrels.name}: {count} not among the scored queries: {samples(outside)}")
+        if len(shared) == len(queries):
+            self.notices.append("people judged every query, so the model's judgments add nothing")
+        elif len(shared) < _FEW_LABELLED:
+            self.notices.append(f"people judged only {len(shared)} queries; under {_FEW_LABELLED}, intervals are rough")
+
+    def split(self, model_values: Floats) -> Predictions:
+        return Predictions(model_values[self.labelled], np.delete(model_values, self.labelled, axis=0))
