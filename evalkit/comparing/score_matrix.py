@@ -13,7 +13,7 @@ from evalkit.core.arrays import Floats
 from evalkit.core.errors import InputError, samples, shown
 from evalkit.core.ids import id_text
 from evalkit.inputs.files import InputFile
-from evalkit.inputs.header import is_number
+from evalkit.inputs.numbers import is_number
 from evalkit.inputs.query_tables import holds_words, query_column
 from evalkit.inputs.roles import key, usual_names
 from evalkit.inputs.table_reader import Rows, open_table

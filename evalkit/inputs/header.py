@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from evalkit.core.errors import InputError
+from evalkit.inputs.numbers import is_number
 from evalkit.inputs.roles import key
 
 _SEPARATORS = "\t;|, "
 _SAMPLE_ROWS = 100
 _LONG_LINE = 1 << 16
-_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
 _DECIMAL_COMMA = re.compile(r"[+-]?(0,\d+|\d+,(\d{1,2}|\d{4,}))")
 
 
@@ -38,10 +38,6 @@ class _Row(NamedTuple):
     cells: list[str]
     first_line: int
     last_line: int
-
-
-def is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell) is not None
 
 
 def find_dialect(

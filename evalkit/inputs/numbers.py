@@ -1,10 +1,11 @@
 """Numbers from a column, however a spreadsheet spelled them. What could be read two ways is refused."""
 
+import re
+from functools import cache
 from itertools import accumulate
 from typing import Any
 
 import numpy as np
-import pyarrow
 
 from evalkit.core.arrays import Bools, Floats
 from evalkit.core.arrow_buffers import to_numpy
@@ -20,8 +21,36 @@ class NumeralError(Exception):
         self.is_wrong = is_wrong
 
 
+def is_number(text: str) -> bool:
+    """The one test for a number, with either decimal mark. Words for truth or for a missing value are none."""
+    return _either_spelling().match(text.strip().lower().replace("\u2212", "-")) is not None
+
+
+def holds_numbers(column: Any) -> bool:
+    """Whether every cell of an Arrow column is a number or missing."""
+    return not are_words(column).any()
+
+
+def are_words(column: Any) -> Bools:
+    """For each cell of an Arrow column, whether it is neither a number nor missing."""
+    import pyarrow
+    import pyarrow.compute as pc
+
+    kind = column.type
+    if pyarrow.types.is_integer(kind) or pyarrow.types.is_floating(kind) or pyarrow.types.is_decimal(kind):
+        return np.zeros(len(column), bool)
+    try:
+        cells, places = _distinct_cells(column)
+    except pyarrow.ArrowException:
+        return np.asarray(column.is_valid())
+    is_word = pc.invert(pc.match_substring_regex(cells, _either_spelling().pattern))
+    return np.asarray(is_word.take(places).fill_null(False))
+
+
 def to_numbers(column: Any, decimal: str = "") -> Floats:
     """NaN stands for a missing value. `decimal` is the mark that the rest of the file suggests."""
+    import pyarrow
+
     if pyarrow.types.is_temporal(column.type) or pyarrow.types.is_nested(column.type):
         raise NumeralError(np.ones(len(column), bool), "is not a number")
     is_text = column.type == pyarrow.string()
@@ -37,10 +66,10 @@ def to_numbers(column: Any, decimal: str = "") -> Floats:
     except pyarrow.ArrowException:
         pass
     try:
-        text = column.cast(pyarrow.large_string())
+        cells, places = _distinct_cells(column)
     except pyarrow.ArrowException:
         raise NumeralError(np.ones(len(column), bool), "is not a number") from None
-    return _cast(_respelled(text, decimal))
+    return _cast(_respelled(cells, places, decimal))
 
 
 def spelling(decimal: str) -> str:
@@ -50,7 +79,25 @@ def spelling(decimal: str) -> str:
     return rf"^[+-]?(?:(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:e[+-]?\d+)?|inf|infinity)$"
 
 
+@cache
+def _either_spelling() -> re.Pattern[str]:
+    return re.compile(f"{spelling('.')}|{spelling(',')}", re.ASCII)
+
+
+def _distinct_cells(column: Any) -> tuple[Any, Any]:
+    """Each distinct cell in lower case, or null if it is missing, and the place of each row's among them."""
+    import pyarrow
+    import pyarrow.compute as pc
+
+    text = column.cast(pyarrow.large_string())
+    distinct = (text.combine_chunks() if hasattr(text, "chunks") else text).dictionary_encode()
+    cells = pc.replace_substring(pc.utf8_lower(pc.utf8_trim_whitespace(distinct.dictionary)), "\u2212", "-")
+    return pc.if_else(pc.is_in(cells, pyarrow.array(_MISSING, cells.type)), None, cells), distinct.indices
+
+
 def _cast(column: Any) -> Floats:
+    import pyarrow
+
     if not column.null_count and (pyarrow.types.is_floating(column.type) or pyarrow.types.is_integer(column.type)):
         return to_numpy(column).astype(np.float64, copy=False)
     values = np.empty(len(column))
@@ -70,20 +117,18 @@ def _may_be_thousands(values: Floats) -> bool:
     return bool(0 < len(parted) < len(finite) and parted.min() > 1 and parted.max() < 1000)
 
 
-def _respelled(text: Any, decimal: str) -> Any:
+def _respelled(cells: Any, places: Any, decimal: str) -> Any:
     """The same numbers as Arrow reads them."""
+    import pyarrow
     import pyarrow.compute as pc
 
-    distinct = text.combine_chunks().dictionary_encode()
-    cells = pc.replace_substring(pc.utf8_lower(pc.utf8_trim_whitespace(distinct.dictionary)), "\u2212", "-")
     for words, digit in _TRUTHS.items():
         cells = pc.replace_substring_regex(cells, f"^(?:{words})$", digit)
-    cells = pc.if_else(pc.is_in(cells, pyarrow.array(_MISSING, cells.type)), None, cells)
     fits = {mark: pc.match_substring_regex(cells, spelling(mark)).fill_null(True) for mark in ".,"}
 
     def refuse(is_wrong: Any, cause: str) -> None:
         if is_wrong.true_count:
-            raise NumeralError(np.asarray(is_wrong.take(distinct.indices).fill_null(False)), cause)
+            raise NumeralError(np.asarray(is_wrong.take(places).fill_null(False)), cause)
 
     refuse(pc.invert(pc.or_(*fits.values())), "is not a number")
     marks = [mark for mark in ".," if pc.all(fits[mark], min_count=0).as_py()]
@@ -95,4 +140,4 @@ def _respelled(text: Any, decimal: str) -> Any:
         refuse(pc.match_substring_regex(cells, unclear), "may be decimals or thousands; save it with no thousands mark")
     mark = marks[-1]
     plain = pc.replace_substring(pc.replace_substring_regex(cells, f"[^0-9a-z{mark}+-]", ""), mark, ".")
-    return pyarrow.chunked_array([plain.cast(pyarrow.float64()).take(distinct.indices)])
+    return pyarrow.chunked_array([plain.cast(pyarrow.float64()).take(places)])
