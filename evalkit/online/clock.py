@@ -1,4 +1,4 @@
-"""Instants as microseconds since 1970 in UTC, lengths of time, and the zone in which days begin."""
+"""Lengths of time, and the zone in which days begin."""
 
 import re
 from dataclasses import dataclass
@@ -8,10 +8,8 @@ import numpy as np
 
 from evalkit.core.arrays import Ints
 from evalkit.core.errors import InputError, shown
+from evalkit.inputs.dates import DAY, EPOCH, HOUR, MINUTE, SECOND, microseconds
 
-SECOND = 10**6
-MINUTE, HOUR, DAY = 60 * SECOND, 3_600 * SECOND, 86_400 * SECOND
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _UNITS = {"week": 7 * DAY, "day": DAY, "hour": HOUR, "minute": MINUTE, "second": SECOND}
 _SPELLINGS = {"hr": HOUR, "min": MINUTE, "sec": SECOND} | _UNITS
@@ -45,10 +43,6 @@ class Clock:
             return start + step * np.arange(count + 1)
         first = self.local(start)
         return np.array([microseconds(first + index * step * _MICROSECOND) for index in range(count + 1)])
-
-
-def microseconds(moment: datetime) -> int:
-    return (moment - EPOCH) // _MICROSECOND
 
 
 def parse_duration(duration: str | timedelta, what: str) -> int:

@@ -11,13 +11,14 @@ import pyarrow.compute as pc
 
 from evalkit.core.arrays import Array, Bools, Floats, Ints
 from evalkit.core.arrow_buffers import from_numpy, text_offsets, to_numpy
+from evalkit.core.categories import blocks, categories, integers
 from evalkit.core.errors import InputError, LimitError, counted, require_choice, samples, shown
 from evalkit.core.ids import Ids
 from evalkit.core.natural_order import natural_order
 from evalkit.core.parallel import map_ahead
 from evalkit.inputs.roles import find_column, named_column, require_column
 from evalkit.inputs.table_reader import InputTable, Rows
-from evalkit.online.numbering import Numbering, blocks, categories, integers, number_ids
+from evalkit.online.numbering import Numbering, number_ids
 from evalkit.online.packing import read_packed
 from evalkit.online.spoiled_ids import require_unspoiled
 
@@ -161,7 +162,7 @@ class Log(Rows):
     def optional_values(self, name: str) -> Floats:
         """Numbers, or yes and no as 1 and 0. NaN is an empty cell."""
         column = self.column(name)
-        if is_text(column) and any(_has_truths(block) for _, block in blocks(column)):
+        if is_text(column) and any(map(_has_truths, blocks(column))):
             codes, distinct = categories(self.text(name, allow_empty=True))
             table = np.array([_AMONG_TRUTHS.get(text.strip().lower(), np.inf) for text in distinct.to_pylist()])
             if np.isinf(table).any():
@@ -227,8 +228,7 @@ def blank_cells(column: Any, words: Sequence[str] = _BLANKS) -> Bools | None:
     if is_text(column):
         blanks = Ids.from_strings(words).to_arrow()  # pyarrow.array would import pandas.
 
-        def check(item: tuple[slice, Any]) -> Any:
-            block = item[1]
+        def check(block: Any) -> Any:
             if not block.null_count and np.diff(text_offsets(block)).min() > max(map(len, words)):
                 return pc.is_null(block)
             return pc.or_(pc.is_null(block), pc.is_in(block, blanks))

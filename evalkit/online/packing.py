@@ -12,11 +12,12 @@ import pyarrow.compute as pc
 from evalkit.core import segments
 from evalkit.core.arrays import Array, Ints
 from evalkit.core.arrow_buffers import from_numpy, to_numpy
+from evalkit.core.categories import block_categories, merged_categories
 from evalkit.core.parallel import map_ahead
 from evalkit.inputs.roles import named_column
 from evalkit.inputs.table_reader import InputTable, Rows
 from evalkit.online.id_table import IdTable, Lookup
-from evalkit.online.numbering import are_distinct, block_categories, merged_categories, table_for
+from evalkit.online.numbering import are_distinct, table_for
 
 
 class Lines(NamedTuple):

@@ -11,9 +11,10 @@ import numpy as np
 from evalkit.core import segments
 from evalkit.core.arrays import Array, Ints
 from evalkit.core.errors import InputError, LimitError
+from evalkit.inputs.dates import DAY
 from evalkit.inputs.roles import key
 from evalkit.inputs.table_reader import InputTable, open_table
-from evalkit.online.clock import DAY, duration_text
+from evalkit.online.clock import duration_text
 from evalkit.online.listing import Listing
 from evalkit.online.log import Log
 from evalkit.online.schedules import MOST_PERIODS

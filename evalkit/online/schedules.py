@@ -7,7 +7,8 @@ import numpy as np
 
 from evalkit.core.errors import InputError, LimitError
 from evalkit.core.result_table import ColumnRows
-from evalkit.online.clock import DAY, SECOND, parse_duration
+from evalkit.inputs.dates import DAY, SECOND
+from evalkit.online.clock import parse_duration
 from evalkit.online.listing import Listing
 from evalkit.online.split import parse_split
 from evalkit.online.times import TimeReader

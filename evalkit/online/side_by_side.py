@@ -6,10 +6,11 @@ import numpy as np
 
 from evalkit.core.arrays import Array, Bools, Ints
 from evalkit.core.errors import InputError, shown
+from evalkit.inputs.dates import AmbiguousDateError
 from evalkit.online.arms import Arms
 from evalkit.online.effects import Check
 from evalkit.online.log import Log, blank_cells
-from evalkit.online.times import AmbiguousDateError, TimeReader, Times
+from evalkit.online.times import TimeReader, Times
 
 _MOST_UNITS_IN_ORDER = 100_000
 CONFOUNDED = (

@@ -8,11 +8,12 @@ import numpy as np
 
 from evalkit.core.arrays import Array, Floats, Ints
 from evalkit.core.errors import InputError, counted, shown
+from evalkit.inputs.dates import DAY
 from evalkit.inputs.output import PathLike
 from evalkit.inputs.roles import key
 from evalkit.inputs.table_reader import open_table
 from evalkit.online import periods as cutting
-from evalkit.online.clock import DAY, duration_text, parse_duration
+from evalkit.online.clock import duration_text, parse_duration
 from evalkit.online.effects import Check, Effect, Experiment, Family, check_report, control_first
 from evalkit.online.log import Log, column_for, optional_column_for
 from evalkit.online.metrics import Metric, Totals, listed, mentioned_columns, parse_metrics

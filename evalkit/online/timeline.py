@@ -10,8 +10,8 @@ import numpy as np
 from evalkit.core import segments
 from evalkit.core.arrays import Floats, Ints
 from evalkit.core.parallel import map_ahead
+from evalkit.inputs.dates import DAY, HOUR, MINUTE
 from evalkit.online.arms import Arms
-from evalkit.online.clock import DAY, HOUR, MINUTE
 from evalkit.online.log import Log
 from evalkit.online.metrics import Metric, Totals
 from evalkit.online.times import Times

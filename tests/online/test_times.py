@@ -4,8 +4,9 @@ import pandas as pd
 import pytest
 
 from evalkit import InputError
+from evalkit.inputs.dates import DAY, HOUR, holds_dates, read_days
 from evalkit.inputs.table_reader import read_table
-from evalkit.online.clock import DAY, HOUR, parse_duration
+from evalkit.online.clock import parse_duration
 from evalkit.online.times import TimeReader
 
 
@@ -74,3 +75,32 @@ def test_durations():
 def test_hours_run_together_are_not_unix_times():
     assert read(2025031415, 2025031423) == ["2025-03-14T15:00:00", "2025-03-14T23:00:00"]
     assert read(2025031415, 2025031475) == ["2034-03-03T20:43:35", "2034-03-03T20:44:35"]
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "3/14/25",
+        "14/03/2025",
+        "14 Mar 2025",
+        "2025-03-14T23:30:00-05:00",
+        "14/Mar/2025:15:30:00 +0000",
+        date(2025, 3, 14),
+    ],
+)
+def test_a_collection_reads_dates_as_a_log_does(cell):
+    rows = read_table({"t": [cell, None, cell]})
+    assert holds_dates(rows, "t")
+    assert read_days(rows, "t")[::2].tolist() == [(date(2025, 3, 14) - date(1970, 1, 1)).days] * 2
+
+
+@pytest.mark.parametrize("other", ["20250314", "[14/Mar/2025:00:00:00]", "3/14/25"])
+def test_the_first_row_decides_nothing(other):
+    assert read(other, "2025-03-14") == read("2025-03-14", other) == ["2025-03-14T00:00:00"] * 2
+
+
+@pytest.mark.parametrize(
+    "cells", [["20250314"], ["1.5", "2.25"], ["a 1 b 2"], ["", ""], ["x"] * 200 + ["3/14/25"] * 99]
+)
+def test_what_is_no_column_of_dates(cells):
+    assert not holds_dates(read_table({"t": cells}), "t")

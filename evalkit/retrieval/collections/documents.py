@@ -11,7 +11,8 @@ from evalkit.core.errors import InputError, samples, shown
 from evalkit.core.grouped import may_repeat
 from evalkit.core.ids import Ids
 from evalkit.core.parallel import map_ahead
-from evalkit.inputs.cell_kinds import are_dates, are_numbers, first_cells, to_days
+from evalkit.inputs.cell_kinds import are_numbers, first_cells
+from evalkit.inputs.dates import holds_dates, read_days
 from evalkit.inputs.roles import key, named_column, usual_names
 from evalkit.inputs.table_reader import InputTable, Rows
 from evalkit.retrieval.collections.sources import id_column, open_documents
@@ -70,8 +71,8 @@ class Documents:
             column = _joined([part.numeric[name] for part in self._kept])
             rows = Rows(self.name, {name: column}, self._lines(), decimal=self._kept[0].decimal)
             try:
-                is_date = are_dates(first_cells(rows, name))
-                numbers[name] = to_days(rows, name) if is_date else rows.numbers(name, allow_missing=True)
+                is_date = holds_dates(rows, name)
+                numbers[name] = read_days(rows, name) if is_date else rows.numbers(name, allow_missing=True)
             except InputError as error:
                 self.notices.append(f"{error}; the field is left out")
         return {name: values for name, values in numbers.items() if not np.isnan(values).all()}
@@ -127,7 +128,9 @@ def _is_numeric(rows: Rows, name: str) -> bool:
     """A column that starts empty counts; if it turns out to hold text, a notice says that it is left out."""
     cells = first_cells(rows, name)
     is_text = _with_role([name], "title") or _with_role([name], "text")
-    return not is_text and (set(map(str.lower, cells)) <= {"true", "false"} or are_numbers(cells) or are_dates(cells))
+    return not is_text and (
+        set(map(str.lower, cells)) <= {"true", "false"} or are_numbers(cells) or holds_dates(rows, name)
+    )
 
 
 def _joined(columns: Sequence[Any]) -> Any:
