@@ -20,6 +20,7 @@ from evalkit.core.categories import as_array, as_flags, block_categories, blocks
 from evalkit.core.errors import InputError, shown
 from evalkit.core.parallel import map_ahead
 from evalkit.inputs.date_spellings import DATE_ORDERS, parse_zone, readings
+from evalkit.inputs.numbers import is_number
 from evalkit.inputs.table_reader import Rows
 
 SECOND = 10**6
@@ -118,7 +119,7 @@ def as_numbers(rows: Rows, name: str) -> Floats | None:
     if column.type not in (pyarrow.string(), pyarrow.large_string()):
         return rows.numbers(name)
     # One cell that is no number is enough to know, and spares a slow failure.
-    if not re.fullmatch(r"\s*[0-9]+([.,][0-9]+)?([Ee]\+?[0-9]+)?\s*", column[0].as_py()):
+    if not is_number(column[0].as_py()):
         return None
     try:
         return rows.numbers(name)
