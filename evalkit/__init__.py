@@ -21,7 +21,10 @@ if TYPE_CHECKING:
     from evalkit.inputs.load import load_qrels as load_qrels
     from evalkit.inputs.load import load_run as load_run
     from evalkit.inputs.objects.matrices import top_k as top_k
+    from evalkit.judging.agreement import Agreement as Agreement
+    from evalkit.judging.agreement import agreement as agreement
     from evalkit.judging.pooling import pool as pool
+    from evalkit.judging.votes import vote as vote
     from evalkit.learning.baselines import baselines as baselines
     from evalkit.learning.classification import classify as classify
     from evalkit.learning.model_file import load_model as load_model
@@ -33,23 +36,20 @@ if TYPE_CHECKING:
     from evalkit.learning.training import rerank as rerank
     from evalkit.learning.training import train as train
     from evalkit.measures.registry import measure as measure
-    from evalkit.online.ab import abtest as abtest
-    from evalkit.online.assessors import Agreement as Agreement
-    from evalkit.online.assessors import agreement as agreement
-    from evalkit.online.assignment import Assigner as Assigner
-    from evalkit.online.counts import abtest_counts as abtest_counts
-    from evalkit.online.drafting import team_draft as team_draft
-    from evalkit.online.effects import Experiment as Experiment
-    from evalkit.online.interleaving import interleave as interleave
+    from evalkit.online.abtest.analysis import abtest as abtest
+    from evalkit.online.abtest.assignment import Assigner as Assigner
+    from evalkit.online.abtest.from_counts import abtest_counts as abtest_counts
+    from evalkit.online.abtest.sample_sizes import SamplePlan as SamplePlan
+    from evalkit.online.abtest.sample_sizes import sample_size as sample_size
+    from evalkit.online.experiment import Experiment as Experiment
+    from evalkit.online.interleaving.lists import interleave as interleave
+    from evalkit.online.interleaving.preference import Preference as Preference
+    from evalkit.online.interleaving.preference import credit as credit
+    from evalkit.online.interleaving.team_draft import team_draft as team_draft
     from evalkit.online.listing import Listing as Listing
-    from evalkit.online.preference import Preference as Preference
-    from evalkit.online.preference import credit as credit
-    from evalkit.online.sample_sizes import SamplePlan as SamplePlan
-    from evalkit.online.sample_sizes import sample_size as sample_size
-    from evalkit.online.schedules import schedule as schedule
-    from evalkit.online.studies import study as study
-    from evalkit.online.switchbacks import switchback as switchback
-    from evalkit.online.voting import vote as vote
+    from evalkit.online.study.analysis import study as study
+    from evalkit.online.switchback.analysis import switchback as switchback
+    from evalkit.online.switchback.schedules import schedule as schedule
     from evalkit.remote.client import Client as Client
     from evalkit.remote.errors import ServerError as ServerError
     from evalkit.retrieval.collections.collection import load_collection as load_collection
@@ -106,23 +106,23 @@ _HOMES = {
     "select": "learning.selection",
     "stability": "learning.stability",
     "query_risk": "learning.risk",
-    "abtest": "online.ab",
-    "abtest_counts": "online.counts",
-    "Assigner": "online.assignment",
-    "Experiment": "online.effects",
+    "abtest": "online.abtest.analysis",
+    "abtest_counts": "online.abtest.from_counts",
+    "Assigner": "online.abtest.assignment",
+    "Experiment": "online.experiment",
     "Listing": "online.listing",
-    "schedule": "online.schedules",
-    "switchback": "online.switchbacks",
-    "interleave": "online.interleaving",
-    "team_draft": "online.drafting",
-    "credit": "online.preference",
-    "Preference": "online.preference",
-    "study": "online.studies",
-    "agreement": "online.assessors",
-    "Agreement": "online.assessors",
-    "vote": "online.voting",
-    "sample_size": "online.sample_sizes",
-    "SamplePlan": "online.sample_sizes",
+    "schedule": "online.switchback.schedules",
+    "switchback": "online.switchback.analysis",
+    "interleave": "online.interleaving.lists",
+    "team_draft": "online.interleaving.team_draft",
+    "credit": "online.interleaving.preference",
+    "Preference": "online.interleaving.preference",
+    "study": "online.study.analysis",
+    "agreement": "judging.agreement",
+    "Agreement": "judging.agreement",
+    "vote": "judging.votes",
+    "sample_size": "online.abtest.sample_sizes",
+    "SamplePlan": "online.abtest.sample_sizes",
     "Client": "remote.client",
     "ServerError": "remote.errors",
     "InputError": "core.errors",

@@ -8,7 +8,7 @@ from evalkit.cli._common import add_confidence_level, add_format, add_output, pr
 from evalkit.core.errors import InputError
 
 if TYPE_CHECKING:
-    from evalkit.online.effects import Experiment
+    from evalkit.online.experiment import Experiment
     from evalkit.online.listing import Listing
 
 LOG_HELP = "CSV, TSV, JSON Lines or Parquet, or - for standard input"

@@ -49,10 +49,10 @@ def run(args: argparse.Namespace) -> int:
     if args.counts is None:
         if None in (args.data, args.arm, args.metrics):
             raise InputError("give a FILE and then --arm, --metric and --unit, or else --counts 520/1000 720/1000")
-        from evalkit.online.ab import abtest
+        from evalkit.online.abtest.analysis import abtest
 
         return print_experiment(abtest(**keywords(args)), args)
-    from evalkit.online.counts import abtest_counts
+    from evalkit.online.abtest.from_counts import abtest_counts
 
     options = keywords(args, "out", "force", "family")
     if options.keys() & {"data", "encoding", *_LOG_OPTIONS}:

@@ -32,6 +32,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from evalkit.online.assessors import agreement
+    from evalkit.judging.agreement import agreement
 
     print_result(agreement(**keywords(args)), args.format)

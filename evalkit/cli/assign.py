@@ -32,7 +32,7 @@ def run(args: argparse.Namespace) -> None:
     import os
 
     from evalkit.core.result_table import ColumnRows
-    from evalkit.online.assignment import Assigner
+    from evalkit.online.abtest.assignment import Assigner
     from evalkit.online.listing import Listing
 
     assigner, ids = Assigner(args.arms, salt=args.salt), args.ids
@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"{ids[0]} is a file; read ids from it with --file")
     if args.file is not None:
         from evalkit.inputs.files import in_encoding
-        from evalkit.online.unit_lists import read_units
+        from evalkit.online.abtest.id_files import read_units
 
         ids = read_units(in_encoding(args.file, args.encoding), args.unit)
     rows = ColumnRows(ids, assigner.many(ids))

@@ -33,6 +33,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from evalkit.online.preference import credit
+    from evalkit.online.interleaving.preference import credit
 
     print_result(credit(**keywords(args)), args.format)

@@ -29,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from evalkit.online.interleaving import interleave
+    from evalkit.online.interleaving.lists import interleave
 
     if args.out is not None:
         check_output(args.out, force=args.force, inputs=args.runs)

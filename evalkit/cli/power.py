@@ -68,7 +68,7 @@ def run(args: argparse.Namespace) -> None:
 
         print_result(power(**systems(args), **shared, **offline, **scoring_options(args)), args.format)
         return
-    from evalkit.online.sample_sizes import sample_size
+    from evalkit.online.abtest.sample_sizes import sample_size
 
     if offline or any(systems(args).values()) or scoring_options(args).keys() - {"encoding"}:
         raise InputError("plan either an A/B test or a comparison of runs; their options do not mix")

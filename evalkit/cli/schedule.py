@@ -27,6 +27,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from evalkit.online.schedules import schedule
+    from evalkit.online.switchback.schedules import schedule
 
     print_listing(schedule(**keywords(args, "out", "force")), args)

@@ -35,6 +35,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from evalkit.online.studies import study
+    from evalkit.online.study.analysis import study
 
     return print_experiment(study(**keywords(args)), args)

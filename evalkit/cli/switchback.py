@@ -39,6 +39,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from evalkit.online.switchbacks import switchback
+    from evalkit.online.switchback.analysis import switchback
 
     return print_experiment(switchback(**keywords(args)), args)

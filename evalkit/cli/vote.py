@@ -31,7 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from evalkit.inputs.run_names import name_runs
-    from evalkit.online.voting import vote
+    from evalkit.judging.votes import vote
     from evalkit.runs.write import write_qrels
 
     qrels = vote(**keywords(args, "out", "force"))

@@ -13,7 +13,7 @@ from evalkit.inputs.output import PathLike
 from evalkit.report.html import render_page, write_page
 
 if TYPE_CHECKING:
-    from evalkit.online.effects import Experiment
+    from evalkit.online.experiment import Experiment
 
 _TITLES = {"abtest": "A/B test", "switchback": "Switchback", "within": "User study", "between": "User study"}
 

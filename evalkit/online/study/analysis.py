@@ -14,10 +14,10 @@ from evalkit.core.errors import InputError, counted, require_choice, shown
 from evalkit.inputs.output import PathLike
 from evalkit.inputs.roles import usual_names
 from evalkit.inputs.table_reader import open_table
-from evalkit.online.effects import Check, Effect, Experiment, Family, check_report, control_first
+from evalkit.online.experiment import Check, Effect, Experiment, Family, check_report, control_first
 from evalkit.online.log import Log, column_for, optional_column_for
 from evalkit.online.metrics import listed
-from evalkit.online.ratings import Ratings, by_system
+from evalkit.online.study.ratings import Ratings, by_system
 from evalkit.stats.adjusted import adjust_for_tasks
 from evalkit.stats.intervals import t_interval
 from evalkit.stats.lift import Lift, LiftTest

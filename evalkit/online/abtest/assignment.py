@@ -8,7 +8,7 @@ from itertools import accumulate
 from numbers import Integral
 
 from evalkit.core.errors import InputError, shown
-from evalkit.online.split import Split, parse_split
+from evalkit.online.traffic_split import Split, parse_split
 
 
 class Assigner:

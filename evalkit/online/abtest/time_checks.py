@@ -7,16 +7,12 @@ import numpy as np
 from evalkit.core.arrays import Array, Bools, Ints
 from evalkit.core.errors import InputError, shown
 from evalkit.inputs.dates import AmbiguousDateError
-from evalkit.online.arms import Arms
-from evalkit.online.effects import Check
+from evalkit.online.abtest.arms import Arms
+from evalkit.online.experiment import CONFOUNDED, Check
 from evalkit.online.log import Log, blank_cells
 from evalkit.online.times import TimeReader, Times
 
 _MOST_UNITS_IN_ORDER = 100_000
-CONFOUNDED = (
-    "one arm ran after the other, so the difference is confounded with time: anything else that changed would look the "
-    "same. Run the arms side by side, or switch between them at random many times"
-)
 _IN_TURNS = "the arms took turns in time, so the units of one period are not independent. Use evalkit switchback"
 _UNEVEN = (
     "the arms' shares of the traffic changed during the test, so the difference is confounded with time. Keep only the "

@@ -10,8 +10,8 @@ from evalkit.core.result_table import ColumnRows
 from evalkit.inputs.dates import DAY, SECOND
 from evalkit.online.clock import parse_duration
 from evalkit.online.listing import Listing
-from evalkit.online.split import parse_split
 from evalkit.online.times import TimeReader
+from evalkit.online.traffic_split import parse_split
 
 MOST_PERIODS = 100_000
 

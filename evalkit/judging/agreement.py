@@ -13,7 +13,7 @@ from evalkit.core.cell_text import flat_table, interval_cell, interval_heading
 from evalkit.core.errors import InputError, counted, require_choice
 from evalkit.core.result_table import Table
 from evalkit.core.results import Result
-from evalkit.online.labels import Labels, read_labels
+from evalkit.judging.labels import Labels, read_labels
 from evalkit.stats.agreement import LEVELS, Coefficient, LabelCounts, cohen_kappa
 from evalkit.stats.hypotheses import significance_level
 

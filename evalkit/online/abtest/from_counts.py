@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
 from evalkit.core.errors import InputError, shown
-from evalkit.online import checks
-from evalkit.online.effects import Effect, Experiment, Family, control_first
-from evalkit.online.split import Split, planned_shares
+from evalkit.online.abtest import arm_checks
+from evalkit.online.experiment import Effect, Experiment, Family, control_first
+from evalkit.online.traffic_split import Split, planned_shares
 from evalkit.stats.lift import lift_test
 
 Count: TypeAlias = str | tuple[int, int]
@@ -47,7 +47,7 @@ def abtest_counts(
         for name in names[1:]
     ]
     sizes, shares, rows = {name: rates[name][1] for name in names}, planned_shares(split, names), tests.rows(effects)
-    ratio_p, check = checks.sample_ratio(sizes, shares, split is not None)
+    ratio_p, check = arm_checks.sample_ratio(sizes, shares, split is not None)
     arms = [{"arm": name, "units": sizes.get(name, 0), "planned_share": share} for name, share in shares.items()]
     method = tests.method(
         rows, "trial", f"Differences are from {names[0]}. Each trial is taken to be a unit of its own."

@@ -12,16 +12,15 @@ from evalkit.inputs.dates import DAY
 from evalkit.inputs.output import PathLike
 from evalkit.inputs.roles import key
 from evalkit.inputs.table_reader import open_table
-from evalkit.online import periods as cutting
 from evalkit.online.clock import duration_text, parse_duration
-from evalkit.online.effects import Check, Effect, Experiment, Family, check_report, control_first
+from evalkit.online.experiment import CONFOUNDED, Check, Effect, Experiment, Family, check_report, control_first
 from evalkit.online.log import Log, column_for, optional_column_for
 from evalkit.online.metrics import Metric, Totals, listed, mentioned_columns, parse_metrics
-from evalkit.online.periods import Periods
-from evalkit.online.repeats import check_repeats
-from evalkit.online.schedules import parse_period
-from evalkit.online.side_by_side import CONFOUNDED
-from evalkit.online.time_of_day import date_and_clock, join_halves, require_time_of_day
+from evalkit.online.repeated_rows import check_repeats
+from evalkit.online.switchback import periods as cutting
+from evalkit.online.switchback.periods import Periods
+from evalkit.online.switchback.schedules import parse_period
+from evalkit.online.switchback.time_of_day import date_and_clock, join_halves, require_time_of_day
 from evalkit.online.times import TimeReader, Times
 from evalkit.stats.lift import LiftTest
 from evalkit.stats.samples import Sample

@@ -7,7 +7,7 @@ import numpy as np
 from evalkit.core import segments
 from evalkit.core.errors import InputError, counted, require_choice, samples
 from evalkit.core.qrels import Qrels
-from evalkit.online.labels import read_labels
+from evalkit.judging.labels import read_labels
 
 TIE_RULES = ("median", "lowest", "highest", "drop")
 

@@ -9,9 +9,9 @@ import numpy as np
 from evalkit.core.arrays import Array, Floats, Ints
 from evalkit.core.errors import InputError, shown
 from evalkit.core.parallel import map_ahead
-from evalkit.online import checks
-from evalkit.online.covariates import FEWEST_UNITS
-from evalkit.online.effects import Effect, control_first
+from evalkit.online.abtest import arm_checks
+from evalkit.online.abtest.covariates import FEWEST_UNITS
+from evalkit.online.experiment import Effect, control_first
 from evalkit.online.log import Log
 from evalkit.online.metrics import Metric
 from evalkit.online.numbering import Numbering, row_blocks
@@ -35,7 +35,9 @@ class Arms:
                 is_mixed = of_units[codes] == len(names)
                 row, row_share = int(is_mixed.argmax()), float(is_mixed.mean())
                 example = f"{shown(log.cell(unit, row))} ({log.place(row)})"
-        self.check = None if unit is None else checks.several_arms(self.mixed, self.numbering.size, row_share, example)
+        self.check = (
+            None if unit is None else arm_checks.several_arms(self.mixed, self.numbering.size, row_share, example)
+        )
         self.units = [(of_units == code).nonzero()[0] for code in self.codes]
         emptied = [name for name, units in zip(self.names, self.units, strict=True) if not len(units)]
         if emptied and self.mixed <= self.numbering.size / 2:

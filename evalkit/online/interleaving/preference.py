@@ -13,9 +13,9 @@ from evalkit.core.cell_text import flat_table, interval_cell, interval_heading, 
 from evalkit.core.errors import InputError, counted, require_choice, shown
 from evalkit.core.result_table import Table
 from evalkit.core.results import Result
-from evalkit.online.clicks import read_clicks
-from evalkit.online.effects import control_first
-from evalkit.online.wording import sides_text
+from evalkit.online.experiment import control_first
+from evalkit.online.experiment_text import sides_text
+from evalkit.online.interleaving.click_log import read_clicks
 from evalkit.stats.hypotheses import SIDES, significance_level
 from evalkit.stats.intervals import proportion_interval
 from evalkit.stats.tails import sign_p_value

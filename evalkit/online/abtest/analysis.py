@@ -9,18 +9,18 @@ from evalkit.core.parallel import map_ahead
 from evalkit.inputs.output import PathLike
 from evalkit.inputs.roles import key, named_column, usual_names
 from evalkit.inputs.table_reader import InputTable, open_table
-from evalkit.online import checks
-from evalkit.online.arms import Arms
-from evalkit.online.covariates import FEWEST_UNITS, check_covariates, read_covariate
-from evalkit.online.effects import Check, Experiment, Family, check_report
+from evalkit.online.abtest import arm_checks
+from evalkit.online.abtest.arms import Arms
+from evalkit.online.abtest.covariates import FEWEST_UNITS, check_covariates, read_covariate
+from evalkit.online.abtest.over_time import timeline
+from evalkit.online.abtest.time_checks import check_times, likely_times
+from evalkit.online.abtest.unit_check import require_randomised
+from evalkit.online.experiment import Check, Experiment, Family, check_report
 from evalkit.online.log import Log
 from evalkit.online.metrics import Metric, Totals, listed, mentioned_columns, parse_metrics
-from evalkit.online.randomised import require_randomised
-from evalkit.online.repeats import check_repeats
-from evalkit.online.side_by_side import check_times, likely_times
-from evalkit.online.split import Split, planned_shares
-from evalkit.online.timeline import timeline
+from evalkit.online.repeated_rows import check_repeats
 from evalkit.online.times import TimeReader
+from evalkit.online.traffic_split import Split, planned_shares
 from evalkit.stats.lift import LiftTest, lift_test
 from evalkit.stats.samples import Sample
 
@@ -113,7 +113,7 @@ def abtest(
 
     sizes = {name: len(units) for name, units in zip(arms.names, arms.units, strict=True)}
     shares = planned_shares(split, arms.names)
-    ratio_p, ratio_check = checks.sample_ratio(sizes, shares, split is not None)
+    ratio_p, ratio_check = arm_checks.sample_ratio(sizes, shares, split is not None)
     confounded, time_checks = check_times(times, arms) if times else ({}, [])
     doubling_matters = unit is None or any(metric.kind in ("sum", "count") for metric in measured)
     repeats = []

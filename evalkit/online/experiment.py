@@ -12,13 +12,17 @@ from evalkit.core.errors import InputError, counted, require_choice, samples, sh
 from evalkit.core.result_table import Table
 from evalkit.core.results import Result
 from evalkit.inputs.output import PathLike, check_output
-from evalkit.online import wording
+from evalkit.online import experiment_text
 from evalkit.stats.anytime import anytime_reach
 from evalkit.stats.corrections import CORRECTION_TITLES, CORRECTIONS, adjust
 from evalkit.stats.hypotheses import significance_level
 from evalkit.stats.lift import Lift, LiftTest
 from evalkit.stats.power import detectable_errors
 
+CONFOUNDED = (
+    "one arm ran after the other, so the difference is confounded with time: anything else that changed would look the "
+    "same. Run the arms side by side, or switch between them at random many times"
+)
 FAMILIES = ("all", "metric")
 _CONTROL_WORDS = ("control", "ctrl", "baseline")
 _CONTROL_NAMES = (
@@ -82,7 +86,7 @@ class Experiment(Result):
 
     @property
     def conclusion(self) -> list[str]:
-        return wording.conclusion(self)
+        return experiment_text.conclusion(self)
 
     def to_dict(self) -> dict[str, Any]:
         checks = [check._asdict() for check in self.checks]
@@ -94,15 +98,15 @@ class Experiment(Result):
         return flat_table(self.metrics)
 
     def sections(self) -> Sequence[Table | str]:
-        checks = (wording.check_text(check) for check in self.checks)
-        return [*checks, wording.effects_table(self), self.method["description"], *self.conclusion]
+        checks = (experiment_text.check_text(check) for check in self.checks)
+        return [*checks, experiment_text.effects_table(self), self.method["description"], *self.conclusion]
 
     def save(self, path: PathLike, *, force: bool = False, inputs: Sequence[object] = ()) -> None:
         """Write the self-contained HTML report."""
         from evalkit.report.experiment import write_experiment
 
         check_report(path, force=force, inputs=[self.source, *inputs])
-        write_experiment(self, wording.effects_table(self), path, force=force, inputs=[self.source, *inputs])
+        write_experiment(self, experiment_text.effects_table(self), path, force=force, inputs=[self.source, *inputs])
 
 
 @dataclass(frozen=True)
@@ -133,7 +137,7 @@ class Family:
         tested = [row for row in rows if not math.isnan(row["p"])]
         family = counted(len(tested), "comparison") if self.scope == "all" else "each metric's comparisons"
         correction = f", with {CORRECTION_TITLES[self.correction]} over {family}" * (len(tested) > 1)
-        tests = f"{wording.tests_text(tested, self.test.alternative)}{correction}." if tested else ""
+        tests = f"{experiment_text.tests_text(tested, self.test.alternative)}{correction}." if tested else ""
         return {
             "unit": unit,
             **vars(self.test),

@@ -15,7 +15,7 @@ from evalkit.core.result_table import ColumnRows
 from evalkit.core.run import Run
 from evalkit.inputs.load import load_run
 from evalkit.inputs.run_names import name_runs
-from evalkit.online.drafting import draft
+from evalkit.online.interleaving.team_draft import draft
 from evalkit.online.listing import Listing
 from evalkit.scoring.order import ranked
 from evalkit.scoring.prepare import without_duplicates

@@ -11,7 +11,7 @@ from evalkit.core import segments
 from evalkit.core.arrays import Floats, Ints
 from evalkit.core.parallel import map_ahead
 from evalkit.inputs.dates import DAY, HOUR, MINUTE
-from evalkit.online.arms import Arms
+from evalkit.online.abtest.arms import Arms
 from evalkit.online.log import Log
 from evalkit.online.metrics import Metric, Totals
 from evalkit.online.times import Times

@@ -6,7 +6,7 @@ import pyarrow
 from evalkit.core.arrays import Ints
 from evalkit.core.arrow_buffers import from_numpy
 from evalkit.core.errors import InputError, shown
-from evalkit.online.arms import Arms
+from evalkit.online.abtest.arms import Arms
 from evalkit.online.log import NO_IDS, Log, blank_cells
 from evalkit.online.numbering import number_ids
 

@@ -9,7 +9,7 @@ from typing import Any
 from evalkit.core.errors import InputError, LimitError, require_choice
 from evalkit.core.result_table import Table
 from evalkit.core.results import Result
-from evalkit.online.split import Split, parse_split
+from evalkit.online.traffic_split import Split, parse_split
 from evalkit.stats.hypotheses import SIDES, significance_level
 from evalkit.stats.power import DEFAULT_POWER, t_power
 

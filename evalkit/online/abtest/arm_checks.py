@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from evalkit.core.errors import counted, samples, shown
-from evalkit.online.effects import Check
+from evalkit.online.experiment import Check
 from evalkit.stats.rates import split_p_value
 
 # Every experiment is checked, often daily, so the level is far below the usual one.

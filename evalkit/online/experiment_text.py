@@ -9,7 +9,7 @@ from evalkit.core.errors import counted, joined
 from evalkit.core.result_table import Cell, Table
 
 if TYPE_CHECKING:
-    from evalkit.online.effects import Check, Experiment
+    from evalkit.online.experiment import Check, Experiment
 
 # Past this many arms, a sentence for each would bury the answer.
 _MOST_ARMS_IN_WORDS = 6

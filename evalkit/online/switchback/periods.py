@@ -17,8 +17,8 @@ from evalkit.inputs.table_reader import InputTable, open_table
 from evalkit.online.clock import duration_text
 from evalkit.online.listing import Listing
 from evalkit.online.log import Log
-from evalkit.online.schedules import MOST_PERIODS
-from evalkit.online.time_of_day import is_bare_date
+from evalkit.online.switchback.schedules import MOST_PERIODS
+from evalkit.online.switchback.time_of_day import is_bare_date
 from evalkit.online.times import TimeReader, Times
 
 

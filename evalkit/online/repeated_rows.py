@@ -16,7 +16,7 @@ from evalkit.core.errors import InputError
 from evalkit.core.ids import hash_words
 from evalkit.core.parallel import map_ahead
 from evalkit.inputs.table_reader import InputTable
-from evalkit.online.effects import Check
+from evalkit.online.experiment import Check
 from evalkit.online.log import Log
 from evalkit.online.numbering import row_blocks
 from evalkit.online.times import Times

@@ -1,0 +1,1 @@
+"""A/B tests: planning, assignment and analysis."""

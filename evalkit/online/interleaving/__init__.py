@@ -1,0 +1,1 @@
+"""Interleaving: team-draft lists and the credit for clicks."""

@@ -1,0 +1,1 @@
+"""User studies: ratings by participant, task and system."""

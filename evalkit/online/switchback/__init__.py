@@ -1,0 +1,1 @@
+"""Switchbacks: schedules and analysis."""
