@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -28,9 +28,15 @@ _ENGLISH_STOPWORDS = (
     "to was will with"
 )
 # Thai, Lao, Myanmar, Khmer, kana and Han put no spaces between words.
-_UNSPACED = re.compile(
-    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]+"
-)
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
+# Korean has spaces, but joins particles to its nouns.
+_HANGUL = "\uac00-\ud7a3"
+_LANGUAGES = {
+    **dict.fromkeys(("en", "eng"), "english"),
+    **dict.fromkeys(("tr", "tur"), "turkish"),
+    # Pairs of characters have no stems.
+    **dict.fromkeys(("zh", "zho", "chinese", "ja", "jpn", "japanese", "ko", "kor", "korean", "th", "thai"), "none"),
+}
 
 
 @dataclass(frozen=True)
@@ -40,23 +46,43 @@ class Analyzer:
     language: str
     stopwords: tuple[str, ...]
     min_length: int
+    pairs_hangul: bool = True
 
     @classmethod
     def create(
-        cls, language: str | None = None, stopwords: Iterable[str] | None = None, min_length: int | None = None
+        cls,
+        language: str | None = None,
+        stopwords: Iterable[str] | None = None,
+        min_length: int | None = None,
+        pairs_hangul: bool = True,
     ) -> "Analyzer":
         import Stemmer
 
         language = (language or "english").lower()
-        language = {"en": "english", "eng": "english", "tr": "turkish", "tur": "turkish"}.get(language, language)
+        language = _LANGUAGES.get(language, language)
         if not has_stemmer(language):
-            require_choice("language", language, [*Stemmer.algorithms(), "none"])
+            require_choice(
+                "language", language, [*Stemmer.algorithms(), "chinese", "japanese", "korean", "thai", "none"]
+            )
         if min_length is not None and min_length < 1:
             raise InputError(f"the shortest word has at least 1 character, not {min_length}")
         if stopwords is None:
             stopwords = _ENGLISH_STOPWORDS if language in ("english", "porter") else ""
         text = stopwords if isinstance(stopwords, str) else " ".join(stopwords)
-        return cls(language, tuple(sorted(set(_words(text, language)))), min_length or 2)
+        plain = cls(language, (), min_length or 2, pairs_hangul)
+        return replace(plain, stopwords=tuple(sorted(set(plain.words(text)))))
+
+    @property
+    def paired(self) -> re.Pattern[str]:
+        """A stretch of the characters that are indexed in overlapping pairs."""
+        return re.compile(f"[{_UNSPACED}{_HANGUL * self.pairs_hangul}]+")
+
+    def words(self, text: str) -> list[str]:
+        # Symbols go before NFKC too, or a trade mark sign would become two more letters of its word.
+        text = unicodedata.normalize("NFKC", text.translate(_SEPARATORS))
+        if self.language == "turkish":
+            text = text.replace("I", "\u0131")
+        return self.paired.sub(_pairs, text.replace("\u0130", "i").casefold().translate(_SEPARATORS)).split()
 
 
 def has_stemmer(language: str) -> bool:
@@ -144,13 +170,13 @@ class Vocabulary:
 
     def _read(self, chunks: list[str]) -> Array:
         """The terms of each chunk's words, and then -1."""
-        words = _words(f" {_END} ".join([*chunks, ""]), self._analyzer.language)
-        numbers = dict.fromkeys(words, SKIPPED)
+        words = self._analyzer.words(f" {_END} ".join([*chunks, ""]))
+        numbers, is_paired = dict.fromkeys(words, SKIPPED), self._analyzer.paired.match
         shortest, stopwords, known = self._analyzer.min_length, {*self._analyzer.stopwords, _END}, self._numbers
         kept = [
             word
             for word in numbers
-            if (shortest <= len(word) <= MAX_WORD_LENGTH or _UNSPACED.match(word)) and word not in stopwords
+            if (shortest <= len(word) <= MAX_WORD_LENGTH or is_paired(word)) and word not in stopwords
         ]
         numbers.update(zip(kept, [known.setdefault(stem, len(known)) for stem in self._stem(kept)], strict=True))
         numbers[_END] = -1
@@ -184,14 +210,6 @@ class _Separators(dict[int, int | None]):
 
 
 _SEPARATORS = _Separators({ord(_END): ord(_END)})
-
-
-def _words(text: str, language: str) -> list[str]:
-    # Symbols go before NFKC too, or a trade mark sign would become two more letters of its word.
-    text = unicodedata.normalize("NFKC", text.translate(_SEPARATORS))
-    if language == "turkish":
-        text = text.replace("I", "\u0131")
-    return _UNSPACED.sub(_pairs, text.replace("\u0130", "i").casefold().translate(_SEPARATORS)).split()
 
 
 def _pairs(match: re.Match[str]) -> str:

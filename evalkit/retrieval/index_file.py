@@ -20,7 +20,9 @@ from evalkit.retrieval.analyzer import Analyzer, Tokens
 from evalkit.retrieval.index import Index
 from evalkit.retrieval.postings import Postings
 
-VERSION = 1
+VERSION = 2
+# What the analyzer of each readable version did that its header does not say.
+_IMPLIED: dict[int, dict[str, Any]] = {1: {"pairs_hangul": False}, VERSION: {}}
 _KEY = b"evalkit-index"
 # An Arrow file starts with these bytes, and then its schema.
 _START = b"ARROW1\0\0"
@@ -79,7 +81,7 @@ def load_index(path: PathLike) -> Index:
     try:
         reader = pyarrow.ipc.open_file(pyarrow.memory_map(os.fspath(path)))
         header = json.loads(reader.schema.metadata[_KEY])
-        if header["version"] == VERSION:
+        if header["version"] in _IMPLIED:
             row = reader.get_batch(0)
             row.validate()
             return _assembled(header, {name: _mapped(row[name].values) for name in row.column_names})
@@ -106,7 +108,8 @@ def _assembled(header: dict[str, Any], arrays: dict[str, Array]) -> Index:
     ]:
         if len(offsets) != count + 1 or {*map(len, columns)} != {offsets[-1]} or segments.sizes_of(offsets).min() < 0:
             raise ValueError("its parts do not fit together")
-    index = Index(header["name"], Analyzer.create(**header["analyzer"]), fields, ids, terms, words, postings, numbers)
+    analyzer = Analyzer.create(**header["analyzer"], **_IMPLIED[header["version"]])
+    index = Index(header["name"], analyzer, fields, ids, terms, words, postings, numbers)
     if index.analyzer.language != "none" and header["stemmer"] != _stemmer_version():
         cause = f"was built with PyStemmer {header['stemmer']}, whose stems may differ from {_stemmer_version()}'s"
         index.notices.append(f"the index of {index.name} {cause}; build it again")

@@ -1,6 +1,7 @@
 """From a collection, or a saved index in its place, to an index and its queries."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,7 +13,8 @@ from evalkit.core.errors import InputError, counted, samples
 from evalkit.core.ids import Ids
 from evalkit.core.qrels import Qrels
 from evalkit.core.run import Run
-from evalkit.inputs.files import in_encoding, open_input
+from evalkit.inputs.files import as_input_file, in_encoding
+from evalkit.inputs.lines import decoded, line_blocks
 from evalkit.retrieval.analyzer import Analyzer, has_stemmer
 from evalkit.retrieval.collections.collection import Collection, load_collection
 from evalkit.retrieval.collections.documents import Documents
@@ -52,18 +54,20 @@ def build_index(
         raise InputError(f"{found.name} has no documents")
     if language is None and found.language is not None:
         language = found.language if has_stemmer(found.language) else "none"
-    analyzer = Analyzer.create(language, _stopwords(stopwords), min_length)
+    analyzer = Analyzer.create(language, _stopwords(stopwords, found.reading.encoding), min_length)
     source = in_encoding(found.documents, found.reading.encoding)
     return index_documents(Documents(source, [fields] if isinstance(fields, str) else fields), analyzer)
 
 
-def _stopwords(given: Iterable[str] | os.PathLike[str] | None) -> Iterable[str] | None:
+def _stopwords(given: Iterable[str] | os.PathLike[str] | None, encoding: str | None) -> Iterable[str] | None:
+    """In a file, a comment starts at `|` as in Snowball's lists, or at `#` as in Lucene's."""
     if not isinstance(given, str | os.PathLike):
         return given
     if given == "none":
         return ()
-    with open_input(given) as stream:
-        return stream.read().decode(errors="replace").split()
+    file = as_input_file(in_encoding(given, encoding))
+    blocks = [decoded(re.sub(rb"[|#].*", b"", block), file.name, line) for block, line in line_blocks(file)]
+    return "".join(blocks).split()
 
 
 @dataclass(frozen=True)

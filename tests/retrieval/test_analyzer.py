@@ -28,6 +28,9 @@ def analysed(texts, *settings):
         ("none", "up\u2014down\u00a0left co\u00adoperate Acme\u2122", ["up", "down", "left", "cooperate", "acme"]),
         ("none", "हिन्दी भाषा", ["हिन्दी", "भाषा"]),
         ("none", "信息检索、猫 abc系统", ["信息", "息检", "检索", "猫", "abc", "系统"]),
+        ("zh", "天气好 the runs", ["天气", "气好", "the", "runs"]),
+        ("ja", "東京タワー", ["東京", "京タ", "タワ", "ワー"]),
+        ("ko", "바다에서 산 \u1107\u1161\u1103\u1161", ["바다", "다에", "에서", "산", "바다"]),
         ("none", "İSTANBUL ISTANBUL", ["istanbul", "istanbul"]),
         ("none", "x" * 256 + " nul\0byte", ["", "nul", "byte"]),
     ],
@@ -50,6 +53,19 @@ def test_stop_words_from_a_file_replace_the_default(write):
     documents = {"a": "the cat", "b": "Dogs bark"}
     index = evalkit.build_index(documents, stopwords=write("stop.txt", "CAT\nbark\n"))
     assert index.terms.tolist()[1:] == ["the", "dog"]
+
+
+def test_comments_in_a_stop_list_are_no_stop_words(write):
+    stopwords = write("stop.txt", " | Eine Liste\r\nder   | the Garten\r\n# Wagen\r\ndie das|rote\r\n")
+    index = evalkit.build_index({"a": "die Liste der Garten das rote Wagen"}, language="none", stopwords=stopwords)
+    assert index.terms.tolist()[1:] == ["liste", "garten", "rote", "wagen"]
+
+
+def test_a_stop_list_in_another_encoding_is_refused_until_that_is_named(cli, write):
+    stopwords = write("stop.txt", "der\nfür\n".encode("cp1252"))
+    files = write("docs", "a\tfür\nb\tTee\n"), "--queries", write("queries", "q\tfür Tee\n"), "--stopwords", stopwords
+    assert re.search("stop.txt, line 2: .*--encoding cp1252", cli("search", *files, "--out", "-").err)
+    assert cli("search", *files, "--encoding", "cp1252", "--out", "-").out.split()[2::6] == ["b"]
 
 
 def test_the_index_does_not_depend_on_the_batches(monkeypatch):

@@ -32,6 +32,23 @@ def test_an_index_of_version_1_keeps_its_fields_positions_and_numbers():
     assert stored["q", "a"]["bm25_title"] > stored["q", "é"]["bm25_title"] == 0
 
 
+@pytest.mark.parametrize(
+    ("query", "terms"), [("바다에서", "바다에서"), ("바다 산", "바다"), ("東京에서 여행 그리고", "東京 에서 여행")]
+)
+def test_an_index_of_version_1_keeps_korean_words_whole_even_if_saved_again(tmp_path, query, terms):
+    # It holds "바다에서 놀았다 산 東京에서", "바다 여행 그리고 trains" and "기차 여행 여행", with the stop word 그리고.
+    stored = VERSION_1.with_name("version-1-korean.index")
+    indexed = {"a": "바다에서 놀았다 東京 에서", "b": "바다 여행 train", "c": "기차 여행 여행"}
+    evalkit.load_index(stored).save(tmp_path / "again")
+    for index in stored, tmp_path / "again":
+        assert evalkit.search(index, queries={"q": query}).to_dict() == {"q": pytest.approx(plain_bm25(indexed, terms))}
+
+
+def test_a_new_index_keeps_korean_in_pairs(tmp_path):
+    evalkit.build_index({"a": "바다에서", "b": "기차"}).save(tmp_path / "index")
+    assert evalkit.search(tmp_path / "index", queries={"q": "바다가"}).docs.tolist() == ["a"]
+
+
 def test_an_index_with_many_stop_words_is_recognised(tmp_path):
     evalkit.build_index({"a": "cat w7"}, stopwords=[f"w{n}" for n in range(20_000)]).save(tmp_path / "index")
     assert evalkit.load_index(tmp_path / "index").terms.tolist() == ["", "cat"]
@@ -55,8 +72,9 @@ def test_an_index_that_cannot_serve_is_refused(cli, tmp_path, monkeypatch):
     assert "--queries" in cli("search", saved, "--out", "-").err
     assert "not compressed" in cli("index", EXAMPLE, "--out", tmp_path / "saved.gz").err
     with monkeypatch.context() as patch:
-        patch.setattr(index_file, "VERSION", 2)
-        assert "format version 1, not 2" in cli(*search).err
+        patch.setattr(index_file, "VERSION", 99)
+        evalkit.build_index(EXAMPLE).save(tmp_path / "later.index")
+    assert "format version 99, not 2" in cli("search", tmp_path / "later.index", *search[2:]).err
     with monkeypatch.context() as patch:
         patch.setattr(index_file, "_stemmer_version", lambda: "99")
         assert "stems may differ" in cli(*search).err
