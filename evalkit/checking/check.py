@@ -1,7 +1,7 @@
 """List every problem of a run at once, against qrels or against the rules of a submission."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Unpack
 
 from evalkit.checking import against_qrels as matching
 from evalkit.checking import cross_check as cross
@@ -10,21 +10,23 @@ from evalkit.checking import row_faults as rows
 from evalkit.checking.problems import Check, Problems
 from evalkit.core.errors import InputError, require_count
 from evalkit.core.id_index import IdIndex
+from evalkit.core.options import checked
 from evalkit.core.qrels import Qrels
 from evalkit.core.run import Run
 from evalkit.inputs.id_sources import load_ids
 from evalkit.inputs.load import in_order
 from evalkit.inputs.options import Reading
+from evalkit.inputs.source_types import QrelsSource, RunSource
 from evalkit.measures import MeasureNames
 from evalkit.scoring.choice import choose, needs_groups
 from evalkit.scoring.evaluator import Evaluator
 from evalkit.scoring.prepare import without_duplicates
-from evalkit.scoring.settings import resolve_settings
+from evalkit.scoring.settings import ScoringOptions, resolve_settings
 
 
 def check(
-    run: Any,
-    qrels: Any = None,
+    run: RunSource,
+    qrels: QrelsSource | None = None,
     measures: MeasureNames | None = None,
     *,
     topics: Any = None,
@@ -33,7 +35,7 @@ def check(
     cross_check: bool = False,
     strict: bool = False,
     limit: int = 100,
-    **options: Any,
+    **options: Unpack[ScoringOptions],
 ) -> Check:
     """Find what is wrong with a run, and what could make its score mislead.
 
@@ -47,7 +49,7 @@ def check(
         cross_check: score again with pytrec_eval, and report any difference.
         strict: a warning fails the check too.
         limit: how many problems of each kind are listed. All are counted.
-        **options: those of `score`.
+        **options: the scoring and reading options.
 
     >>> check({"q1": ["a", "b", "a"]}).problems[0].message
     'document a, query q1: retrieved twice'
@@ -62,7 +64,7 @@ def check(
         cross.import_peer()
     measures = list(measures) if isinstance(measures, Iterator) else measures
     grouped = needs_groups(measures)
-    reading, settings = Reading.split(options)
+    reading, settings = Reading.split(checked(ScoringOptions, options))
     own = resolve_settings(**settings)
     # Files that the options name have been read now, and need not be again.
     settings |= {name: getattr(own, name) for name in ("queries", "parent") if settings.get(name) is not None}

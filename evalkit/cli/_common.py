@@ -2,10 +2,11 @@
 
 import argparse
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from evalkit.core.escaping import printable
+from evalkit.core.options import declared, flag
 from evalkit.core.results import FORMATS, Result
 
 
@@ -16,6 +17,21 @@ class Once(argparse.Action):
         if getattr(args, self.dest) is not None:
             raise argparse.ArgumentError(self, "takes one value here")
         setattr(args, self.dest, value)
+
+
+def add_options(add: Callable[..., Any], declaration: Any, *names: str) -> None:
+    """A flag for each declared option, or for those named. One that is not given stays None."""
+    for name in names or declared(declaration):
+        option = declared(declaration)[name]
+        how: dict[str, Any]
+        if option.kinds == (bool,):
+            how = {"action": argparse.BooleanOptionalAction}
+        elif option.choices:
+            how = {"choices": option.choices, "type": spelled}
+        else:
+            how = {"metavar": option.metavar, "type": option.kinds[0]}
+        default = "" if option.default is None or option.default is False else f" (default: {option.default})"
+        add(flag(name), dest=name, help=option.help + default, **how)
 
 
 def add_format(parser: argparse.ArgumentParser) -> None:

@@ -17,6 +17,7 @@ from types import ModuleType
 from evalkit import __version__
 from evalkit.core.discovery import module_names
 from evalkit.core.errors import InputError, shown
+from evalkit.core.options import hints_as_flags
 
 GROUPS = ("Score runs", "Compare systems", "Run a track", "Build baselines", "Experiment with users", "Serve")
 _M_ARENA_MAX = -8
@@ -66,7 +67,8 @@ def _leave(statuses: list[int]) -> None:
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
     try:
-        status = _dispatch(arguments)
+        with hints_as_flags():
+            status = _dispatch(arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:
         return 130

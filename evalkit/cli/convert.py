@@ -6,10 +6,12 @@ anything else is TREC) and the compression (.gz, .bz2, .xz, .zst).
 
 import argparse
 
-from evalkit.cli._common import add_output, print_notices
-from evalkit.cli._scoring import add_duplicates, add_reading_options, reading_options
+from evalkit.cli._common import add_options, add_output, given, print_notices
+from evalkit.cli._scoring import add_reading_options
 from evalkit.core.errors import InputError
+from evalkit.core.options import among
 from evalkit.inputs.formats import format_names
+from evalkit.runs.options import ConvertOptions, WritingOptions
 
 GROUP = "Score runs"
 EXAMPLES = """
@@ -25,11 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_output(parser, "OUTPUT", "the same as OUTPUT")
     parser.add_argument("--to", choices=format_names(), help="the format (default: by the suffix, or else trec)")
     parser.add_argument("--kind", choices=("run", "qrels"), help="what the input is, where its columns do not say")
-    add = parser.add_argument_group("runs").add_argument
-    add("--tag", metavar="WORD", help="a TREC run's last column (default: the input's, or else evalkit)")
-    add("--depth", type=int, metavar="N", help="write only the first N documents of each ranking")
-    add("--ties", choices=("id", "file"), help="order of equal scores: by falling document id (default) or as read")
-    add_duplicates(add)
+    add_options(parser.add_argument_group("runs").add_argument, WritingOptions)
     add_reading_options(parser)
 
 
@@ -38,5 +36,5 @@ def run(args: argparse.Namespace) -> None:
 
     if args.output and args.out:
         raise InputError("name one output, as OUTPUT or with --out")
-    options = {name: getattr(args, name) for name in ("to", "kind", "force", "tag", "depth", "ties", "duplicates")}
-    print_notices(convert(args.input, args.output or args.out or "-", **options, **reading_options(args)))
+    options = given(args, "to", "kind", "force") | among(ConvertOptions, vars(args))
+    print_notices(convert(args.input, args.output or args.out or "-", **options))

@@ -15,6 +15,7 @@ from evalkit.inputs.objects.dicts import RunDicts, qrels_from_dicts
 from evalkit.measures import Measure
 from evalkit.measures.sets import SETS
 from evalkit.scoring.evaluator import Evaluator
+from evalkit.scoring.settings import ScoringOptions
 
 T = TypeVar("T")
 
@@ -62,7 +63,7 @@ class RelevanceEvaluator:
         self._measures = _keyed_measures(measures, relevance_level)
         judged = {query: grades for query, grades in query_relevance.items() if len(grades)}
         self._numbers = {id_text(query): number for number, query in enumerate(judged)}
-        options = {"convention": _CONVENTION, "judged_only": bool(judged_docs_only_flag)}
+        options: ScoringOptions = {"convention": _CONVENTION, "judged_only": bool(judged_docs_only_flag)}
         self._evaluator = Evaluator(qrels_from_dicts(judged), "NumQ", strict=False, **options) if judged else None
 
     def evaluate(self, scores: Mapping[str, Mapping[str, float]]) -> dict[str, dict[str, float]]:

@@ -133,8 +133,14 @@ class Report:
             loaded = run.load()
             run, ties = loaded.take(loaded.docs.order(loaded.offsets), loaded.offsets), "file"
         queries = "judged" if options.complete else "shared"
-        settings = {"convention": options.convention, "queries": queries, "depth": options.depth, "ties": ties}
-        judged = Evaluator(qrels, "NumQ", strict=False, duplicates=options.duplicates, **settings).judge(run)
+        settings: dict[str, Any] = {
+            "duplicates": options.duplicates,
+            "convention": options.convention,
+            "queries": queries,
+            "depth": options.depth,
+            "ties": ties,
+        }
+        judged = Evaluator(qrels, "NumQ", strict=False, **settings).judge(run)
         self.notices += judged.notices
         if qrels.grades.max() < options.rel:
             self.notices.append(f"no grade reaches -l{options.rel}, so nothing is relevant")

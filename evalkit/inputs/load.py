@@ -3,7 +3,7 @@
 import io
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, Unpack
 
 from evalkit.core.errors import InputError
 from evalkit.core.qrels import Qrels
@@ -16,7 +16,7 @@ from evalkit.inputs.formats import find_reader
 from evalkit.inputs.guards.direction import as_ordered_by
 from evalkit.inputs.layouts import table_of
 from evalkit.inputs.objects.dicts import RunDicts, are_records, qrels_from_dicts
-from evalkit.inputs.options import Reading
+from evalkit.inputs.options import QrelsReading, Reading, RunReading
 from evalkit.inputs.roles import (
     Roles,
     certain_kind,
@@ -26,6 +26,7 @@ from evalkit.inputs.roles import (
     names_lists,
     positional_roles,
 )
+from evalkit.inputs.source_types import QrelsSource, RunSource
 from evalkit.inputs.tabular import table_qrels, table_run
 
 OpenRun: TypeAlias = Run | RunStream | RunDicts
@@ -61,12 +62,12 @@ def open_run(source: Any, **options: Any) -> OpenRun:
     return opened
 
 
-def load_run(source: Any, **options: Any) -> Run:
+def load_run(source: RunSource, **options: Unpack[RunReading]) -> Run:
     """Read a whole run from any input that `score` takes, with any of its reading options."""
     return open_run(source, **options).load()
 
 
-def load_qrels(source: Any, *, grouped: bool = False, **options: Any) -> Qrels:
+def load_qrels(source: QrelsSource, *, grouped: bool = False, **options: Unpack[QrelsReading]) -> Qrels:
     """Read and check qrels from any input that `score` takes, with any of its reading options.
 
     With `grouped`, subtopics or judgment groups are kept, and each may grade a document in its own way.

@@ -1,39 +1,62 @@
 """The options that settle what a run or qrels file leaves open."""
 
+import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, TypedDict
 
-from evalkit.core.errors import InputError, require_choice, shown
+from evalkit.core.errors import InputError, shown
+from evalkit.core.options import Option, among, checked, hint
 
-RANK_BY = ("score", "distance", "rank", "file")
 ROLES = {"run": ("query", "doc", "score", "rank", "tag"), "qrels": ("query", "doc", "grade", "subtopic")}
 
 
-class Reading(NamedTuple):
-    """None leaves the choice to the content.
+class TextReading(TypedDict, total=False):
+    encoding: Annotated[str | None, Option("of files that are not UTF-8 or UTF-16, such as cp1252", "NAME")]
 
-    Attributes:
-        rank_by: what orders a query's documents: the highest `score`, the lowest `distance` or `rank`, or the `file`.
-        run_columns: which column has which role, by name or by number from 1, as in "query=topic,doc=url,score=3".
-            "tag=none" says that no column names the system.
-        qrels_columns: likewise. "grade=none" says that every document listed is relevant.
-        encoding: of text files that are neither UTF-8 nor marked as UTF-16.
-    """
+
+class RunReading(TextReading, total=False):
+    rank_by: Annotated[
+        Literal["score", "distance", "rank", "file"] | None,
+        Option("what orders the documents: the highest score, the lowest distance or rank, or the file"),
+    ]
+    run_columns: Annotated[
+        str | Mapping[str, str | int] | None,
+        Option("by name or number, as in query=topic,doc=url,score=3; also rank, tag and tag=none", "ROLE=COLUMN,..."),
+    ]
+
+
+class QrelsReading(TextReading, total=False):
+    qrels_columns: Annotated[
+        str | Mapping[str, str | int] | None,
+        Option("likewise, as in query=1,doc=2,grade=stars; also subtopic and grade=none", "ROLE=COLUMN,..."),
+    ]
+    grades: Annotated[
+        str | Mapping[str, float] | None,
+        Option("for qrels whose grades are words, as in Exact=2,Partial=1,Irrelevant=0", "WORD=GRADE,..."),
+    ]
+
+
+class ReadingOptions(RunReading, QrelsReading, total=False):
+    """Needed only where the input leaves something open."""
+
+
+class Reading(NamedTuple):
+    """The values of `ReadingOptions`. None leaves the choice to the input."""
 
     rank_by: str | None = None
     run_columns: str | Mapping[str, str | int] | None = None
     qrels_columns: str | Mapping[str, str | int] | None = None
     encoding: str | None = None
+    grades: str | Mapping[str, float] | None = None
 
     @classmethod
     def split(cls, options: Mapping[str, Any]) -> tuple["Reading", dict[str, Any]]:
         """The reading options among these keywords, checked, and the others."""
-        reading = cls(**{name: value for name, value in options.items() if name in cls._fields})
+        reading = cls(**among(ReadingOptions, options))
         return reading.checked(), {name: value for name, value in options.items() if name not in cls._fields}
 
     def checked(self) -> "Reading":
-        if self.rank_by is not None:
-            require_choice("value for rank_by:", self.rank_by, RANK_BY)
+        checked(ReadingOptions, self._asdict())
         if self.encoding is not None:
             try:
                 "a".encode(self.encoding)
@@ -41,28 +64,45 @@ class Reading(NamedTuple):
                 raise InputError(f"unknown encoding {shown(str(self.encoding))}; Excel's is often cp1252") from None
         for kind in ROLES:
             self.columns(kind)
+        self.grade_words()
         return self
 
-    def options(self) -> dict[str, Any]:
-        """Those that are set, as keywords."""
-        return {name: value for name, value in zip(self._fields, self, strict=True) if value is not None}
+    def options(self, kind: str | None = None) -> dict[str, Any]:
+        """Those that are set, as keywords; with a `kind`, only those for a `run` or for `qrels`."""
+        return among({"run": RunReading, "qrels": QrelsReading, None: ReadingOptions}[kind], self._asdict())
 
     def columns(self, kind: str) -> dict[str, str]:
         """`{role: column}` as chosen for a `run` or for `qrels`."""
         chosen = self.run_columns if kind == "run" else self.qrels_columns
         if not chosen:
             return {}
-        if isinstance(chosen, Mapping):
-            pairs = [(str(role), str(column)) for role, column in chosen.items()]
-        else:
-            pairs = [
-                (role.strip(), column.strip())
-                for role, _, column in (part.partition("=") for part in str(chosen).split(","))
-            ]
-        for role, column in pairs:
-            if role not in ROLES[kind] or not column:
-                form = ",".join(f"{role}=COLUMN" for role in ROLES[kind])
-                raise InputError(f"--{kind}-columns takes any of {form}, not {shown(str(chosen))}")
+        pairs = _pairs(chosen)
+        if any(role not in ROLES[kind] or not column for role, column in pairs):
+            form = ",".join(f"{role}=COLUMN" for role in ROLES[kind])
+            raise InputError(f"{hint(f'{kind}_columns')} takes any of {form}, not {shown(str(chosen))}")
         if len(dict(pairs)) < len(pairs):
-            raise InputError(f"--{kind}-columns names a role twice")
+            raise InputError(f"{hint(f'{kind}_columns')} names a role twice")
         return dict(pairs)
+
+    def grade_words(self) -> dict[str, float]:
+        """`{word: grade}`, with the words stripped and casefolded."""
+        if self.grades is None:
+            return {}
+        pairs = _pairs(self.grades)
+        try:
+            grades = {word.strip().casefold(): float(grade) for word, grade in pairs}
+        except ValueError:
+            grades = {}
+        if not grades or "" in grades or not all(map(math.isfinite, grades.values())):
+            example = hint("grades", "Exact=2,Partial=1,Irrelevant=0")
+            raise InputError(f"give each word a number, as in {example}, not {shown(str(self.grades))}")
+        if len(grades) < len(pairs):
+            raise InputError(f"{hint('grades')} names a word twice; capitals make no difference")
+        return grades
+
+
+def _pairs(chosen: object) -> list[tuple[str, str]]:
+    """From a mapping, or text such as "a=1,b=2"."""
+    if isinstance(chosen, Mapping):
+        return [(str(key), str(value)) for key, value in chosen.items()]
+    return [(key.strip(), value.strip()) for key, _, value in (part.partition("=") for part in str(chosen).split(","))]

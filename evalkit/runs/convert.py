@@ -2,9 +2,10 @@
 
 import os
 from contextlib import suppress
-from typing import Any
+from typing import Any, Unpack, cast
 
 from evalkit.core.errors import InputError, require_choice
+from evalkit.core.options import checked, hint
 from evalkit.core.qrels import Qrels
 from evalkit.core.run import Run
 from evalkit.inputs.datasets import is_dataset
@@ -15,11 +16,19 @@ from evalkit.inputs.load import Tabular, kind_of, load_run, open_qrels, open_run
 from evalkit.inputs.options import Reading
 from evalkit.inputs.output import PathLike, check_output
 from evalkit.inputs.roles import key
+from evalkit.inputs.source_types import QrelsSource, RunSource
+from evalkit.runs.options import ConvertOptions
 from evalkit.runs.write import write_qrels, write_run
 
 
 def convert(
-    source: Any, out: PathLike, *, to: str | None = None, kind: str | None = None, force: bool = False, **options: Any
+    source: RunSource | QrelsSource,
+    out: PathLike,
+    *,
+    to: str | None = None,
+    kind: str | None = None,
+    force: bool = False,
+    **options: Unpack[ConvertOptions],
 ) -> list[str]:
     """Write `source` to `out`, and return the notices of reading it.
 
@@ -29,7 +38,7 @@ def convert(
         kind: `run` or `qrels`, where the columns do not say.
         **options: the reading options, and for a run `tag`, `ties`, `depth` and `duplicates`.
     """
-    reading, for_runs = Reading.split({name: value for name, value in options.items() if value is not None})
+    reading, for_runs = Reading.split(checked(ConvertOptions, options))
     check_output(out, force=force, inputs=(inputs := [source]))
     if isinstance(source, str | os.PathLike) and not is_dataset(source):
         source = InputFile(source)
@@ -40,11 +49,11 @@ def convert(
     require_choice("kind", kind, ("run", "qrels"))
     if kind == "qrels":
         if for_runs:
-            raise InputError(f"--{min(for_runs)} is for runs, and this is qrels")
+            raise InputError(f"{hint(min(for_runs))} is for runs, and this is qrels")
         qrels = open_qrels(source, grouped=True, **reading.options())
         write_qrels(qrels, out, format=to, force=force, inputs=inputs)
         return qrels.notices
-    run = load_run(source, **reading.options())
+    run = load_run(cast(RunSource, source), **reading.options())
     write_run(run, out, format=to, force=force, inputs=inputs, **_own_tag(source, reading) | for_runs)
     return run.notices
 

@@ -3,17 +3,19 @@
 from collections.abc import Iterator
 from functools import cached_property, partial
 from os import PathLike
-from typing import Any
+from typing import Any, Unpack
 
 from evalkit.core.arrays import Ints
 from evalkit.core.errors import InputError, shown
 from evalkit.core.fingerprint import fingerprint
 from evalkit.core.ids import Ids
+from evalkit.core.options import checked
 from evalkit.core.run import Run
 from evalkit.inputs.files import InputFile
 from evalkit.inputs.load import in_order, kind_of, load_qrels, open_run
 from evalkit.inputs.objects.dicts import RunDicts, are_records
 from evalkit.inputs.options import Reading
+from evalkit.inputs.source_types import QrelsSource, RunSource
 from evalkit.measures import JudgedRanking, MeasureNames
 from evalkit.scoring.choice import choose, needs_groups
 from evalkit.scoring.match import Matched, RunMatcher, join
@@ -21,7 +23,7 @@ from evalkit.scoring.match_dicts import DictMatcher
 from evalkit.scoring.plausibility import all_tied_notices, refuse_swapped, rising_notices
 from evalkit.scoring.query_set import Judged, QuerySet
 from evalkit.scoring.scores import Scores
-from evalkit.scoring.settings import Settings
+from evalkit.scoring.settings import EvaluatorOptions, ScoringOptions, Settings
 
 
 class Evaluator:
@@ -31,9 +33,7 @@ class Evaluator:
         qrels: a path, an ir_datasets id or collection, or `{query: {document: grade}}`.
         measures: names such as "nDCG@10". The default is the collection's official measures, or a general set.
         strict: false accepts qrels in which nothing is relevant to a measure, which then scores 0.
-        **options: `convention`, `ties`, `queries`, `duplicates`, `precision`, `depth`, `judged_only`, `drop_self` and
-            `parent`; and for reading, `rank_by`, `run_columns`, `qrels_columns` and `encoding`. All are as on the
-            command line.
+        **options: the scoring and reading options.
 
     >>> evaluator = Evaluator({"q1": {"a": 1, "b": 0}}, ["RR", "P@2"])
     >>> evaluator.score({"q1": {"a": 0.2, "b": 0.9}}).summary
@@ -41,13 +41,19 @@ class Evaluator:
     """
 
     def __init__(
-        self, qrels: Any, measures: MeasureNames | None = None, *, strict: bool = True, **options: Any
+        self,
+        qrels: QrelsSource,
+        measures: MeasureNames | None = None,
+        *,
+        strict: bool | None = True,
+        **options: Unpack[ScoringOptions],
     ) -> None:
-        self.reading, options = Reading.split(options)
+        self.reading, settings = Reading.split(checked(ScoringOptions, options))
+        strict = strict is None or strict
         self._run_options, self._strict = self.reading.options(), strict
         measures = list(measures) if isinstance(measures, Iterator) else measures
         self.qrels = load_qrels(qrels, grouped=needs_groups(measures), **self._run_options)
-        self.settings, self.measures, notices = choose(self.qrels, measures, options, strict=strict)
+        self.settings, self.measures, notices = choose(self.qrels, measures, settings, strict=strict)
         self._query_set = QuerySet(self.qrels, self.settings.queries)
         self._notices = [*self.qrels.notices, *notices, *self._query_set.notices]
         self._runs, self._dicts = RunMatcher(self.qrels, self.settings), DictMatcher(self.qrels, self.settings)
@@ -69,11 +75,11 @@ class Evaluator:
         """The same for all qrels with the same judgments, whatever their order or format."""
         return fingerprint(self.qrels, needs_groups(self.measures))
 
-    def score(self, run: Any) -> Scores:
+    def score(self, run: RunSource) -> Scores:
         """Score a run, given as a path or as `{query: {document: score}}`."""
         return self.measure(self.judge(run))
 
-    def score_queries(self, run: Any) -> Scores:
+    def score_queries(self, run: RunSource) -> Scores:
         """Score just the judged queries that `run` holds, which may be none, with no regard to the others."""
         return self.measure(self.judge(run, partial=True))
 
@@ -129,7 +135,9 @@ def transformed(ranking: JudgedRanking, settings: Settings) -> JudgedRanking:
     return ranking.judged_only if settings.judged_only else ranking
 
 
-def score(run: Any, qrels: Any, measures: MeasureNames | None = None, **options: Any) -> Scores:
+def score(
+    run: RunSource, qrels: QrelsSource, measures: MeasureNames | None = None, **options: Unpack[EvaluatorOptions]
+) -> Scores:
     """Score one run. The arguments are those of `Evaluator` and its `score`.
 
     >>> score({"q1": {"a": 0.2, "b": 0.9}}, {"q1": {"a": 1}}, "RR").per_query

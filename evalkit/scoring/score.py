@@ -1,16 +1,18 @@
 """`evalkit.score`. Start-up is most of a small run's time, so what the extras need is imported only for them."""
 
-from typing import Any
+from typing import Any, Unpack
 
 from evalkit.core.errors import InputError
+from evalkit.inputs.source_types import QrelsSource, RunSource
 from evalkit.measures import MeasureNames
 from evalkit.scoring import evaluator
 from evalkit.scoring.scores import Scores
+from evalkit.scoring.settings import EvaluatorOptions
 
 
 def score(
-    run: Any,
-    qrels: Any,
+    run: RunSource,
+    qrels: QrelsSource,
     measures: MeasureNames | None = None,
     *,
     ci: bool = False,
@@ -18,7 +20,7 @@ def score(
     groups: Any = None,
     weights: Any = None,
     human_qrels: Any = None,
-    **options: Any,
+    **options: Unpack[EvaluatorOptions],
 ) -> Scores:
     """Score one run.
 
@@ -32,7 +34,7 @@ def score(
         weights: `{query: weight}` or a table; the means and intervals are then weighted.
         human_qrels: people's judgments of a random few queries, where `qrels` are a model's. The means and intervals
             are then prediction-powered estimates of what people's judgments of all queries would give.
-        **options: those of `Evaluator`.
+        **options: the scoring and reading options, and `strict` as for `Evaluator`.
 
     >>> score({"q1": {"a": 0.2, "b": 0.9}}, {"q1": {"a": 1}}, "RR").per_query
     {'q1': {'RR': 0.5}}
@@ -42,7 +44,7 @@ def score(
 
         if groups is not None or weights is not None:
             raise InputError("prediction-powered scores take no groups or weights; choose queries with --queries")
-        return powered_scores(run, qrels, measures, human_qrels, confidence_level, options)
+        return powered_scores(run, qrels, measures, human_qrels, confidence_level, dict(options))
     scores = evaluator.score(run, qrels, measures, **options)
     if not ci and groups is None and weights is None:
         return scores

@@ -2,35 +2,75 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, TypeAlias, TypedDict
 
-from evalkit.core.errors import InputError, require_choice, require_count
-from evalkit.core.ids import id_text
+from evalkit.core.errors import InputError
+from evalkit.core.options import Option, checked, defaults
+from evalkit.inputs.options import ReadingOptions
 from evalkit.scoring.conventions import CONVENTIONS
 
 if TYPE_CHECKING:
     from evalkit.scoring.parents import ParentTable, Separator
 
-CHOICES = {
-    "convention": tuple(CONVENTIONS),
-    "ties": ("id", "file", "best", "worst", "average"),
-    "duplicates": ("error", "best"),
-    "precision": ("float64", "float32"),
-}
+Duplicates: TypeAlias = Annotated[
+    Literal["error", "best"] | None,
+    Option("refuse a document that a query retrieves twice, or keep its best score", default="error"),
+]
+Precision: TypeAlias = Annotated[
+    Literal["float64", "float32"] | None, Option("in which scores are compared", default="float64")
+]
+Depth: TypeAlias = Annotated[int | None, Option("use only the first N documents of each ranking", "N", least=1)]
+Parent: TypeAlias = Annotated[
+    str | os.PathLike[str] | Mapping[Any, Any] | None,
+    Option("rank documents by their best passage: d7#2 is of d7 with '#', or as a table says", "SEPARATOR|FILE"),
+]
+
+
+class SettingOptions(TypedDict, total=False):
+    """The convention decides what is not set."""
+
+    convention: Annotated[
+        str | None,
+        Option("a community's settings and measures (default: the collection's own)", choices=tuple(CONVENTIONS)),
+    ]
+    ties: Annotated[
+        Literal["id", "file", "best", "worst", "average"] | None,
+        Option("order of equal scores: by falling document id, as in the file, or a bound or the mean", default="id"),
+    ]
+    queries: Annotated[
+        str | os.PathLike[str] | Iterable[object] | None,
+        Option("average over all judged queries, those also in the run, or a list", "judged|shared|FILE", "judged"),
+    ]
+    duplicates: Duplicates
+    precision: Precision
+    depth: Depth
+    judged_only: Annotated[bool | None, Option("remove unjudged documents from the rankings", default=False)]
+    drop_self: Annotated[bool | None, Option("remove a document whose id is the query's", default=False)]
+    parent: Parent
+
+
+class ScoringOptions(SettingOptions, ReadingOptions, total=False):
+    """All that decides a score, but for the measures."""
+
+
+class EvaluatorOptions(ScoringOptions, total=False):
+    strict: Annotated[
+        bool | None, Option("false accepts qrels in which nothing is relevant to a measure", default=True)
+    ]
 
 
 class Settings(NamedTuple):
-    """Holds no path: files that options name have been read. `queries` is "judged", "shared" or the ids."""
+    """The values of `SettingOptions`. Files that they name have been read; `queries` is a word or the ids."""
 
-    convention: str = "default"
-    ties: str = "id"
-    queries: str | tuple[str, ...] = "judged"
-    duplicates: str = "error"
-    precision: str = "float64"
-    depth: int | None = None
-    judged_only: bool = False
-    drop_self: bool = False
-    parent: "Separator | ParentTable | None" = None
+    convention: str
+    ties: str
+    queries: str | tuple[str, ...]
+    duplicates: str
+    precision: str
+    depth: int | None
+    judged_only: bool
+    drop_self: bool
+    parent: "Separator | ParentTable | None"
 
     def to_dict(self) -> dict[str, Any]:
         queries = self.queries if isinstance(self.queries, str) else "listed"
@@ -39,24 +79,15 @@ class Settings(NamedTuple):
 
 def resolve_settings(**options: Any) -> Settings:
     """The convention's settings, with the options that are not None laid over them."""
-    if unknown := options.keys() - Settings._fields:
-        raise TypeError(f"unknown option {min(unknown)!r}; the options are {', '.join(Settings._fields)}")
-    given = {name: value for name, value in options.items() if value is not None}
-    for name in given.keys() & CHOICES.keys():
-        require_choice(f"value for {name}:", given[name], CHOICES[name])
-    for name in given.keys() & {"judged_only", "drop_self"}:
-        if given[name] not in (True, False):
-            raise InputError(f"{name} is True or False")
-    if "depth" in given:
-        require_count("the depth", given["depth"])
-        given["depth"] = int(given["depth"])
+    given = checked(SettingOptions, options)
     if "queries" in given:
         given["queries"] = _query_set(given["queries"])
     if "parent" in given:
         from evalkit.scoring.parents import parent_rule
 
         given["parent"] = parent_rule(given["parent"])
-    return Settings(**{**CONVENTIONS[given.get("convention", "default")].settings, **given})
+    convention = given.setdefault("convention", "default")
+    return Settings(**defaults(SettingOptions) | dict(CONVENTIONS[convention].settings) | given)
 
 
 def option_files(options: Mapping[str, Any]) -> list[Any]:
@@ -75,4 +106,6 @@ def _query_set(queries: str | os.PathLike[str] | Iterable[object]) -> str | tupl
         queries = read_id_list(queries)
     if not isinstance(queries, Iterable):
         raise InputError("the queries are judged, shared, a file or a list of ids")
+    from evalkit.core.ids import id_text
+
     return tuple(dict.fromkeys(map(id_text, queries)))

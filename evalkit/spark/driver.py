@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from typing import Any
+from typing import Any, Unpack
 
 from evalkit.core.errors import InputError, import_extra
+from evalkit.core.options import checked
 from evalkit.inputs.guards.both_sides import refuse_same_columns
 from evalkit.inputs.guards.direction import FEWEST_RISES, upside_down
 from evalkit.inputs.objects.dicts import qrels_from_dicts
 from evalkit.inputs.options import Reading
+from evalkit.inputs.source_types import QrelsSource, RunSource
 from evalkit.measures import Measure, MeasureNames
 from evalkit.scoring.choice import Choice, choose, needs_groups
 from evalkit.scoring.match import SAMPLE_SIZE
@@ -20,7 +22,7 @@ from evalkit.scoring.mismatches import (
     unjudged_notices,
 )
 from evalkit.scoring.scores import QueryCounts, Scores, Summary
-from evalkit.scoring.settings import Settings
+from evalkit.scoring.settings import ScoringOptions, Settings
 from evalkit.spark.row_reader import Side
 from evalkit.spark.sources import SAMPLE_ROWS, dataset_of, open_source
 from evalkit.spark.tags import refuse_shared_queries
@@ -74,20 +76,22 @@ class SparkScores(Summary):
         )
 
 
-def score(run: Any, qrels: Any, measures: MeasureNames | None = None, **options: Any) -> SparkScores:
+def score(
+    run: RunSource, qrels: QrelsSource, measures: MeasureNames | None = None, **options: Unpack[ScoringOptions]
+) -> SparkScores:
     """Score a run on Spark, collecting neither input on the driver. Executors need evalkit installed.
 
     Args:
         run: a DataFrame with a row per document or a list per query, or the path of Parquet or TREC files.
         qrels: a DataFrame with a row per judgment or a list per query, such a path, or an ir_datasets id.
         measures: names such as "nDCG@10".
-        **options: those of `Evaluator`.
+        **options: the scoring and reading options.
     """
     sessions = import_extra("pyspark.sql", "spark").SparkSession
     from pyspark.sql.pandas.types import from_arrow_schema
 
     spark = getattr(run, "sparkSession", None) or getattr(qrels, "sparkSession", None) or sessions.builder.getOrCreate()
-    reading, options = Reading.split(options)
+    reading, chosen = Reading.split(checked(ScoringOptions, options))
     if reading.encoding:
         raise InputError("on Spark, text must be UTF-8; see evalkit convert")
     names = measures if measures is None or isinstance(measures, str | Measure) else list(measures)
@@ -98,7 +102,7 @@ def score(run: Any, qrels: Any, measures: MeasureNames | None = None, **options:
 
     def choose_for(top_grade: float, *, strict: bool) -> Choice:
         outline = qrels_from_dicts({"": {"": top_grade}}).replace(name=qrels_side.name, dataset_id=dataset_of(qrels))
-        return choose(outline, names, options, strict=strict)
+        return choose(outline, names, chosen, strict=strict)
 
     # Whether any grade reaches a measure's threshold is known only after the job.
     settings, planned, _ = choose_for(1, strict=False)

@@ -83,7 +83,7 @@ class Task(NamedTuple):
             prepare(run, self.settings)  # Refuses what local scoring refuses.
             return columns
 
-        options = self.settings._asdict() | {"queries": "judged"}
+        options: dict[str, Any] = self.settings._asdict() | {"queries": "judged"}
         evaluator = Evaluator(qrels, self.measures, strict=False, **options)
         judged = evaluator.judge(run)
         values = evaluator.measure(judged).values

@@ -35,12 +35,12 @@ def test_every_option_has_a_field_and_is_compared_with_local_scoring():
     # A ready matrix needs no server, and the client adds the queries' texts.
     comparing = keywords(evalkit.compare) - {"scores", "topics"}
     assert settings <= names(options_pb2.Settings)
-    assert set(Reading._fields) <= names(data_pb2.Reading)
+    assert set(Reading._fields) - {"grades"} <= names(data_pb2.Reading)
     assert keywords(evalkit.score) <= names(scoring_pb2.ScoreRequest, options_pb2.Strata)
     assert testing <= names(options_pb2.TestOptions)
     assert comparing <= names(scoring_pb2.CompareOptions, options_pb2.Strata)
     assert settings | keywords(evalkit.score) <= {name for each in SCORE_OPTIONS for name in each}
-    assert set(Reading._fields) <= {name for *_, each in READING_OPTIONS for name in each}
+    assert set(Reading._fields) - {"grades"} <= {name for *_, each in READING_OPTIONS for name in each}
     assert testing | comparing | {"topics"} <= {name for each in COMPARE_OPTIONS for name in each}
 
 

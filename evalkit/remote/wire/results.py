@@ -14,7 +14,7 @@ from evalkit.measures.registry import Definition
 from evalkit.remote.wire.settings import applied_message, options_of
 from evalkit.scoring.evaluator import Evaluator
 from evalkit.scoring.scores import QueryCounts, Scores
-from evalkit.scoring.settings import Settings
+from evalkit.scoring.settings import resolve_settings
 from evalkit.v1 import scoring_pb2 as pb
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ def scores_of(pages: Sequence[pb.Scores], options: Mapping[str, Any]) -> Scores:
     )
     values = {measure.label: row for measure, row in zip(measures, matrix, strict=True)}
     lists = {name: options[name] for name in ("queries", "parent") if name in options}
-    settings = Settings(**options_of(first.settings) | lists)
+    settings = resolve_settings()._replace(**options_of(first.settings) | lists)
     counts = QueryCounts(*(getattr(first.counts, name) for name in QueryCounts._fields))
     scores = Scores(queries, measures, values, settings, counts, first.notices[:], first.qrels_fingerprint or None)
     return _detailed(scores, first) if first.json else scores
