@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
@@ -121,9 +122,7 @@ class InputFile:
                 guarded = _Guarded(pipe, self.name, lambda size: self.check_size(size, size))
                 shutil.copyfileobj(guarded, self._spool, 1 << 20)
                 self._spool.flush()
-        file = open(self._spool.fileno(), "rb", closefd=False)  # noqa: SIM115
-        file.seek(0)
-        return file
+        return io.BufferedReader(_Cursor(self._spool))
 
 
 def as_input_file(source: InputFile | str | os.PathLike[str]) -> InputFile:
@@ -168,6 +167,32 @@ class _Recoded:
             return count
         self._ready = io.BytesIO(self._text.read(1 << 20).encode())
         return self._ready.readinto(buffer)
+
+
+class _Cursor(io.RawIOBase):
+    """A reader's own place in a file that others may be reading too."""
+
+    _turn = threading.Lock()
+
+    def __init__(self, file: Any) -> None:
+        self._file, self._place = file, 0
+
+    def readable(self) -> bool:
+        return True
+
+    seekable = readable
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        with self._turn:
+            self._file.seek(self._place)
+            self._place = self._file.seek(offset, whence)
+        return self._place
+
+    def readinto(self, buffer: Any) -> int:
+        with self._turn:
+            self._file.seek(self._place)
+            self._place += (count := self._file.readinto(buffer))
+        return int(count)
 
 
 class _Guarded(io.RawIOBase):

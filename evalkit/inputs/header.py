@@ -13,7 +13,6 @@ from evalkit.inputs.roles import key
 _SEPARATORS = "\t;|, "
 _SAMPLE_ROWS = 100
 _LONG_LINE = 1 << 16
-_DECIMAL_COMMA = re.compile(r"[+-]?(0,\d+|\d+,(\d{1,2}|\d{4,}))")
 
 
 class Dialect(NamedTuple):
@@ -26,12 +25,6 @@ class Dialect(NamedTuple):
     skip: int
     sample: list[list[str]]
     is_padded: bool = False
-
-    @property
-    def decimal(self) -> str:
-        """A comma where the file shows that it uses one, or has the separator that goes with it."""
-        has_comma = any(_DECIMAL_COMMA.fullmatch(cell) for row in self.sample for cell in row)
-        return "," if has_comma or self.separator == ";" else ""
 
 
 class _Row(NamedTuple):

@@ -1,24 +1,51 @@
-"""Numbers from a column, however a spreadsheet spelled them. What could be read two ways is refused."""
+"""What a number is, and numbers from a column, however a spreadsheet spelled them.
+
+A column has one decimal mark: the file's usual one, unless a cell can only be read with the other. So `1,234` where
+points are usual, or `1.234` where commas are, needs another cell to show what it means.
+"""
 
 import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cache
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from evalkit.core.arrays import Bools, Floats
 from evalkit.core.arrow_buffers import to_numpy
+from evalkit.core.errors import shown
 from evalkit.core.parallel import map_ahead
 
 _MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none"]
 _TRUTHS = {"true|yes": "1", "false|no": "0"}
+_OTHER = {".": ",", ",": "."}
 
 
 class NumeralError(Exception):
     def __init__(self, is_wrong: Bools, cause: str) -> None:
         super().__init__(cause)
         self.is_wrong = is_wrong
+
+
+class Mark(NamedTuple):
+    """A column's decimal mark, or else why its cells with the file's unusual mark cannot be read."""
+
+    decimal: str
+    fault: str = ""
+
+
+def ungrouped(decimal: str) -> str:
+    """The pattern of a finite number in lower case with no thousands set apart."""
+    return rf"[+-]?(?:\d+(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:e[+-]?\d+)?"
+
+
+def spelling(decimal: str) -> str:
+    """The pattern of any number with this decimal mark."""
+    apart = _OTHER[decimal] + " '\u00a0\u202f\u2019"
+    grouped = rf"[1-9]\d{{0,2}}(?:[{apart}]\d{{3}})+(?:[{decimal}]\d*)?"
+    return rf"^(?:{ungrouped(decimal)}|[+-]?(?:{grouped}|inf|infinity))$"
 
 
 def is_number(text: str) -> bool:
@@ -28,60 +55,89 @@ def is_number(text: str) -> bool:
 
 def holds_numbers(column: Any) -> bool:
     """Whether every cell of an Arrow column is a number or missing."""
-    return not are_words(column).any()
+    return not count_kinds(column)[1]
 
 
-def are_words(column: Any) -> Bools:
-    """For each cell of an Arrow column, whether it is neither a number nor missing."""
+def count_kinds(column: Any) -> tuple[int, int]:
+    """How many cells of an Arrow column are numbers, and how many are neither numbers nor missing."""
     import pyarrow
     import pyarrow.compute as pc
 
-    kind = column.type
+    kind, filled = column.type, len(column) - column.null_count
     if pyarrow.types.is_integer(kind) or pyarrow.types.is_floating(kind) or pyarrow.types.is_decimal(kind):
-        return np.zeros(len(column), bool)
+        return filled, 0
     try:
         cells, places = _distinct_cells(column)
     except pyarrow.ArrowException:
-        return np.asarray(column.is_valid())
-    is_word = pc.invert(pc.match_substring_regex(cells, _either_spelling().pattern))
-    return np.asarray(is_word.take(places).fill_null(False))
+        return 0, filled
+    fits = pc.match_substring_regex(cells, _either_spelling().pattern).take(places)
+    return fits.true_count, fits.false_count
 
 
-def to_numbers(column: Any, decimal: str = "") -> Floats:
-    """NaN stands for a missing value. `decimal` is the mark that the rest of the file suggests."""
+def to_numbers(column: Any, decimal: str = "", whole_mark: Callable[[], Mark] | None = None) -> Floats:
+    """NaN stands for a missing value. `decimal` is the file's usual mark, if that is not the point.
+
+    Where `column` is one block of many, `whole_mark` gives `find_mark` of them all. Only the unusual mark calls for it.
+    """
     import pyarrow
 
     if pyarrow.types.is_temporal(column.type) or pyarrow.types.is_nested(column.type):
         raise NumeralError(np.ones(len(column), bool), "is not a number")
-    is_text = column.type == pyarrow.string()
-    try:
-        if is_text and decimal == "," and not any(b"." in bytes(chunk.buffers()[2] or b"") for chunk in column.chunks):
-            import pyarrow.compute as pc
+    usual = decimal or "."
+    if usual == "." or not (pyarrow.types.is_string(column.type) or pyarrow.types.is_large_string(column.type)):
+        with suppress(pyarrow.ArrowException):
+            return _cast(column)
+    import pyarrow.compute as pc
 
-            return _cast(pc.replace_substring(column, ",", "."))
-        values = _cast(column)
-        # Where decimal commas are the rule, 1.234 among whole numbers may well be a thousand and more.
-        if decimal != "," or not is_text or not _may_be_thousands(values):
-            return values
-    except pyarrow.ArrowException:
-        pass
     try:
-        cells, places = _distinct_cells(column)
+        text = column.cast(pyarrow.large_string())
     except pyarrow.ArrowException:
         raise NumeralError(np.ones(len(column), bool), "is not a number") from None
-    return _cast(_respelled(cells, places, decimal))
+    mark = Mark(usual)
+    if _may_hold(text, _OTHER[usual]):
+        mark = whole_mark() if whole_mark else find_mark([text], usual)
+    if not mark.fault and not _may_hold(text, _OTHER[mark.decimal]):
+        with suppress(pyarrow.ArrowException):
+            return _cast(pc.replace_substring(text, ",", "."))
+    return _cast(_respelled(text, mark, usual))
 
 
-def spelling(decimal: str) -> str:
-    """The pattern of a number with this decimal mark, and perhaps its thousands set apart."""
-    apart = "[" + {".": ",", ",": "."}[decimal] + " '\u00a0\u202f\u2019]"
-    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{apart}\d{{3}})+)"
-    return rf"^[+-]?(?:(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:e[+-]?\d+)?|inf|infinity)$"
+def find_mark(blocks: Iterable[Any], decimal: str = "") -> Mark:
+    """The decimal mark of a column, from all of its blocks."""
+    import pyarrow
+    import pyarrow.compute as pc
+
+    usual, other = decimal or ".", _OTHER[decimal or "."]
+    # A cell of each kind: those that show a mark, and those whose mark may be decimal or set thousands apart.
+    sure: dict[str, str] = {}
+    unsure: dict[str, str] = {}
+    for block in blocks:
+        if block.type not in (pyarrow.string(), pyarrow.large_string()):
+            continue
+        if other in sure and not _may_hold(block, usual):
+            continue
+        cells = _distinct_cells(block)[0].drop_null()
+        fits = {mark: pc.match_substring_regex(cells, spelling(mark)) for mark in ".,"}
+        for mark in ".,":
+            either = pc.and_(pc.and_(*fits.values()), pc.match_substring(cells, mark))
+            for found, chosen in (sure, pc.and_not(fits[mark], fits[_OTHER[mark]])), (unsure, either):
+                if chosen.true_count:
+                    found.setdefault(mark, cells.filter(chosen)[0].as_py())
+    # Blocks with only the usual mark are read without asking, so nothing may give that mark another meaning.
+    if other in sure and (rival := sure.get(usual) or unsure.get(usual)):
+        return Mark(usual, f"has another decimal mark than the column's {shown(rival)}")
+    if not sure and other in unsure:
+        return Mark(usual, f"may be decimals or thousands; write it like 1{usual}234 or like 1234")
+    return Mark(other if other in sure else usual)
 
 
 @cache
 def _either_spelling() -> re.Pattern[str]:
     return re.compile(f"{spelling('.')}|{spelling(',')}", re.ASCII)
+
+
+def _may_hold(text: Any, mark: str) -> bool:
+    return any(mark.encode() in bytes(chunk.buffers()[2] or b"") for chunk in text.chunks)
 
 
 def _distinct_cells(column: Any) -> tuple[Any, Any]:
@@ -111,33 +167,22 @@ def _cast(column: Any) -> Floats:
     return values
 
 
-def _may_be_thousands(values: Floats) -> bool:
-    finite = values[np.isfinite(values)]
-    parted = np.abs(finite[finite % 1 != 0])
-    return bool(0 < len(parted) < len(finite) and parted.min() > 1 and parted.max() < 1000)
-
-
-def _respelled(cells: Any, places: Any, decimal: str) -> Any:
+def _respelled(text: Any, mark: Mark, usual: str) -> Any:
     """The same numbers as Arrow reads them."""
     import pyarrow
     import pyarrow.compute as pc
 
+    cells, places = _distinct_cells(text)
     for words, digit in _TRUTHS.items():
         cells = pc.replace_substring_regex(cells, f"^(?:{words})$", digit)
-    fits = {mark: pc.match_substring_regex(cells, spelling(mark)).fill_null(True) for mark in ".,"}
 
-    def refuse(is_wrong: Any, cause: str) -> None:
-        if is_wrong.true_count:
-            raise NumeralError(np.asarray(is_wrong.take(places).fill_null(False)), cause)
+    def require(is_right: Any, cause: str) -> None:
+        if is_right.false_count:
+            raise NumeralError(~np.asarray(is_right.take(places).fill_null(True)), cause)
 
-    refuse(pc.invert(pc.or_(*fits.values())), "is not a number")
-    marks = [mark for mark in ".," if pc.all(fits[mark], min_count=0).as_py()]
-    if not marks:
-        rarer = min(".,", key=lambda mark: fits[mark].true_count)
-        refuse(pc.and_not(fits[rarer], fits[".,".replace(rarer, "")]), "has another decimal mark than other rows")
-    if len(marks) == 2:
-        unclear = "[.]" if decimal == "," else "[.,]"
-        refuse(pc.match_substring_regex(cells, unclear), "may be decimals or thousands; save it with no thousands mark")
-    mark = marks[-1]
-    plain = pc.replace_substring(pc.replace_substring_regex(cells, f"[^0-9a-z{mark}+-]", ""), mark, ".")
+    require(pc.match_substring_regex(cells, _either_spelling().pattern), "is not a number")
+    if mark.fault:
+        require(pc.invert(pc.match_substring(cells, _OTHER[usual])), mark.fault)
+    require(pc.match_substring_regex(cells, spelling(mark.decimal)), "has another decimal mark than other rows")
+    plain = pc.replace_substring(pc.replace_substring_regex(cells, f"[^0-9a-z{mark.decimal}+-]", ""), ",", ".")
     return pyarrow.chunked_array([plain.cast(pyarrow.float64()).take(places)])

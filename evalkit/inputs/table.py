@@ -1,8 +1,10 @@
 """What every kind of table gives: named Arrow columns whose rows know where they came from."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from copy import copy
 from functools import partial
 from typing import Any
 
@@ -16,15 +18,18 @@ from evalkit.core.ids import Ids
 from evalkit.core.integer_ids import integer_ids
 from evalkit.core.parallel import map_ahead
 from evalkit.inputs.cells import CellError
+from evalkit.inputs.numbers import Mark, NumeralError, find_mark, to_numbers
 from evalkit.inputs.roles import named_column
 
 
 class Rows:
     """`columns` maps names to chunked Arrow arrays; those of a CSV file are all text.
 
-    `lines` has each row's line in a text file. Other tables count rows, from `first_row`. `decimal` is the decimal
-    mark that the file is known to use, if any.
+    `lines` has each row's line in a text file. Other tables count rows, from `first_row`. `decimal` is the file's
+    usual decimal mark, if that is not the point. `table` is set where the rows are only a block of it.
     """
+
+    table: "InputTable | None" = None
 
     def __init__(
         self, name: str, columns: Mapping[str, Any], lines: Ints | None = None, *, first_row: int = 1, decimal: str = ""
@@ -52,7 +57,9 @@ class Rows:
         """These rows, in rising order. Where there are no lines, the rows' numbers stand for them."""
         is_start = not len(rows) or rows[-1] == len(rows) - 1
         columns = {name: cells[: len(rows)] if is_start else cells.take(rows) for name, cells in self.columns.items()}
-        return Rows(self.name, columns, self.row_numbers[rows], decimal=self.decimal)
+        taken = Rows(self.name, columns, self.row_numbers[rows], decimal=self.decimal)
+        taken.table = self.table
+        return taken
 
     def column(self, name: str) -> Any:
         """The column in the type that it is stored in."""
@@ -125,8 +132,6 @@ class Rows:
         self, name: str, *, allow_missing: bool = False, allow_infinite: bool = False, what: str = ""
     ) -> Floats:
         """The column as float64, not to be changed in place. True is 1, false is 0 and a missing value is NaN."""
-        from evalkit.inputs.numbers import NumeralError, to_numbers
-
         column, what = self.column(name), what or shown(name)
 
         def cause_of(row: int, cause: str) -> str:
@@ -134,7 +139,7 @@ class Rows:
             return f"{what} is empty" if cell in (None, "") else f"{what} {cause}: {shown(str(cell))}"
 
         try:
-            values = to_numbers(column, self.decimal)
+            values = to_numbers(column, self.decimal, self.table and partial(self.table.mark, name, self.decimal))
         except NumeralError as error:
             self._refuse(error.is_wrong, partial(cause_of, cause=str(error)))
             return np.empty(0)
@@ -166,10 +171,32 @@ class InputTable(ABC):
     def __init__(self, name: str, names: Sequence[str]) -> None:
         self.name, self.names = name, list(names)
         self.notices: list[str] = []
+        self._marks: dict[str, Mark] = {}
+        self._finding_mark = threading.Lock()
 
     @abstractmethod
     def pieces(self, columns: Sequence[str]) -> Iterator[Callable[[], Rows]]:
         """The rows of these exactly named columns, in blocks. Calling a piece parses it, on any thread."""
+
+    def piece(self, parse: Callable[..., Rows], *arguments: Any) -> Callable[[], Rows]:
+        """One of `pieces`, whose rows can ask the table what only a whole column shows."""
+
+        def block() -> Rows:
+            rows = parse(*arguments)
+            rows.table = self
+            return rows
+
+        return block
+
+    def mark(self, column: str, decimal: str) -> Mark:
+        """The column's decimal mark, for which it is read once more."""
+        with self._finding_mark:
+            if column not in self._marks:
+                again = copy(self)
+                again.faults = None if self.faults is None else []
+                pieces = again.pieces([named_column(self.names, column, self.name)])
+                self._marks[column] = find_mark((piece().column(column) for piece in pieces), decimal)
+            return self._marks[column]
 
     def holds_lists(self, column: str) -> bool:
         import pyarrow

@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import json
+import re
 
 import numpy as np
 import pandas
@@ -13,6 +14,7 @@ from hypothesis import strategies as st
 
 from evalkit import InputError, LimitError
 from evalkit.inputs import lines
+from evalkit.inputs.numbers import NumeralError, holds_numbers, is_number, to_numbers
 from evalkit.inputs.roles import find_column, named_column, require_column
 from evalkit.inputs.table_reader import open_table, read_table
 from tests.inputs.support import file, parquet_bytes
@@ -82,6 +84,14 @@ def test_every_form_gives_the_same_table(form, columns):
         (";", ["1 234,5", "2"], [1234.5, 2]),
         (",", ['"1,234"', "2"], "line 2: x may be decimals or thousands"),
         (";", ["999", "1.234"], "line 3: x may be decimals or thousands"),
+        (";", ["1.234", "2.345"], "line 2: x may be decimals or thousands"),
+        (";", ["1.234e+03", "1.234"], [1234, 1.234]),
+        ("\t", ["1,234", "7", "0,5"], [1.234, 7, 0.5]),
+        ("\t", ["1,234", "7", "0.5"], [1234, 7, 0.5]),
+        ("\t", ["1,234", "7", "1,234,567"], [1234, 7, 1234567]),
+        ("\t", ["1.234", "7", "0,5"], "line 4: x has another decimal mark than the column's 1.234"),
+        ("\t", ["1.234", "7", "1,234"], "line 4: x may be decimals or thousands"),
+        ("\t", ["0,5", "1,234,567"], "has another decimal mark"),
         (";", ["0,5", "0,7", "0.5"], "line 4: x has another decimal mark"),
         (",", ["1", "12 ms"], "line 3: x is not a number: 12 ms"),
         (",", ["1", "1_0"], "line 3: x is not a number"),
@@ -90,13 +100,79 @@ def test_every_form_gives_the_same_table(form, columns):
         (",", ["1", "inf"], "line 3: x is not finite"),
     ],
 )
-def test_numbers(separator, cells, expected):
-    rows = read_table(file(f"id{separator}x\n" + "".join(f"a{separator}{cell}\n" for cell in cells)))
+@pytest.mark.parametrize("by_block", [False, True])
+def test_numbers(monkeypatch, separator, cells, expected, by_block):
+    sheet = open_table(
+        file(f"id{separator}x\n" + "".join(f"a{separator}{cell}\n" for cell in cells)), expect=["id", "x"]
+    )
+    monkeypatch.setattr(lines, "BLOCK_BYTES", 1)
+
+    def numbers():
+        parts = [piece() for piece in sheet.pieces(["id", "x"])] if by_block else [sheet.read()]
+        return [value for rows in parts for value in rows.numbers("x")]
+
     if isinstance(expected, str):
         with pytest.raises(InputError, match=expected):
-            rows.numbers("x")
+            numbers()
     else:
-        assert rows.numbers("x").tolist() == expected
+        assert numbers() == expected
+
+
+@pytest.mark.parametrize(("separator", "unclear"), [(";", "1.234"), ("\t", "1,234")])
+def test_both_spellings_that_the_hint_gives_are_read(separator, unclear):
+    def numbers(cell):
+        return read_table(file(f"id{separator}x\na{separator}{cell}\n")).numbers("x").tolist()
+
+    with pytest.raises(InputError) as refusal:
+        numbers(unclear)
+    assert list(map(numbers, re.findall(r"like ([\d.,]+)", str(refusal.value)))) == [[1.234], [1234]]
+
+
+@pytest.mark.parametrize("container", ["stdin", "JSON Lines", "Parquet", "pandas", "Polars"])
+def test_the_last_row_shows_the_decimal_mark_of_the_first_block(monkeypatch, container):
+    cells = ["1,234"] * 20_000 + ["0,5"]
+    monkeypatch.setattr(lines, "BLOCK_BYTES", 1000)
+    monkeypatch.setattr("evalkit.inputs.objects.frames.BATCH_ROWS", 1000)
+    monkeypatch.setattr("evalkit.inputs.formats.parquet.BATCH_ROWS", 1000)
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO("\ta\n".join(["x", *cells, ""]).encode())))
+    source = {
+        "stdin": lambda: "-",
+        "JSON Lines": lambda: file("".join(f'{{"x": "{cell}"}}\n' for cell in cells)),
+        "Parquet": lambda: file(parquet_bytes({"x": cells})),
+        "pandas": lambda: pandas.DataFrame({"x": cells}),
+        "Polars": lambda: polars.DataFrame({"x": cells}),
+    }[container]()
+    values = [value for piece in open_table(source).pieces(["x"]) for value in piece().numbers("x")]
+    assert values == [1.234] * 20_000 + [0.5]
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "7",
+        " -1.5E3",
+        "1,5",
+        "1.234,5",
+        "1 234",
+        "\u22124",
+        ".5",
+        "-Inf",
+        "1_0",
+        "0x1",
+        "1,2,3",
+        "\u0661",
+        "e5",
+        "-",
+        "1 2",
+    ],
+)
+def test_a_number_is_what_can_be_read_as_one(cell):
+    column = pyarrow.chunked_array([[cell]])
+    try:
+        is_read = len(to_numbers(column)) == 1
+    except NumeralError:
+        is_read = False
+    assert is_number(cell) == holds_numbers(column) == is_read
 
 
 def test_missing_numbers_on_request():

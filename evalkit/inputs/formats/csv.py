@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -40,11 +39,11 @@ class CsvTable(InputTable):
             raise LimitError(f"{file.name}: has more than the limit of {MAX_COLUMNS:,} columns")
         super().__init__(file.name, dialect.names)
         self.file, self.dialect, self.has_header, self.sample = file, dialect, dialect.has_header, dialect.sample
-        self.separator, self._decimal = dialect.separator, dialect.decimal
+        self.separator, self._decimal = dialect.separator, "," if dialect.separator == ";" else ""
 
     def pieces(self, columns: Sequence[str]) -> Iterator[Callable[[], Rows]]:
         for block, line in line_blocks(self.file, skip=self.dialect.skip, whole_rows=self._whole_rows):
-            yield partial(self._parse, columns, block, line)
+            yield self.piece(self._parse, columns, block, line)
 
     def holds_lists(self, column: str) -> bool:
         return False

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -57,7 +56,7 @@ class JsonLinesTable(InputTable):
         types = [_arrow_type([record.get(name) for record in self._first]) for name in columns]
         schema = None if any(kind is None for kind in types) else pyarrow.schema(zip(columns, types, strict=True))
         for block, line in line_blocks(self.file):
-            yield partial(self._parse, columns, schema, block, line)
+            yield self.piece(self._parse, columns, schema, block, line)
 
     def holds_lists(self, column: str) -> bool:
         return any(isinstance(record.get(column), list | dict) for record in self._first)

@@ -4,7 +4,6 @@ import io
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from typing import Any, BinaryIO
 from urllib.parse import unquote
 
@@ -46,7 +45,7 @@ class ParquetTable(InputTable):
             for batch in parquet.iter_batches(batch_rows, list(self.row_groups), list(columns), use_threads=False):
                 size += sum(map(_spelled_out_bytes, batch.columns))
                 self.file.check_size(size, self._stored_size)
-                yield partial(self._rows, batch, first_row)
+                yield self.piece(self._rows, batch, first_row)
                 first_row += len(batch)
 
     def holds_lists(self, column: str) -> bool:
@@ -121,7 +120,7 @@ class ParquetFolder(InputTable):
         for part, constants in self._parts:
             # Some column has to be read to count the rows.
             stored = [name for name in columns if name in part.names] or part.names[:1]
-            yield from (partial(self._rows, piece, columns, constants, before) for piece in part.pieces(stored))
+            yield from (self.piece(self._rows, piece, columns, constants, before) for piece in part.pieces(stored))
             before += part.row_count
 
     def holds_lists(self, column: str) -> bool:

@@ -1,7 +1,7 @@
 """Tables in memory: pandas, Polars, anything that speaks Arrow, dicts of columns and lists of records."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache, partial
+from functools import cache
 from operator import itemgetter
 from typing import Any
 
@@ -31,7 +31,7 @@ class FrameTable(InputTable):
             raise InputError(f"{self.name}: the columns differ in length")
         table = pyarrow.Table.from_arrays(arrays, names=list(columns))
         for first in range(0, len(table), BATCH_ROWS):
-            yield partial(arrow_rows, self.name, table.slice(first, BATCH_ROWS), first + 1)
+            yield self.piece(arrow_rows, self.name, table.slice(first, BATCH_ROWS), first + 1)
 
 
 class PolarsTable(InputTable):
@@ -46,7 +46,7 @@ class PolarsTable(InputTable):
             arrays = [self._array(self._frame[name].slice(first, BATCH_ROWS)) for name in columns]
             return arrow_rows(self.name, pyarrow.Table.from_arrays(arrays, names=list(columns)), first + 1)
 
-        return (partial(rows, first) for first in range(0, len(self._frame), BATCH_ROWS))
+        return (self.piece(rows, first) for first in range(0, len(self._frame), BATCH_ROWS))
 
     def _array(self, cells: Any) -> Any:
         # Polars would hand over the addresses of Python objects, such as UUIDs.
