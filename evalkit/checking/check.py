@@ -18,7 +18,7 @@ from evalkit.inputs.load import in_order
 from evalkit.inputs.options import Reading
 from evalkit.inputs.source_types import QrelsSource, RunSource
 from evalkit.measures import MeasureNames
-from evalkit.scoring.choice import choose, needs_groups
+from evalkit.scoring.choice import by_convention, choose, reads_groups
 from evalkit.scoring.evaluator import Evaluator
 from evalkit.scoring.prepare import without_duplicates
 from evalkit.scoring.settings import ScoringOptions, resolve_settings
@@ -63,8 +63,8 @@ def check(
     if cross_check:
         cross.import_peer()
     measures = list(measures) if isinstance(measures, Iterator) else measures
-    grouped = needs_groups(measures)
     reading, settings = Reading.split(checked(ScoringOptions, options))
+    grouped = reads_groups(qrels, measures, settings)
     own = resolve_settings(**settings)
     # Files that the options name have been read now, and need not be again.
     settings |= {name: getattr(own, name) for name in ("queries", "parent") if settings.get(name) is not None}
@@ -101,6 +101,7 @@ def _evaluator(
     qrels: Qrels, measures: Any, grouped: bool, options: dict[str, Any], problems: Problems, notices: list[str]
 ) -> Evaluator | None:
     try:
+        qrels = by_convention(qrels, options)
         qrels = (qrels if grouped else rows.without_conflicts(qrels, problems)).checked(grouped)
         notices += [*qrels.notices, *choose(qrels, measures, Reading.split(options)[1], strict=True).notices]
         return Evaluator(qrels, measures, **options)

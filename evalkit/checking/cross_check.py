@@ -12,7 +12,7 @@ from evalkit.core.run import Run
 from evalkit.measures import Measure
 from evalkit.scoring.evaluator import Evaluator
 from evalkit.scoring.order import ranked
-from evalkit.scoring.prepare import prepare
+from evalkit.scoring.prepare import exclusions_of, prepare
 
 _TOLERANCE = 1e-9
 # Each measure's name in pytrec_eval, without a cutoff and with one.
@@ -52,7 +52,7 @@ def cross_check(
         cause = "takes only small whole grades" if measures else "has none of these measures"
         raise InputError(f"nothing to cross-check: pytrec_eval {cause}")
 
-    given = prepare(run, settings)
+    given = prepare(run, settings, exclusions_of(qrels, settings))
     if settings.depth is not None:
         given = ranked(given, depth=settings.depth, precision=settings.precision)
     wanted = set(evaluator.queries)

@@ -14,6 +14,11 @@ from evalkit.core.ids import Ids
 if TYPE_CHECKING:
     from evalkit.core.qrels_groups import GroupTable
 
+_REMEDIES = (
+    "; if these are of subtopics, add a measure that reads them, such as alpha_nDCG@20; "
+    "if of assessors, merge them with evalkit vote, from a file for each or a table with an assessor column"
+)
+
 
 class Qrels(Grouped):
     """`dataset_id` names the ir_datasets collection that they belong to, if any.
@@ -96,7 +101,8 @@ class Qrels(Grouped):
         later, first = repeats
         if (conflicts := self.grades[later] != self.grades[first]).any():
             row, earlier = min(zip(later[conflicts].tolist(), first[conflicts].tolist(), strict=True))
-            raise self.refusal(row, f"judged both {self.grades[earlier]:g} and {self.grades[row]:g}", earlier)
+            cause = f"judged both {self.grades[earlier]:g} and {self.grades[row]:g}"
+            raise self.refusal(row, cause + (_REMEDIES if self.groups is None else ""), earlier)
         wanted = np.ones(len(self), bool)
         wanted[later] = False
         return self.keep(wanted)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from evalkit.core.conflicts import settle_conflicts
 from evalkit.core.errors import InputError, shown
 from evalkit.core.ids import Ids
 from evalkit.core.qrels import Qrels
@@ -26,7 +27,8 @@ def load_dataset(source: Any) -> Any:
     import ir_datasets
 
     try:
-        return ir_datasets.load(source)
+        with fetching(source, "its list of files"):
+            return ir_datasets.load(source)
     except KeyError:
         from difflib import get_close_matches
 
@@ -37,6 +39,13 @@ def load_dataset(source: Any) -> Any:
 
 def dataset_id(dataset: Any) -> str | None:
     return str(dataset.dataset_id()) if hasattr(dataset, "dataset_id") else None
+
+
+def id_of(source: Any) -> str | None:
+    """The id of the collection that `source` names or is, if it is one."""
+    if not is_dataset(source):
+        return None
+    return source if isinstance(source, str) else dataset_id(source)
 
 
 @contextmanager
@@ -65,8 +74,14 @@ def read_dataset_qrels(source: Any, grouped: bool = False) -> Qrels:
         return Ids.from_strings(list(map(attrgetter(field), rows)))
 
     columns = ids("query_id"), ids("doc_id"), np.array([row.relevance for row in rows], float)
-    fields = [field for field in ("subtopic_id", "iteration") if grouped and rows and hasattr(rows[0], field)]
-    if fields:
-        return Qrels.from_grouped_rows(*columns, ids(fields[0]), name=name or "").replace(dataset_id=name)
-    qrels = Qrels.from_rows(*columns, name=name or "")
-    return qrels.replace(dataset_id=name)
+    if rows and hasattr(rows[0], "subtopic_id"):
+        qrels = Qrels.from_grouped_rows(*columns, ids("subtopic_id"), name=name or "").replace(dataset_id=name)
+        return qrels if grouped else qrels.checked(grouped=True)
+    if rows and grouped and hasattr(rows[0], "iteration"):
+        qrels = Qrels.from_grouped_rows(*columns, ids("iteration"), name=name or "")
+    else:
+        qrels = Qrels.from_rows(*columns, name=name or "")
+    if name is None:
+        return qrels
+    # Nobody can mend a published collection. Its rows may be of passages, stances or single assessors.
+    return settle_conflicts(qrels, "mean" if name.startswith("codesearchnet/") else "highest").replace(dataset_id=name)

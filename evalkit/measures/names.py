@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 from evalkit.core.errors import InputError, LimitError, shown
 from evalkit.measures.parameters import check_parameters, read_number, read_parameters
-from evalkit.measures.registry import Spelling, definitions, load_packages, spellings, spellings_of
+from evalkit.measures.registry import Definition, Spelling, definitions, load_packages, spellings, spellings_of
 from evalkit.measures.sets import SETS
 from evalkit.measures.value import Measure
 
@@ -14,6 +14,7 @@ MAX_NAME_LENGTH = 1000
 
 MeasureNames: TypeAlias = str | Measure | Iterable[str | Measure]
 # Per measure, parameter values that replace its own defaults. A set has one parameter, the members it goes `without`.
+# Those under "*" are for every measure that has them.
 Defaults: TypeAlias = Mapping[str, Mapping[str, Any]]
 Reading: TypeAlias = tuple[str, Spelling, dict[str, Any]]
 
@@ -88,13 +89,20 @@ def _parse(text: str, defaults: Defaults) -> list[Measure]:
         return [
             Measure(
                 definition,
-                check_parameters(definition, given, implied, defaults.get(definition.name, {})),
+                check_parameters(definition, given, implied, _defaults_of(definition, defaults)),
                 label,
             )
             for label, (_, definition, implied, _), given in _read_name(text.strip())
         ]
     except InputError as error:
         raise type(error)(f"measure {shown(text)}: {_list_advice(text) or error}") from None
+
+
+def _defaults_of(definition: Definition, defaults: Defaults) -> dict[str, Any]:
+    """A measure whose `rel` is None unless it is given is another measure with one, so it gets none."""
+    own = {key for key, value in definition.defaults.items() if key != "rel" or value is not None}
+    common = {key: value for key, value in defaults.get("*", {}).items() if key in own}
+    return {**common, **defaults.get(definition.name, {})}
 
 
 def _list_advice(text: str) -> str | None:

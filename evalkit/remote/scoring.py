@@ -20,7 +20,7 @@ from evalkit.remote.wire.results import scores_of
 from evalkit.remote.wire.runs import packed_part, put_dicts
 from evalkit.remote.wire.settings import resolved_options, settings_message
 from evalkit.remote.wire.strata import strata_message
-from evalkit.scoring.choice import needs_groups
+from evalkit.scoring.choice import reads_groups
 from evalkit.scoring.scores import Scores
 from evalkit.v1 import scoring_pb2
 
@@ -95,7 +95,7 @@ class Question:
                 except InputError:
                     raise ServerError(error.code, f"{error}, and there is no such file or ir_datasets id") from None
         try:
-            grouped = needs_groups(self.measures or None)
+            grouped = reads_groups(self.qrels, self.measures or None, self.options)
         except InputError:
             grouped = False  # The server may know a measure that is not installed here.
         request.qrels.CopyFrom(qrels_message(self.qrels, self.reading, grouped))

@@ -1,11 +1,15 @@
 """Settle an evaluator's convention and measures, and refuse those that its qrels or tie rule make meaningless."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from evalkit.core.conflicts import settle_conflicts
 from evalkit.core.errors import InputError, samples
 from evalkit.core.qrels import Qrels
+from evalkit.inputs.datasets import id_of
 from evalkit.measures import Judgments, Measure, MeasureNames, parse_measures
-from evalkit.scoring.conventions import CONVENTIONS, DEFAULT_MEASURES, convention_of
+from evalkit.scoring.collection_conventions import convention_of
+from evalkit.scoring.conventions import CONVENTIONS, DEFAULT_MEASURES, Convention
 from evalkit.scoring.settings import Settings, resolve_settings
 
 
@@ -20,15 +24,31 @@ def needs_groups(names: MeasureNames | None) -> bool:
     return names is not None and any(measure.definition.qrels != "plain" for measure in parse_measures(names))
 
 
+def reads_groups(source: Any, names: MeasureNames | None, options: Mapping[str, Any]) -> bool:
+    """Whether these measures need groups, or those of the convention that is named or of the source's collection."""
+    collection = source.dataset_id if isinstance(source, Qrels) else id_of(source)
+    official = (*convention_of(collection)[1].measures, *_named(options).measures)
+    return needs_groups(names) or needs_groups(official or None)
+
+
+def by_convention(qrels: Qrels, options: Mapping[str, Any]) -> Qrels:
+    """The rows as read, with conflicts settled if the convention that is named has a rule for them."""
+    rule = _named(options).conflicts
+    return settle_conflicts(qrels, rule) if rule else qrels
+
+
 def choose(qrels: Qrels, names: MeasureNames | None, options: dict[str, Any], *, strict: bool) -> Choice:
     notices = []
-    own_name, own = convention_of(qrels.dataset_id) or ("default", CONVENTIONS["default"])
+    own_name, own = convention_of(qrels.dataset_id)
     name = options.get("convention") or own_name
     settings = resolve_settings(**options | {"convention": name})
     convention = own if name == own_name else CONVENTIONS[name]
     if name != "default" and not options.get("convention"):
-        effects = "".join(f", {key}={getattr(settings, key)}" for key in convention.settings)
-        notices.append(f"{qrels.dataset_id} selects the {name} convention{effects}")
+        effects = {key: getattr(settings, key) for key in convention.settings} | convention.rules()
+        notices.append(", ".join([f"{qrels.dataset_id} selects the {name} convention", *_written(effects)]))
+    # A collection's conflicts are settled as it is read, under any convention.
+    if name != own_name and (lost := _written(own._replace(conflicts=None).rules())):
+        notices.append(f"{qrels.dataset_id} is scored without the {own_name} convention's {', '.join(lost)}")
 
     measures = parse_measures(
         convention.measures or own.measures or DEFAULT_MEASURES if names is None else names, convention.parameters
@@ -39,6 +59,9 @@ def choose(qrels: Qrels, names: MeasureNames | None, options: dict[str, Any], *,
             f"{samples(differing)}: the official threshold for this collection is rel={official}, "
             f"as in AP(rel={official}); computed as named"
         )
+    graded = [each for each in measures if each.definition.rises_with_grade and each.threshold is None]
+    if "gains" in convention.rules() and (raw := [each.label for each in graded if "gains" not in each.parameters]):
+        notices.append(f"{samples(raw)}: computed on the grades as they stand, not on the {name} convention's gains")
 
     usable = []
     top_grade = float(qrels.grades.max())
@@ -70,6 +93,14 @@ def judgments_of(qrels: Qrels) -> Judgments:
 
     groups = Groups(table.query_offsets, Judgments(table.offsets, table.rows.grades), table.document, table.subgroup)
     return Judgments(qrels.offsets, qrels.grades, groups)
+
+
+def _named(options: Mapping[str, Any]) -> Convention:
+    return CONVENTIONS[resolve_settings(convention=options.get("convention")).convention]
+
+
+def _written(effects: Mapping[str, Any]) -> list[str]:
+    return [f"{key}={value}".replace(" ", "") for key, value in effects.items()]
 
 
 def _objection(measure: Measure, qrels: Qrels, settings: Settings, top_grade: float) -> str | None:

@@ -1,6 +1,5 @@
-"""Named bundles of settings and measures, and the collections that have official ones."""
+"""Named bundles of the settings, measures and rules with which a community scores."""
 
-import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -8,13 +7,29 @@ DEFAULT_MEASURES = ("nDCG@10", "AP", "RR", "P@10", "R@100", "R@1000", "Judged@10
 
 
 class Convention(NamedTuple):
-    """`measures` are used when none is named; `parameters` replace the defaults of the measures that they name."""
+    """A server's boards keep only a convention's name, so nothing that decides a named measure's value may change."""
 
-    settings: Mapping[str, Any]
+    settings: Mapping[str, Any] = {}
+    # Used when none is named.
     measures: tuple[str, ...] = ()
+    # Replace the defaults of the measures that they name, or under "*" of all that have such a parameter.
     parameters: Mapping[str, Mapping[str, Any]] = {}
     # The lowest grade that the community counts as relevant.
     threshold: float = 1
+    # The grade that takes a document out of its query's ranking.
+    excluded: float | None = None
+    # The grade of a document that is judged more than once: the "highest" or the "mean". Otherwise they must agree.
+    conflicts: str | None = None
+
+    def rules(self) -> dict[str, Any]:
+        """What it makes of the grades."""
+        rules = {**self.parameters.get("*", {}), "excluded": self.excluded, "conflicts": self.conflicts}
+        return {name: value for name, value in rules.items() if value is not None}
+
+
+def _relevant_from(rel: int, measures: tuple[str, ...], **parameters: Any) -> Convention:
+    """For judgments whose lower grades mean that the document is no answer."""
+    return Convention({}, measures, {"*": {"rel": rel, **parameters}}, rel)
 
 
 _DL_PASSAGES = ("nDCG@10", "AP(rel=2)", "RR(rel=2)", "P(rel=2)@10", "R(rel=2)@100", "R(rel=2)@1000", "Judged@10")
@@ -26,26 +41,23 @@ _VERSION_9: dict[str, dict[str, Any]] = {
 }
 
 CONVENTIONS = {
-    "default": Convention({}),
+    "default": Convention(),
     "trec_eval9": Convention({"precision": "float32", "queries": "shared"}, parameters=_VERSION_9),
+    # NIST publishes these runs' values at both thresholds, so a measure that is named keeps its own.
     "trec-dl": Convention({"precision": "float32"}, _DL_PASSAGES, threshold=2),
     "msmarco": Convention({}, ("RR@10", "R@100", "R@1000")),
     "beir": Convention({"precision": "float32", "drop_self": True}, ("nDCG@10", "R@100", "AP@100", "P@10", "RR@10")),
     "letor": Convention({"ties": "file"}, _LETOR, {name: {"dcg": "letor"} for name in ("DCG", "IDCG", "nDCG")}),
+    "antique": _relevant_from(
+        3, ("nDCG@10", "nDCG@3", "AP(rel=3)", "RR(rel=3)", "P(rel=3)@3", "P(rel=3)@10"), gains={1: 0, 2: 1, 3: 2, 4: 3}
+    ),
+    "bright": Convention({}, ("nDCG@10", "R@100", "RR"), excluded=-100),
+    "codec": _relevant_from(2, ("AP(rel=2)", "nDCG@10", "R(rel=2)@1000"), gains={1: 0, 2: 1, 3: 2}),
+    "codesearchnet": Convention(
+        {}, ("nDCG(dcg='exp-log2',judged_only=True)", "nDCG(dcg='exp-log2')"), conflicts="mean"
+    ),
+    "lotte": Convention({}, ("Success@5",)),
+    "trec-ct": _relevant_from(2, ("nDCG@10", "P(rel=2)@10", "Rprec(rel=2)", "RR(rel=2)")),
+    "trec-diversity": Convention({}, ("ERR_IA@20", "alpha_nDCG@20", "alpha_nDCG@10", "NRBP", "P_IA@10", "AP_IA")),
+    "trec-genomics": Convention({}, ("AP",), conflicts="highest"),
 }
-
-# ir_datasets ids with their convention, and where the collection departs from it. The first match holds.
-_COLLECTIONS: list[tuple[str, str, dict[str, Any]]] = [
-    (r"msmarco-passage(-v2)?/trec-dl-.*", "trec-dl", {}),
-    (r"msmarco-document(-v2)?/trec-dl-.*", "trec-dl", {"measures": DEFAULT_MEASURES, "threshold": 1}),
-    (r"msmarco-passage/(dev|train).*", "msmarco", {}),
-    (r"msmarco-(document|document-v2|passage-v2)/(dev|train).*", "msmarco", {"measures": ("RR@100", "R@100")}),
-    (r"beir/.*", "beir", {}),
-]
-
-
-def convention_of(dataset_id: str | None) -> tuple[str, Convention] | None:
-    for pattern, name, changes in _COLLECTIONS if dataset_id else ():
-        if re.fullmatch(pattern, dataset_id or ""):
-            return name, CONVENTIONS[name]._replace(**changes)
-    return None

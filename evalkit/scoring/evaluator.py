@@ -12,12 +12,12 @@ from evalkit.core.ids import Ids
 from evalkit.core.options import checked
 from evalkit.core.run import Run
 from evalkit.inputs.files import InputFile
-from evalkit.inputs.load import in_order, kind_of, load_qrels, open_run
+from evalkit.inputs.load import in_order, kind_of, open_qrels, open_run
 from evalkit.inputs.objects.dicts import RunDicts, are_records
 from evalkit.inputs.options import Reading
 from evalkit.inputs.source_types import QrelsSource, RunSource
 from evalkit.measures import JudgedRanking, MeasureNames
-from evalkit.scoring.choice import choose, needs_groups
+from evalkit.scoring.choice import by_convention, choose, needs_groups, reads_groups
 from evalkit.scoring.match import Matched, RunMatcher, join
 from evalkit.scoring.match_dicts import DictMatcher
 from evalkit.scoring.plausibility import all_tied_notices, refuse_swapped, rising_notices
@@ -52,7 +52,8 @@ class Evaluator:
         strict = strict is None or strict
         self._run_options, self._strict = self.reading.options(), strict
         measures = list(measures) if isinstance(measures, Iterator) else measures
-        self.qrels = load_qrels(qrels, grouped=needs_groups(measures), **self._run_options)
+        grouped = reads_groups(qrels, measures, settings)
+        self.qrels = by_convention(open_qrels(qrels, grouped=grouped, **self._run_options), settings).checked(grouped)
         self.settings, self.measures, notices = choose(self.qrels, measures, settings, strict=strict)
         self._query_set = QuerySet(self.qrels, self.settings.queries)
         self._notices = [*self.qrels.notices, *notices, *self._query_set.notices]

@@ -8,7 +8,6 @@ import numpy as np
 from evalkit.core.arrays import Floats
 from evalkit.core.errors import InputError, counted, samples
 from evalkit.inputs.load import load_qrels
-from evalkit.scoring.choice import needs_groups
 from evalkit.scoring.evaluator import Evaluator
 from evalkit.stats.prediction_powered import FEWEST_LABELLED, Predictions
 
@@ -20,7 +19,7 @@ class HumanSample:
 
     def __init__(self, human_qrels: Any, model: Evaluator, queries: Sequence[str]) -> None:
         reading = model.reading.options()
-        qrels = load_qrels(human_qrels, grouped=needs_groups(model.measures), **reading)
+        qrels = load_qrels(human_qrels, grouped=model.qrels.by_group is not None, **reading)
         places = {query: place for place, query in enumerate(queries)}
         judged = qrels.queries.tolist()
         shared = [query for query in judged if query in places]

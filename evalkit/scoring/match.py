@@ -12,7 +12,7 @@ from evalkit.core.qrels import Qrels
 from evalkit.core.run import Run
 from evalkit.measures import Placements
 from evalkit.scoring.order import ScoreOrder
-from evalkit.scoring.prepare import prepare
+from evalkit.scoring.prepare import exclusions_of, prepare
 from evalkit.scoring.settings import Settings
 
 SAMPLE_SIZE = 4
@@ -35,7 +35,7 @@ class RunMatcher:
     """The qrels, indexed on first use for runs that are held as columns."""
 
     def __init__(self, qrels: Qrels, settings: Settings) -> None:
-        self._qrels, self._settings = qrels, settings
+        self._qrels, self._settings, self._exclusions = qrels, settings, exclusions_of(qrels, settings)
 
     @cached_property
     def indexes(self) -> tuple[IdIndex, IdIndex]:
@@ -43,7 +43,7 @@ class RunMatcher:
 
     def match(self, run: Run) -> Matched:
         queries, docs = self.indexes
-        run = prepare(run, self._settings)
+        run = prepare(run, self._settings, self._exclusions)
         query, sizes = queries.find(run.queries), run.sizes
         rows, judgments = docs.match(run.docs, query, sizes)
         order = ScoreOrder(run.offsets, run.scores, self._settings.precision if run.scored else "float64")

@@ -16,6 +16,7 @@ from evalkit.inputs.objects.dict_keys import has_one_kind_of_ids
 from evalkit.inputs.objects.dicts import are_dicts, pack_numbers
 from evalkit.scoring.match import SAMPLE_SIZE, Matched
 from evalkit.scoring.order import ScoreOrder
+from evalkit.scoring.prepare import changes_rows
 from evalkit.scoring.settings import Settings
 
 # Looking up a judged document costs what ten rows do as columns, which also have a fixed cost of their own.
@@ -52,7 +53,7 @@ class DictMatcher:
 
         Columns are also quicker where much is judged.
         """
-        if self._settings.drop_self or self._settings.parent is not None:
+        if changes_rows(self._settings):
             return None
         groups = list(rankings.values())
         scored = bool(groups) and isinstance(groups[0], dict)

@@ -3,12 +3,37 @@
 import numpy as np
 
 from evalkit.core import segments
+from evalkit.core.id_index import IdIndex
+from evalkit.core.qrels import Qrels
 from evalkit.core.run import Run
+from evalkit.scoring.conventions import CONVENTIONS
 from evalkit.scoring.settings import Settings
 
 
-def prepare(run: Run, settings: Settings) -> Run:
-    """Duplicates settled, passages mapped to documents and self matches dropped, in that order."""
+class Exclusions:
+    """The documents that qrels bar from each query's ranking."""
+
+    def __init__(self, barred: Qrels) -> None:
+        self._queries, self._docs = IdIndex(barred.queries), IdIndex(barred.docs, barred.offsets)
+
+    def remove_from(self, run: Run) -> Run:
+        wanted = np.ones(len(run), bool)
+        wanted[self._docs.match(run.docs, self._queries.find(run.queries), run.sizes)[0]] = False
+        return run if wanted.all() else run.keep(wanted)
+
+
+def exclusions_of(qrels: Qrels, settings: Settings) -> Exclusions | None:
+    grade = CONVENTIONS[settings.convention].excluded
+    return None if grade is None or grade not in qrels.grades else Exclusions(qrels.keep(qrels.grades == grade))
+
+
+def changes_rows(settings: Settings) -> bool:
+    """Whether `prepare` may alter a run that has no duplicates."""
+    return settings.drop_self or settings.parent is not None or CONVENTIONS[settings.convention].excluded is not None
+
+
+def prepare(run: Run, settings: Settings, exclusions: Exclusions | None = None) -> Run:
+    """Duplicates settled, passages mapped to documents, then self matches and excluded documents dropped."""
     run = without_duplicates(run, settings.duplicates)
     if settings.parent is not None:
         run = without_duplicates(run.replace(docs=settings.parent.of(run)), "best")
@@ -18,7 +43,7 @@ def prepare(run: Run, settings: Settings) -> Run:
         wanted = np.ones(len(run), bool)
         wanted[suspects] = ~run.docs.take(suspects).equals(run.queries.take(query[suspects]))
         run = run if wanted.all() else run.keep(wanted)
-    return run
+    return exclusions.remove_from(run) if exclusions else run
 
 
 def without_duplicates(run: Run, duplicates: str = "error") -> Run:

@@ -12,7 +12,7 @@ from evalkit.inputs.objects.dicts import qrels_from_dicts
 from evalkit.inputs.options import Reading
 from evalkit.inputs.source_types import QrelsSource, RunSource
 from evalkit.measures import Measure, MeasureNames
-from evalkit.scoring.choice import Choice, choose, needs_groups
+from evalkit.scoring.choice import Choice, choose, reads_groups
 from evalkit.scoring.match import SAMPLE_SIZE
 from evalkit.scoring.mismatches import (
     empty_notice,
@@ -98,7 +98,7 @@ def score(
     run_side, run_frame, run_rows = open_source(spark, run, "run", reading, False)
     if run == qrels:
         refuse_same_columns(run_frame.limit(SAMPLE_ROWS).toArrow(), reading)
-    qrels_side, _, qrels_rows = open_source(spark, qrels, "qrels", reading, needs_groups(names))
+    qrels_side, _, qrels_rows = open_source(spark, qrels, "qrels", reading, reads_groups(qrels, names, options))
 
     def choose_for(top_grade: float, *, strict: bool) -> Choice:
         outline = qrels_from_dicts({"": {"": top_grade}}).replace(name=qrels_side.name, dataset_id=dataset_of(qrels))

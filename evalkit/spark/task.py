@@ -84,7 +84,7 @@ class Task(NamedTuple):
             return columns
 
         options: dict[str, Any] = self.settings._asdict() | {"queries": "judged"}
-        evaluator = Evaluator(qrels, self.measures, strict=False, **options)
+        evaluator = Evaluator(qrels.checked(True) if qrels.groups else qrels, self.measures, strict=False, **options)
         judged = evaluator.judge(run)
         values = evaluator.measure(judged).values
         columns["is_empty"] = spread(judged.ranking.retrieved == 0, False) & in_run

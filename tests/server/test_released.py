@@ -11,7 +11,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from benchmarks.serving import Server
-from evalkit import LimitError
+from evalkit import LimitError, load_qrels
 from evalkit_server.store import schema
 from evalkit_server.store.database import Database, create_private_file
 from tests.support import ROOT, program
@@ -64,6 +64,22 @@ def test_a_released_store_is_served(dump, location, tmp_path):
         assert [each["id"] for each in client.submissions("task") if each["final"]] == [1, 2]
     with closing(Database(location)) as database, database.reading() as connection:
         assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
+
+
+def test_qrels_and_boards_from_before_a_convention_score_as_they_did(location, tmp_path):
+    """Both are of antique/test. For the board's q1 and q2, and the open qrels' d, a has grade 1 and b grade 4."""
+    restore(RELEASED / "antique-0001.sql", location, tmp_path / "scratch")
+    with Server(location) as server, server.client("ek_not_a_secret") as client:
+        scores = client.score({"d": ["a", "b"]}, "old")
+        assert (scores.summary["RR"], scores.summary["AP"]) == (1, 1)
+        assert "delete them and register them again" in scores.notices[0]
+        client.admin.rescore("task")
+        for view in ("public", "final"):
+            assert client.leaderboard("task", view=view).rows[0]["summary"]["RR"] == 1
+        client.admin.delete_qrels("old")
+        qrels = load_qrels({"d": {"a": 1, "b": 4}}).replace(dataset_id="antique/test")
+        client.admin.register_qrels("old", qrels)
+        assert client.score({"d": ["a", "b"]}, "old", "RR").summary == {"RR": 1 / 2}
 
 
 def test_the_protocol_has_only_grown():

@@ -15,6 +15,7 @@ from evalkit.remote import outgoing
 from evalkit.remote.wire import runs
 from evalkit.remote.wire.qrels import qrels_message
 from evalkit.v1 import scoring_pb2
+from tests.scoring.made_up_collections import CASES, assert_values
 from tests.server.support import COMPARE, EXAMPLES, refused
 from tests.support import shared_data
 
@@ -323,6 +324,16 @@ def test_a_collection_keeps_its_convention(client):
     assert "AP(rel=2)" in json.loads(local[0])["summary"]
     client.admin.register_qrels("dl21-collection", name)
     assert outcome(client.score, run, "dl21-collection") == local
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.convention)
+def test_the_rules_of_a_collection_hold_on_the_server(client, case, monkeypatch, write):
+    case.install(monkeypatch)
+    client.admin.register_qrels(case.convention, case.dataset)
+    file = write("qrels", case.qrels_text())
+    assert_values(case, lambda measures: client.score(case.run, case.dataset, measures).summary)
+    assert_values(case, lambda measures: client.score(case.run, case.convention, measures).summary)
+    assert_values(case, lambda measures: client.score(case.run, file, measures, convention=case.convention).summary)
 
 
 def test_all_of_dl_2021_in_each_form(client):

@@ -17,6 +17,7 @@ import evalkit
 from evalkit import InputError
 from evalkit.measures import definitions, measure
 from tests.measures.support import built_in, names_of
+from tests.scoring.made_up_collections import CASES, assert_values
 from tests.support import peer, program, shared_data
 
 pytestmark = [pytest.mark.java, pytest.mark.xdist_group("spark")]
@@ -295,3 +296,13 @@ def test_the_command(write):
     result = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
     assert result["summary"] == {"RR": 0.25}
     assert result["per_query"] == {"1": {"RR": 0.5}, "2": {"RR": 0}}
+
+
+@pytest.mark.parametrize("name", ["antique", "bright", "trec-diversity", "codesearchnet"])
+def test_the_rules_of_a_collection_hold(spark, name, monkeypatch, write):
+    (case := next(each for each in CASES if each.convention == name)).install(monkeypatch)
+    run, qrels = write("run", case.run_text()), write("qrels", case.qrels_text())
+    assert_values(
+        case,
+        lambda named: (on_spark(run, qrels, named, convention=name) if named else on_spark(run, case.dataset)).summary,
+    )
