@@ -9,6 +9,7 @@ the check of a value and the reference in the docs come from `declared`. None al
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from numbers import Real
 from types import NoneType
@@ -24,7 +25,8 @@ _FLAGS = {
     "metrics": "--metric",
     "n_resamples": "--resamples",
 }
-_hints_are_flags = False
+# Set by the command line, and by a server for the calls that come from one.
+HINTS_ARE_FLAGS = ContextVar("hints_are_flags", default=False)
 
 
 class Option(NamedTuple):
@@ -75,7 +77,7 @@ def checked(declaration: Any, options: Mapping[str, Any]) -> dict[str, Any]:
         elif option.kinds == (float,) and not isinstance(value, Real):
             raise InputError(f"{hint(name)} is a number")
         elif option.kinds == (int,):
-            require_count(hint(name), value, option.least)
+            require_count(hint(name), "" if isinstance(value, bool) else value, option.least)
             given[name] = int(value)
     return given
 
@@ -93,7 +95,7 @@ def hint(keyword: str, value: object = None) -> str:
     ...     hint("rank_by", "distance"), hint("force", True), hint("run_columns")
     ('--rank-by distance', '--force', '--run-columns')
     """
-    if not _hints_are_flags:
+    if not HINTS_ARE_FLAGS.get():
         return f"{keyword}=" + ("" if value is None else f'"{value}"' if isinstance(value, str) else str(value))
     if value is None or value is True:
         return flag(keyword)
@@ -104,10 +106,8 @@ def hint(keyword: str, value: object = None) -> str:
 
 @contextmanager
 def hints_as_flags() -> Iterator[None]:
-    """For the command line. It holds for the whole process, since messages are also made in threads."""
-    global _hints_are_flags
-    before, _hints_are_flags = _hints_are_flags, True
+    token = HINTS_ARE_FLAGS.set(True)
     try:
         yield
     finally:
-        _hints_are_flags = before
+        HINTS_ARE_FLAGS.reset(token)

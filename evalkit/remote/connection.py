@@ -12,8 +12,9 @@ import grpc
 from google.protobuf.message_factory import GetMessageClass
 
 from evalkit.core.errors import InputError, LimitError, shown
+from evalkit.core.options import HINTS_ARE_FLAGS
 from evalkit.remote.addresses import DEFAULT_PORT, is_loopback
-from evalkit.remote.errors import RETRY_AFTER, ServerError
+from evalkit.remote.errors import HINTS_HEADER, RETRY_AFTER, ServerError
 
 TOKEN_VARIABLE = "EVALKIT_TOKEN"
 _ADDRESS = re.compile(r"(\[[0-9A-Fa-f:.]+\]|[\w.-]+)(?::(\d{1,5}))?", re.ASCII)
@@ -54,7 +55,8 @@ class Connection:
             raise InputError("a token is one word of ASCII, such as ek_0123abcd_...")
         if token and not (self._tls or is_local):
             raise InputError(f"a token is never sent unencrypted to another machine; use TLS for {self.address}")
-        self._metadata = (("authorization", f"Bearer {token}"),) if token else None
+        headers = {"authorization": token and f"Bearer {token}", HINTS_HEADER: "flags" * HINTS_ARE_FLAGS.get()}
+        self._metadata = tuple((name, value) for name, value in headers.items() if value) or None
         options = [
             ("grpc.max_receive_message_length", -1),
             # A connection of its own, so that several clients spread over the server's workers.

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from numbers import Integral
 
 from evalkit.core.errors import InputError, counted, require_choice
+from evalkit.core.options import hint
 from evalkit.stats.corrections import CORRECTION_TITLES
 from evalkit.stats.hypotheses import SIDES, significance_level
 from evalkit.stats.paired import TESTS, PairedTest, load_test
@@ -61,15 +62,15 @@ class Procedure:
     def _conflict(self) -> str | None:
         method = self.method
         if self.alternative not in SIDES and not self.margin:
-            return f"testing {self.alternative} needs a --margin: the largest difference that does not matter"
+            return f"testing {self.alternative} needs {hint('margin')}, the largest difference that does not matter"
         if self.margin and self.alternative == "two-sided":
-            return "a margin needs an --alternative: equivalence, non-inferiority, greater or less"
+            return f"a margin needs {hint('alternative')} with equivalence, non-inferiority, greater or less"
         if self.margin and not method.takes_margin:
             return f"the {method.title} takes no margin; use the t-test"
         if method.simultaneous and self.alternative != "two-sided":
             return f"the {method.title} is two-sided only"
         if method.simultaneous and self.correction not in ("holm", "none"):
-            return f"the {method.title} corrects for all pairs itself; leave out --correction"
+            return f"the {method.title} corrects for all pairs itself; leave out {hint('correction')}"
         if self.correction == "maxt" and method.draws is None:
             return f"max-T corrects tests of the mean, not the {method.title}; use holm"
         if self.correction == "maxt" and self.alternative == "equivalence":

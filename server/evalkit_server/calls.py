@@ -19,7 +19,8 @@ from google.protobuf.message_factory import GetMessageClass
 
 from evalkit.core.errors import InputError, LimitError
 from evalkit.core.escaping import printable
-from evalkit.remote.errors import RETRY_AFTER, ServerError
+from evalkit.core.options import HINTS_ARE_FLAGS
+from evalkit.remote.errors import HINTS_HEADER, RETRY_AFTER, ServerError
 from evalkit.stats import resampling
 from evalkit_server.access import Access, require_role
 from evalkit_server.limits import MIB, Limits
@@ -134,7 +135,9 @@ class Call:
         return str(self._context.peer())
 
     async def authorise(self, role: str) -> None:
-        header = dict(self._context.invocation_metadata() or ()).get("authorization", "")
+        headers = dict(self._context.invocation_metadata() or ())
+        HINTS_ARE_FLAGS.set(headers.get(HINTS_HEADER) == "flags")
+        header = headers.get("authorization", "")
         access = self._dispatcher.access
         # The loop's own threads, which no scoring job can fill.
         self.caller = access.recall(header) or await asyncio.to_thread(access.identify, header)
@@ -179,7 +182,7 @@ class Call:
     async def run(self, job: Callable[[], R], *, large: bool = False) -> R:
         """Do blocking work on a thread. A job that has not begun when its caller leaves is dropped."""
         lane = self._dispatcher.large if large or self.received > _LARGE_BYTES else self._dispatcher.small
-        context = contextvars.Context()
+        context = contextvars.copy_context()
         context.run(resampling.checkpoint.set, self.checkpoint)
         return await asyncio.get_running_loop().run_in_executor(lane, context.run, job)
 

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import evalkit
+from evalkit.core.options import hints_as_flags
 from evalkit.inputs.options import Reading
 from evalkit.measures import definitions
 from evalkit.measures.registry import REQUIRED
@@ -387,3 +388,14 @@ def test_a_folder_without_qrels_does_not_hide_a_name(client, tmp_path, monkeypat
 def test_columns_of_named_qrels_are_not_silently_ignored(client):
     with pytest.raises(evalkit.InputError, match="--qrels-columns is for a file"):
         client.score(EXAMPLES / "run.txt", "small", qrels_columns="query=1,doc=3,grade=2")
+
+
+def test_a_server_spells_a_hint_as_its_caller_would(server):
+    def refusal():
+        with server.client() as client, pytest.raises(evalkit.InputError) as raised:
+            client.compare([make_run(0), make_run(1)], QRELS, alternative="equivalence")
+        return str(raised.value)
+
+    with hints_as_flags():
+        assert "needs --margin" in refusal()
+    assert "needs margin=" in refusal()
