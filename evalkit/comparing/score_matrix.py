@@ -14,7 +14,7 @@ from evalkit.core.errors import InputError, samples, shown
 from evalkit.core.ids import id_text
 from evalkit.inputs.files import InputFile
 from evalkit.inputs.numbers import is_number
-from evalkit.inputs.query_tables import holds_words, query_column
+from evalkit.inputs.query_tables import holds_amounts, query_column
 from evalkit.inputs.roles import key, usual_names
 from evalkit.inputs.table_reader import Rows, open_table
 
@@ -24,7 +24,9 @@ _SUMMARY_ROWS |= {"std", "sd", "stdev", "stddev", "stderr", "var", "variance", "
 _INDEX_NAMES = ("", "Unnamed: 0")
 _SYSTEM_NAMES = set(map(key, usual_names("tag", "loose_tag"))) - {"name"}
 _QUERY_LIKE = re.compile(r"(q|qid|query|t|topic)?[-_ ]?\d+", re.IGNORECASE)
-_TRANSPOSED = "has a row per system; give a row per query and a column per system"
+_TRANSPOSED = (
+    "has a row per system; give a row per query and a column per system, or call the column of queries query_id"
+)
 
 
 class ScoreMatrix(NamedTuple):
@@ -74,7 +76,7 @@ def _numbers(values: Any, name: str, dimensions: int) -> Floats:
 def _from_mapping(columns: Mapping[Any, Any]) -> ScoreMatrix:
     keyed = [hasattr(values, "items") for values in columns.values()]
     if not any(keyed):
-        return _from_table(columns, may_guess=False)
+        return _from_table(columns, may_have_ids=False)
     if not all(keyed):
         raise InputError("scores: give every system's values by query id, or none")
     by_query = {
@@ -92,7 +94,7 @@ def _from_mapping(columns: Mapping[Any, Any]) -> ScoreMatrix:
     return _without_summaries(ScoreMatrix(list(by_query), queries, np.column_stack(arrays), []), "scores")
 
 
-def _from_table(source: Any, *, may_guess: bool = True) -> ScoreMatrix:
+def _from_table(source: Any, *, may_have_ids: bool = True) -> ScoreMatrix:
     sheet = open_table(source, expect=usual_names("query", "id"), name="scores")
     query, notices = query_column(sheet.names, sheet.name), []
     first, *others = sheet.names or [""]
@@ -100,18 +102,18 @@ def _from_table(source: Any, *, may_guess: bool = True) -> ScoreMatrix:
     is_file = isinstance(source, str | os.PathLike | InputFile)
     if is_file and first and query is None and others and all(map(is_number, filter(None, others))):
         raise InputError(f"{sheet.name}: the first row must name the columns, as in query_id,baseline,new")
-    if query is None and key(first) in _SYSTEM_NAMES and holds_words(sheet.read([first]), first):
-        raise InputError(f"{sheet.name}: {_TRANSPOSED}")
     if repeated := [name for name, count in Counter(sheet.names).items() if count > 1 and name]:
         raise InputError(f"{sheet.name}: more than one column is called {shown(repeated[0])}")
     rows = sheet.read([first, *filter(None, others)])
-    if query is None and may_guess and (query := _guess_ids(rows)) is not None:
+    if query is None and key(first) in _SYSTEM_NAMES and not holds_amounts(rows, first):
+        raise InputError(f"{sheet.name}: {_TRANSPOSED}")
+    if query is None and may_have_ids and (query := _unnamed_ids(rows)) is not None:
         if _is_transposed(rows, query):
             raise InputError(f"{sheet.name}: {_TRANSPOSED}")
         notices.append(f"{sheet.name}: took {'the first column' if query == first else shown(query)} as query ids")
     queries = _numbered("", len(rows)) if query is None else _distinct_ids(rows, query)
     systems = [name for name in rows.names if name not in (query, *_INDEX_NAMES)]
-    if remarks := [name for name in systems if holds_words(rows, name)]:
+    if remarks := [name for name in systems if not holds_amounts(rows, name)]:
         notices.append(f"{sheet.name}: left out {samples(remarks)}, which holds no numbers")
         systems = [name for name in systems if name not in remarks]
     values = np.column_stack([rows.numbers(name) for name in systems] or [np.empty((len(rows), 0))])
@@ -127,7 +129,7 @@ def _without_summaries(matrix: ScoreMatrix, name: str) -> ScoreMatrix:
     return ScoreMatrix(matrix.systems, list(compress(matrix.queries, is_query)), matrix.values[is_query], notices)
 
 
-def _guess_ids(rows: Rows) -> str | None:
+def _unnamed_ids(rows: Rows) -> str | None:
     """Where no column has a usual name: the first, or the one after an index that only counts the rows."""
     first, *others = rows.names
     if first not in _INDEX_NAMES:
@@ -146,22 +148,24 @@ def _is_transposed(rows: Rows, ids: str) -> bool:
 
 
 def _holds_ids(rows: Rows, first: str, others: list[str]) -> bool:
-    """Whether the first of these columns is not a system."""
-    ids = [cell for cell in rows.text(first, allow_empty=True).to_pylist() if key(cell) not in _SUMMARY_ROWS]
-    if len(set(ids)) < len(ids):
+    """Whether the first of these columns holds words that all differ, or whole numbers that are not all 0 or 1."""
+    cells = [cell for cell in rows.text(first, allow_empty=True).to_pylist() if key(cell) not in _SUMMARY_ROWS]
+    numbers = [cell for cell in cells if is_number(cell.rstrip("% "))]
+    all_differ = len(set(cells)) == len(cells)
+    if not numbers:
+        return all_differ
+    if not all(map(str.isdecimal, numbers)) or max(map(float, numbers)) <= 1:
         return False
-    # A system's column with a slip in it still holds mostly values.
-    if 2 * sum(is_number(cell.rstrip("% ")) for cell in ids) < len(ids):
+    columns = (rows.numbers(name) for name in others if holds_amounts(rows, name))
+    if not all((values % 1 == 0).all() and values.max() > 1 for values in columns):
         return True
-    if not all(map(str.isdecimal, ids)) or max(map(float, ids), default=0) <= 1:
-        return False
-    columns = (rows.numbers(name) for name in others if not holds_words(rows, name))
-    if all((values % 1 == 0).all() and values.max() > 1 for values in columns):
+    # The systems' values are counts, and so may these be.
+    if all_differ:
         which = "the first column" if first == rows.names[0] else shown(first)
         raise InputError(
-            f"{rows.name}: {which} could be query ids or a system; call it query_id, or add a column of ids"
+            f"{rows.name}: {which} could be query ids or a system; call it query_id, or add a column of ids so called"
         )
-    return True
+    return False
 
 
 def _distinct_ids(rows: Rows, column: str) -> list[str]:

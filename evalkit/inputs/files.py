@@ -185,7 +185,7 @@ class _Cursor(io.RawIOBase):
     def seek(self, offset: int, whence: int = 0) -> int:
         with self._turn:
             self._file.seek(self._place)
-            self._place = self._file.seek(offset, whence)
+            self._place = int(self._file.seek(offset, whence))
         return self._place
 
     def readinto(self, buffer: Any) -> int:

@@ -4,6 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from numbers import Real
 from typing import Any
 from unicodedata import normalize
@@ -20,11 +21,10 @@ _AMOUNT = re.compile(r"[\W\d]*\d")
 _MANY_GROUPS = 10
 
 
-def read_groups(source: Any, known: Collection[str] = ()) -> dict[str, list[str]]:
+def read_groups(source: Any) -> dict[str, list[str]]:
     """`{group: [query, ...]}`, from that, from `{query: group}`, or from a table.
 
-    A table with several columns of groups, such as `kind` and `locale`, gives groups such as `locale=de`. `known`
-    query ids tell a first row from a header.
+    A table with several columns of groups, such as `kind` and `locale`, gives groups such as `locale=de`.
     """
     groups: dict[str, list[str]] = defaultdict(list)
     if _is_mapping(source):
@@ -34,7 +34,7 @@ def read_groups(source: Any, known: Collection[str] = ()) -> dict[str, list[str]
             elif value not in (None, "") and value == value:
                 groups[str(value)].append(id_text(name))
         return dict(groups)
-    sheet, query, others = _open(source, "group", known)
+    sheet, query, others = _open(source, "group")
     not_groups = set(map(key, usual_names("query", "query_text", "id")))
     columns = others if len(others) == 1 else [name for name in others if key(name) not in not_groups]
     rows = sheet.read([query, *columns])
@@ -55,10 +55,10 @@ def read_groups(source: Any, known: Collection[str] = ()) -> dict[str, list[str]
 
 def _holds_weights(rows: Rows, column: str) -> bool:
     """The name is not enough: `frequency` may hold head and tail."""
-    return key(column) in map(key, usual_names("weight")) and _holds_amounts(rows, column)
+    return key(column) in map(key, usual_names("weight")) and holds_amounts(rows, column)
 
 
-def read_weights(source: Any, known: Collection[str] = ()) -> dict[str, float]:
+def read_weights(source: Any) -> dict[str, float]:
     """`{query: weight}`, from that or from a table."""
     if _is_mapping(source):
         for query, weight in source.items():
@@ -68,9 +68,9 @@ def read_weights(source: Any, known: Collection[str] = ()) -> dict[str, float]:
         if len(weights) < len(source):
             raise InputError("a query has two weights")
         return weights
-    sheet, query, others = _open(source, "weight", known)
+    sheet, query, others = _open(source, "weight")
     rows = sheet.read([query, *others])
-    numeric = [name for name in others if _holds_amounts(rows, name)] or others
+    numeric = [name for name in others if holds_amounts(rows, name)] or others
     column = numeric[0] if len(numeric) == 1 else require_column(numeric, "weight", sheet.name)
     weights = {}
     for row, (name, weight) in enumerate(zip(rows.ids(query).tolist(), _amounts(rows, column).tolist(), strict=True)):
@@ -93,20 +93,16 @@ def _amounts(rows: Rows, column: str) -> Floats:
     return Rows(rows.name, bare, rows.lines, first_row=rows.first_row, decimal=rows.decimal).numbers(column) / 100
 
 
-def _holds_amounts(rows: Rows, column: str) -> bool:
-    """Numbers, even in a form that cannot be read, such as 12K or $5: another column must not stand in for them."""
-    if not holds_words(rows, column):
-        return True
-    return all(map(_AMOUNT.match, filter(None, rows.text(column, allow_empty=True).to_pylist())))
+def holds_amounts(rows: Rows, column: str) -> bool:
+    """Whether a column is meant for numbers: some cell is one, or all start like one, as 12K and $5 do.
 
-
-def holds_words(rows: Rows, column: str) -> bool:
-    """Whether a column is remarks or the like, and not numbers with gaps or slips among them."""
-    try:
+    Such a column is read or refused. It is never passed over as remarks, and no other stands in for it.
+    """
+    with suppress(InputError):
         rows.numbers(column, allow_missing=True, allow_infinite=True)
-    except InputError:
-        return not any(is_number(cell.rstrip("% ")) for cell in rows.text(column, allow_empty=True).to_pylist())
-    return False
+        return True
+    cells = set(rows.text(column, allow_empty=True).to_pylist()) - {""}
+    return any(is_number(cell.rstrip("% ")) for cell in cells) or all(map(_AMOUNT.match, cells))
 
 
 def _one_spelling(names: list[str]) -> list[str]:
@@ -123,12 +119,9 @@ def _is_mapping(source: Any) -> bool:
     return is_series or isinstance(source, Mapping)
 
 
-def _open(source: Any, role: str, known: Collection[str]) -> tuple[InputTable, str, list[str]]:
+def _open(source: Any, role: str) -> tuple[InputTable, str, list[str]]:
     """The table, its column of query ids and its other columns."""
     sheet = open_table(source, expect=usual_names("query", "id", role), header=None, name=f"{role}s")
-    # A group may be called what a column often is, such as "question".
-    if sheet.has_header and sheet.names[0] in known:
-        sheet = open_table(source, header=False, name=f"{role}s")
     names = list(filter(None, sheet.names))
     if len(names) < 2:
         raise InputError(f"{sheet.name}: expected two columns, a query id and its {role}")

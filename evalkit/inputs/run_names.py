@@ -11,7 +11,7 @@ from typing import Any
 from evalkit.core.errors import InputError, samples, shown
 from evalkit.core.natural_order import natural_order
 from evalkit.inputs.files import InputFile
-from evalkit.inputs.strays import strays_among
+from evalkit.inputs.strays import is_stray
 
 _SUFFIXES = re.compile(r"(?<=.)(\.(txt|run|trec|res|[ct]sv|jsonl?|parquet))?(\.(gz|bz2|xz|zst))?$", re.IGNORECASE)
 
@@ -52,12 +52,13 @@ def _is_path(source: object) -> bool:
 def _expanded(sources: list[Any], exclude: Iterable[Any], notices: list[str] | None) -> Iterator[Any]:
     # A file that is named outright is always kept; one that is only found is kept once.
     others = _real_paths(exclude)
-    taken = {_entry(source) for source in sources if _is_path(source)}
+    named = {_entry(source) for source in sources if _is_path(source)}
+    taken = set(named)
     for source in sources:
         if (found := _matches(source)) is None:
             yield source
             continue
-        for path in _files_among(found, os.fspath(source), others, notices):
+        for path in _files_among(found, os.fspath(source), others, named, notices):
             if (entry := _entry(path)) not in taken and os.path.realpath(path) not in others:
                 taken.add(entry)
                 yield path
@@ -90,14 +91,17 @@ def _matches(source: Any) -> list[str] | None:
     return sorted(matches, key=lambda match: (natural_order(_SUFFIXES.sub("", match, count=1)), match))
 
 
-def _files_among(found: list[str], source: str, others: set[str], notices: list[str] | None) -> list[str]:
+def _files_among(
+    found: list[str], source: str, others: set[str], named: set[tuple[str, str]], notices: list[str] | None
+) -> list[str]:
     files = [path for path in found if not _is_folder_of_runs(path)]
     if not files:
         cause = "the folder holds no file" if os.path.isdir(source) else "no file matches"
         raise InputError(f"{shown(source, 200)}: {cause}")
     if notices is None:
         return files
-    strays = strays_among([path for path in files if os.path.realpath(path) not in others], others)
+    unnamed = (path for path in files if os.path.realpath(path) not in others and _entry(path) not in named)
+    strays = [path for path in unnamed if is_stray(path, others)]
     if len(strays) == len(files):
         raise InputError(f"{shown(source, 200)}: has no run, only {samples(map(os.path.basename, strays))}")
     if strays:

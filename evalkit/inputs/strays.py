@@ -1,16 +1,16 @@
-"""Files that lie in a folder of runs and plainly are none.
+"""Files that lie in a folder of runs and, by their names, are none.
 
-Content alone cannot tell: a broken run may be empty, an error page or short of columns, and must still be reported.
+Content cannot tell: a broken run may be empty, an error page or short of columns, and must still be reported.
 """
 
 import filecmp
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from evalkit.core.errors import InputError
 from evalkit.inputs.files import InputFile
-from evalkit.inputs.load import kind_of, load_run
+from evalkit.inputs.load import kind_of
 from evalkit.inputs.options import Reading
 
 _OTHER_NAME = re.compile(
@@ -24,17 +24,10 @@ _OTHER_NAME = re.compile(
 # It may well quote some lines of a run.
 _README = re.compile(r"readme(\.\w+)?", re.IGNORECASE)
 _QRELS_NAME = re.compile(r"qrel|judge?ment", re.IGNORECASE)
-_NEIGHBOURS = 3
 
 
-def strays_among(paths: Sequence[str], other_inputs: Iterable[str]) -> list[str]:
-    strays = [path for path in paths if _seems_stray(path, other_inputs)]
-    runs = [path for path in paths if path not in strays]
-    return [path for path in strays if not _resembles(path, runs)]
-
-
-def _seems_stray(path: str, other_inputs: Iterable[str]) -> bool:
-    """Whether the file's name says that it is something else and its content does not object, or it copies an input."""
+def is_stray(path: str, other_inputs: Iterable[str]) -> bool:
+    """Whether the file's name says that it is something else and its columns do not object, or it copies an input."""
     name = os.path.basename(path)
     if _README.fullmatch(name):
         return True
@@ -43,22 +36,6 @@ def _seems_stray(path: str, other_inputs: Iterable[str]) -> bool:
     if _QRELS_NAME.search(name) and _kind(path) == "qrels":
         return True
     return any(_is_copy(path, other) for other in other_inputs)
-
-
-def _resembles(path: str, runs: Sequence[str]) -> bool:
-    """JSON has no columns to go by, but a run called `metadata.json` ranks documents that its neighbours rank too."""
-    name = os.path.basename(path)
-    if ".json" not in name.lower() or _QRELS_NAME.search(name) or not _OTHER_NAME.fullmatch(name):
-        return False
-    own = _documents(path)
-    return bool(own) and any(not own.isdisjoint(_documents(run)) for run in runs[:_NEIGHBOURS])
-
-
-def _documents(path: str) -> set[str]:
-    try:
-        return set(load_run(path).docs.tolist())
-    except InputError:
-        return set()
 
 
 def _kind(path: str) -> str | None:

@@ -139,7 +139,8 @@ class Rows:
             return f"{what} is empty" if cell in (None, "") else f"{what} {cause}: {shown(str(cell))}"
 
         try:
-            values = to_numbers(column, self.decimal, self.table and partial(self.table.mark, name, self.decimal))
+            whole_mark = None if self.table is None else partial(self.table.mark, name, self.decimal)
+            values = to_numbers(column, self.decimal, whole_mark)
         except NumeralError as error:
             self._refuse(error.is_wrong, partial(cause_of, cause=str(error)))
             return np.empty(0)

@@ -28,8 +28,8 @@ def open_table(
     """Look at the start of a file, or at a data frame, a dict of columns or a list of records.
 
     `expect` holds names that the header may have, which tell it from the titles above it. With `header=False` the
-    columns of a CSV file are called "1", "2" and so on. With None they are if the first row has none of the expected
-    names and does not put words above numbers. `name` stands in messages for a table that is not a file.
+    columns of a CSV file are called "1", "2" and so on. With None they are unless the first row shows itself to be a
+    header, by the rules in `header.py`. `name` stands in messages for a table that is not a file.
     `encoding` is that of a text file that is not UTF-8 or UTF-16.
     """
     if not isinstance(source, str | os.PathLike | InputFile):

@@ -1,29 +1,31 @@
 """Rows for a classifier: a label, and a text or a vector."""
 
 import re
+import shlex
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from evalkit.core.arrays import Floats
+from evalkit.core.arrow_buffers import is_empty
 from evalkit.core.errors import InputError, counted, samples, shown
-from evalkit.inputs.cell_kinds import are_numbers, first_cells, mostly
+from evalkit.inputs.numbers import count_kinds, ungrouped
 from evalkit.inputs.roles import find_column, key, named_column, names_an_id, usual_names
 from evalkit.inputs.table_reader import Rows
 from evalkit.learning.labelled_sources import open_rows
 
-_NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
-_VECTOR = re.compile(rf"[(\[]?\s*{_NUMBER}((\s*[,;]\s*|\s+){_NUMBER})+\s*[)\]]?")
-_SPACED = re.compile(r"\S+\s.*", re.DOTALL)
+_NUMBER = ungrouped(".")
+_VECTOR = rf"(?i)^[(\[]?\s*{_NUMBER}((\s*[,;]\s*|\s+){_NUMBER})+\s*[)\]]?$"
+_WHOLE = r"^\d+$"
 _NO_LABEL = ("", "?")
 # How R, pandas and databases write a missing value. In the training rows these are classes like any other.
 _MISSING = {"NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "None"}
 _INDEX_NAMES = set(map(key, ("index", "idx", "row", "row_id", "row_number", "level_0", "__index_level_0__")))
-_RESTATING_ROWS, _COUNTING_ROWS = 50, 10
+# In fewer rows, a feature may well count up.
+_COUNTING_ROWS = 10
 
 
 class Labelled(NamedTuple):
@@ -51,7 +53,12 @@ def read_training(source: Any, label: str | None = None, columns: Sequence[str] 
     rows, has_header = open_rows(source, "the training rows", [label, *(columns or ())])
     id_column = _id_column(rows)
     names = [name for name in rows.names if name != id_column and not _is_serial(rows, name, has_header)]
-    label = named_column(rows.names, label, rows.name) if label else _label_column(rows, names, has_header)
+    if label:
+        label = named_column(rows.names, label, rows.name)
+    else:
+        label = _label_column(rows, names, has_header)
+        if not has_header:
+            _refuse_possible_header(rows, label)
     others = [name for name in names if name != label]
     notices = []
     ids = [name for name in rows.names if name not in (*names, label) and (names_an_id(name) or not has_header)]
@@ -142,8 +149,7 @@ def _is_own_id(rows: Rows, name: str) -> bool:
     """Whether a column such as `sample_id` tells all rows apart, and holds no measurement."""
     if not names_an_id(name) or _is_list(rows, name) or _distinct(rows, name) < len(rows):
         return False
-    cells = first_cells(rows, name)
-    return not are_numbers(cells) or all(map(str.isdecimal, cells))
+    return not _mostly_numbers(rows, name) or _share(rows, name, _WHOLE) == 1
 
 
 def _is_serial(rows: Rows, name: str, has_header: bool) -> bool:
@@ -152,22 +158,25 @@ def _is_serial(rows: Rows, name: str, has_header: bool) -> bool:
         return name == "1" and len(rows.names) > 2 and len(rows) >= _COUNTING_ROWS and _counts_up(rows, name)
     if name.startswith("Unnamed: ") or _is_own_id(rows, name):
         return True
-    is_index = key(name) in _INDEX_NAMES and all(map(str.isdecimal, first_cells(rows, name)))
+    is_index = key(name) in _INDEX_NAMES and _share(rows, name, _WHOLE) == 1
     return is_index and _distinct(rows, name) == len(rows)
 
 
 def _counts_up(rows: Rows, name: str) -> bool:
-    cells = first_cells(rows, name)
-    return all(map(str.isdecimal, cells)) and all(int(high) == int(low) + 1 for low, high in pairwise(cells))
+    """Whether most rows have the whole number after that of the row above. Some may have been deleted."""
+    if _share(rows, name, _WHOLE) < 1:
+        return False
+    steps = np.diff(rows.numbers(name, allow_missing=True))
+    return bool(2 * np.count_nonzero(steps != 1) < max(len(steps), 1))
 
 
 def _restates(rows: Rows, name: str, label: str) -> bool:
     """Whether a column is the label in other words, as `label_id` is. A real feature may match the classes too."""
     is_named_so = any(len(word) > 2 and word in key(name) for word in ("label", "class", "target", key(label)))
-    if _is_list(rows, name) or not (is_named_so or (len(rows) >= _RESTATING_ROWS and not _is_numeric(rows, name))):
+    if _is_list(rows, name) or (not is_named_so and _is_numeric(rows, name)):
         return False
     classes = _distinct(rows, label)
-    if len(set(first_cells(rows, name))) > classes or _distinct(rows, name) != classes or classes == len(rows):
+    if _distinct(rows, name) != classes or classes == len(rows):
         return False
     cells = (rows.text(each, allow_empty=True).to_pylist() for each in (name, label))
     return len(set(zip(*cells, strict=True))) == classes
@@ -192,12 +201,21 @@ def _label_column(rows: Rows, names: Sequence[str], has_header: bool) -> str:
     words = [name for name in names if not _is_numeric(rows, name)]
     if len(names) == 2:
         # Labels are shorter than the texts or vectors that they label.
-        shorter, longer = sorted(names, key=lambda name: np.mean([0, *map(len, first_cells(rows, name))]))
-        if len(words) == 2 or _is_vector(rows, longer) or mostly(_SPACED, first_cells(rows, longer)):
+        shorter, longer = sorted(names, key=lambda name: _length(rows, name))
+        if len(words) == 2 or _is_vector(rows, longer) or _share(rows, longer, r"\S\s") > 0.5:
             return shorter
     if len(words) == 1:
         return words[0]
     raise InputError(f"{rows.name}: cannot tell which of {samples(names, 8)} is the label; name it with --label")
+
+
+def _refuse_possible_header(rows: Rows, label: str) -> None:
+    """A first row with no digit, and a label that no other row has, may name the columns in unusual words."""
+    first = {name: rows.column(name)[0].as_py() for name in rows.names}
+    counts = Counter(rows.text(label, allow_empty=True).to_pylist())
+    if counts[first[label]] == 1 < max(counts.values()) and not re.search(r"\d", "".join(first.values())):
+        fix = f"if it is a header, give --label {shlex.quote(first[label])}; if it is data, --label {label}"
+        raise rows.error(0, f"no other row has the label {shown(first[label])}; {fix}")
 
 
 def _labels(rows: Rows, column: str) -> list[str | None]:
@@ -216,14 +234,34 @@ def _is_list(rows: Rows, name: str) -> bool:
 
 def _is_vector(rows: Rows, name: str) -> bool:
     """Whether one cell holds a whole vector: a list, or numbers with spaces, brackets or several commas."""
-    if _is_list(rows, name):
-        return True
-    cells = first_cells(rows, name)
-    return mostly(_VECTOR, cells) and not are_numbers(cells)
+    return _is_list(rows, name) or (_share(rows, name, _VECTOR) > 0.5 and not _mostly_numbers(rows, name))
 
 
 def _is_numeric(rows: Rows, name: str) -> bool:
-    return _is_vector(rows, name) or are_numbers(first_cells(rows, name))
+    return _mostly_numbers(rows, name) or _is_vector(rows, name)
+
+
+def _mostly_numbers(rows: Rows, name: str) -> bool:
+    """Most cells decide, so that a slip is refused and does not make text of the column."""
+    numbers, words = count_kinds(rows.column(name))
+    return numbers > words
+
+
+def _share(rows: Rows, name: str, pattern: str) -> float:
+    """The share of a column's filled cells in which the pattern is found."""
+    import pyarrow.compute as pc
+
+    if _is_list(rows, name):
+        return 0
+    cells = pc.replace_substring(rows.text(name, allow_empty=True), "\u2212", "-")
+    filled = np.count_nonzero(~is_empty(cells))
+    return float(np.count_nonzero(pc.match_substring_regex(cells, pattern)) / max(filled, 1))
+
+
+def _length(rows: Rows, name: str) -> float:
+    import pyarrow.compute as pc
+
+    return np.inf if _is_list(rows, name) else pc.sum(pc.utf8_length(rows.text(name, allow_empty=True))).as_py()
 
 
 def _texts(rows: Rows, names: Sequence[str]) -> Any:

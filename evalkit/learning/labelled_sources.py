@@ -1,21 +1,24 @@
-"""Whatever holds a classifier's rows, as a table. Labels are words too, so telling a header takes more than names."""
+"""Whatever holds a classifier's rows, as a table."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from evalkit.core.errors import InputError
-from evalkit.inputs.cell_kinds import are_numbers
 from evalkit.inputs.files import InputFile
 from evalkit.inputs.letor_files import is_letor
 from evalkit.inputs.roles import key, usual_names
-from evalkit.inputs.table_reader import InputTable, Rows, open_table
+from evalkit.inputs.table_reader import Rows, open_table
+
+# `relevant` is more often a label than the name of their column.
+_HEADER_NAMES = set(usual_names("label", "id", "title", "text")) - {"relevant"}
+_HEADER_NAMES |= {"sentiment", "intent", "review", "sentence", "tweet"}
 
 
 def open_rows(
-    source: Any, name: str, expected: Sequence[str | None], labels: set[str | None] | None = None
+    source: Any, name: str, expected: Sequence[str | None], labels: Iterable[str | None] = ()
 ) -> tuple[Rows, bool]:
     """The rows, and whether they have a header. A word among the known `labels` is not a column's name."""
     if isinstance(source, tuple) and len(source) == 2 and not isinstance(source[0], str):
@@ -27,39 +30,9 @@ def open_rows(
         source = InputFile(source)
     if isinstance(source, InputFile) and is_letor(source):
         raise InputError(f"{source.name} has SVMlight rows, which are for `evalkit train`; classify takes a table")
-    usual = set(usual_names("label", "id", "title", "text")) - {key(label or "") for label in labels or ()}
-    expect = [*usual, *filter(None, expected)]
-    sheet = open_table(source, expect=expect, header=None, name=name)
-    if sheet.has_header and not _is_data(sheet):
-        return sheet.read(), True
-    if not sheet.has_header and not _starts_with_names(rows := sheet.read(), expect, is_training=labels is None):
-        return rows, False
-    return open_table(source, header=not sheet.has_header, name=name).read(), not sheet.has_header
-
-
-def _is_data(sheet: InputTable) -> bool:
-    """Whether what was taken for the header is a row whose label is a word such as `relevant` or `title`."""
-    below = [row for row in sheet.sample if list(row) != sheet.names]
-    repeated = {name for row in below for name, cell in zip(sheet.names, row, strict=False) if name == cell}
-    recurs = any(name and not are_numbers([name]) for name in repeated)
-    is_known = sum(key(name) in usual_names("label", "id", "title", "text") for name in sheet.names) > 1
-    is_wordy = len(sheet.names) == 2 and any(len(name.split()) > 3 for name in sheet.names)
-    return bool(below) and not is_known and (recurs or is_wordy)
-
-
-def _starts_with_names(rows: Rows, expected: list[str], *, is_training: bool) -> bool:
-    """Whether the first row is a header such as `0,1,2,label`, or `review,sentiment` above longer texts."""
-    for name in rows.names[0], rows.names[-1]:
-        first, *below = rows.text(name, allow_empty=True).to_pylist()
-        if key(first) in map(key, expected) and not are_numbers([first]) and below and first not in below:
-            return True
-    if not is_training or len(rows) < 3:
-        return False
-    columns = [rows.text(name, allow_empty=True).to_pylist() for name in rows.names[:8]]
-    words = max(len(column[0].split()) for column in columns)
-    if words > 2 or any(column[0] in column[1:] for column in columns):
-        return False
-    return any(np.median([len(cell.split()) for cell in column[1:100]]) > words for column in columns)
+    usual = set(map(key, _HEADER_NAMES)) - {key(label or "") for label in labels}
+    sheet = open_table(source, expect=[*usual, *filter(None, expected)], header=None, name=name)
+    return sheet.read(), sheet.has_header
 
 
 def _is_bare_list(source: Any) -> bool:

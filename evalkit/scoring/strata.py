@@ -56,7 +56,7 @@ def _name(source: Any, default: str) -> str:
 def _groups(source: Any, places: dict[str, int], notices: list[str]) -> dict[str, Ints]:
     from evalkit.inputs.query_tables import read_groups
 
-    listed, name = read_groups(source, places), _name(source, "groups")
+    listed, name = read_groups(source), _name(source, "groups")
     found = {group: np.fromiter(map(places.get, members, repeat(-1)), np.int64) for group, members in listed.items()}
     if not any(map(len, found.values())) or any((members < 0).any() for members in found.values()):
         _check_overlap([query for members in listed.values() for query in members], places, name, notices)
@@ -80,7 +80,7 @@ def _weights(source: Any, places: dict[str, int], notices: list[str]) -> Floats:
     if isinstance(source, np.ndarray | list | tuple) and not any(hasattr(item, "items") for item in source[:1]):
         weights = shares_of(source, len(places))
     else:
-        listed = read_weights(source, places)
+        listed = read_weights(source)
         _check_overlap(list(listed), places, name, notices)
         if missing := [query for query in places if query not in listed]:
             raise InputError(

@@ -142,6 +142,26 @@ def test_a_label_that_is_also_a_columns_name_starts_no_header(write):
     assert evalkit.classify(path, lone).labels == ["not", "relevant"]
 
 
+@pytest.mark.parametrize(("label", "first"), [("Stimmung", []), ("2", ["Stimmung"])])
+def test_a_first_row_that_could_be_a_header_is_refused_until_the_label_is_named(write, label, first):
+    path = write("rows.csv", "Satz,Stimmung\ngood and fine,pos\nbad and poor,neg\nso very good,pos\n")
+    with pytest.raises(evalkit.InputError, match=rf"line 1: .*--label {label}"):
+        evalkit.classify(path, path)
+    assert evalkit.classify(path, path, label=label).labels == [*first, "pos", "neg", "pos"]
+
+
+def test_a_number_given_as_a_column_is_no_name(write):
+    path = write("rows.csv", "1,2,3\n5,6,4\n1,1,3\n")
+    assert evalkit.classify(path, path, label="3", columns=["1", "2"]).labels == ["3", "4", "3"]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_every_row_has_a_say_in_the_kind_of_a_column(order):
+    texts, labels = ["404"] * 150 + ["page not found"] * 200, ["code"] * 150 + ["words"] * 200
+    result = evalkit.classify({"entry": texts[::order], "label": labels[::order]}, ["not found", "404"])
+    assert result.predictions["svm"] == ["words", "code"]
+
+
 def test_a_label_is_one_class_however_it_is_typed():
     result = evalkit.classify(([[0], [1], [2], [9]], ["Spam", "spam", "spam", "ham"]), ([[0.1], [8]], ["spam.", "HAM"]))
     assert result.predictions["svm"] == result.labels == ["spam", "ham"]

@@ -65,6 +65,11 @@ def test_row_numbers_in_a_file_with_no_header_are_not_learnt_from(write):
     assert evalkit.classify(train, write("new.csv", "60,9\n61,1\n"), "tree").predictions["tree"] == ["pos", "neg"]
 
 
+def test_row_numbers_with_gaps_are_not_learnt_from(write):
+    rows = write("rows.csv", USELESS.drop([2, 3, 40, 41]).to_csv(header=False))
+    assert evalkit.classify(rows, rows, "tree").accuracy == 0.5
+
+
 @pytest.mark.parametrize("missing", ["NA", "NULL", "nan"])
 def test_a_missing_test_label_is_no_mistake(write, missing):
     train, test = write("train.csv", "x,label\n1,a\n9,b\n"), write("test.csv", f"x,label\n2,a\n8,b\n3,{missing}\n")

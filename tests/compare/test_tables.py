@@ -58,6 +58,8 @@ def test_matrices_in_memory(write):
         ("qid,a\n1,0.1\n2,0.5\n", "at least 2 systems"),
         ("Nr,a\n1,0.1\n2,0.5\n3,0.2\n", "at least 2 systems"),
         ("x,a,b\n1,5,7\n2,6,3\n", "could be query ids or a system"),
+        ("x,a,b\n1,5,7\noops,6,3\n4,2,2\n", "could be query ids or a system"),
+        ("Nr,Lauf,Wert\n7,a,0.1\n7,b,0.2\n8,a,0.3\n8,b,0.4\n", "line 3: query 7 comes twice"),
         ("0.9,1.2\n0.1,0.2\n0.5,0.25\n", "first row must name"),
         ("q1,0.9,1\nq2,0.1,0.2\nq3,0.5,0.25\n", "first row must name"),
         ("qid,system,value\n1,a,0.1\n1,b,0.2\n", "one row per query and a column per system"),
@@ -66,6 +68,22 @@ def test_matrices_in_memory(write):
 def test_matrix_refusals(write, text, message):
     with pytest.raises(InputError, match=message):
         read_score_matrix(write("scores.csv", text))
+
+
+@pytest.mark.parametrize(
+    ("refused", "hint", "mended", "systems"),
+    [
+        ("x,a,b\n1,5,7\n2,6,3\n", "call it query_id", "query_id,a,b\n1,5,7\n2,6,3\n", "ab"),
+        ("x,a,b\n1,5,7\n2,6,3\n", "add a column of ids", "x,a,b,query_id\n1,5,7,1\n2,6,3,2\n", "xab"),
+        (",1,2,3\nx,.1,.5,1\ny,.2,.3,0\n", "a row per query", ",x,y\n1,.1,.2\n2,.5,.3\n3,1,0\n", "xy"),
+        (",1,2,3\nx,.1,.5,1\ny,.2,.3,0\n", "queries query_id", "query_id,1,2,3\nx,.1,.5,1\ny,.2,.3,0\n", "123"),
+        ("q1,.9,1\nq2,.1,.2\n", "as in query_id,", "query_id,a,b\nq1,.9,1\nq2,.1,.2\n", "ab"),
+    ],
+)
+def test_the_hints_for_a_matrix_work(write, refused, hint, mended, systems):
+    with pytest.raises(InputError, match=hint):
+        read_score_matrix(write("scores.csv", refused))
+    assert read_score_matrix(write("mended.csv", mended)).systems == list(systems)
 
 
 def test_urbano_matrix_from_the_command(cli):
@@ -83,9 +101,26 @@ def test_urbano_matrix_from_the_command(cli):
         "id,query,kind\nq1,tent,keyword\nq2,why,question\nq3,map,keyword\n",
     ],
 )
-@pytest.mark.parametrize("known", [["q1", "q2", "q3"], ["q1", "q3"]])
-def test_group_layouts(write, text, known):
-    assert read_groups(write("groups.txt", text), known) == {"keyword": ["q1", "q3"], "question": ["q2"]}
+def test_group_layouts(write, text):
+    assert read_groups(write("groups.txt", text)) == {"keyword": ["q1", "q3"], "question": ["q2"]}
+
+
+def test_a_group_may_be_called_what_a_column_often_is(write):
+    assert read_groups(write("groups.txt", "q1\tquestion\nq2\tother\n")) == {"question": ["q1"], "other": ["q2"]}
+
+
+@pytest.mark.parametrize(
+    ("read", "refused", "hint", "header", "expected"),
+    [
+        (read_weights, "q1,3,9\n", "such as query_id and weight", "query_id,words,weight\n", {"q1": 9}),
+        (read_weights, "qid,words,hits\nq1,3,9\n", "call one weight", "qid,words,weight\n", {"q1": 9}),
+        (read_groups, "qid,count,traffic\nq1,3,9\n", "call one group", "qid,group,traffic\n", {"3": ["q1"]}),
+    ],
+)
+def test_the_hints_for_groups_and_weights_work(write, read, refused, hint, header, expected):
+    with pytest.raises(InputError, match=hint):
+        read(write("refused.csv", refused))
+    assert read(write("mended.csv", header + "q1,3,9\n")) == expected
 
 
 def test_several_groupings(write):

@@ -215,6 +215,31 @@ def test_a_file_without_a_header_keeps_its_first_row_and_its_quotes():
     assert sheet.read().text("2").to_pylist() == ['"Yes, he said', 'six feet 2"']
 
 
+@pytest.mark.parametrize(
+    ("text", "has_header"),
+    [
+        ("query,label\nquery,label\n", True),
+        ("query,kind\ntent,head\n", True),
+        ("Anfrage,Zahl\ntent,\nmap,3\n", True),
+        ("0,1,label\n0,1,a\n", True),
+        ("query,smoker,age\ntent,smoker,30\n", True),
+        ("tent,head\nmap,tail\n", False),
+        ("query,3\nmap,2\n", False),
+        ("q1,label\nq2,head\n", False),
+        ("tent,label\nmap,head\nstove,label\n", False),
+        ("q1,n/a\nq2,0.5\n", False),
+    ],
+)
+def test_an_optional_header(text, has_header):
+    assert open_table(file(text), expect=["query", "label"], header=None).has_header == has_header
+
+
+@pytest.mark.parametrize("above", ["q1,a\nq2,b\n", "7,a\n"])
+def test_rows_above_a_header_of_two_names_are_no_titles(above):
+    with pytest.raises(InputError, match="line 1 looks like data"):
+        open_table(file(f"{above}query,label\n{above}"), expect=["query", "label"], header=None)
+
+
 def test_a_very_long_text_does_not_hide_the_separator():
     text = "many words, " * 50_000 + "end"
     assert open_table(file(f"d1\t{text}\nd2\tshort\n"), header=None).read().text("2").to_pylist() == [text, "short"]

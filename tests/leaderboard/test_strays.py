@@ -88,12 +88,12 @@ def test_a_folder_with_no_run_is_refused(write, track):
 
 
 @pytest.mark.parametrize("name", ["metadata", "config", "queries"])
-def test_a_json_run_is_ranked_whatever_its_name(write, track, name):
-    write(f"runs/{name}.json", json.dumps(RUNS["good"]))
-    write("runs/manifest.json", json.dumps({"bm25": {"k1": 0.9, "b": 0.4}}))
-    write("runs/qrels.json", json.dumps({"q1": {"hit": 1}}))
-    board = evalkit.leaderboard(*track)
-    assert ({row["run"] for row in board.rows}, board.failures) == ({*RUNS, name}, [])
+def test_json_with_the_name_of_something_else_is_ranked_only_if_named(write, track, name):
+    run = write(f"runs/{name}.json", json.dumps(RUNS["good"]))
+    assert f"left out as not runs: {name}.json" in evalkit.leaderboard(*track).notices
+    board = evalkit.leaderboard([track[0], run], track[1])
+    assert {row["run"] for row in board.rows} == {*RUNS, name}
+    assert not any("left out" in notice for notice in board.notices)
 
 
 def test_a_link_does_not_hide_the_run_that_it_points_to(track):
