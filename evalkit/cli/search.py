@@ -7,17 +7,19 @@ RUN.residual.qrels. Score the run against those.
 import argparse
 
 from evalkit.cli._collection import add_collection, indexing_options, open_collection
-from evalkit.cli._common import add_output, given, print_notices
+from evalkit.cli._common import add_options, add_output, given, print_notices
 from evalkit.core.errors import InputError
+from evalkit.core.options import among
+from evalkit.retrieval.options import FeedbackSettings, RankerSettings, SumSettings
 
 GROUP = "Build baselines"
 EXAMPLES = """
 evalkit search vaswani --ranker bm25 --out bm25.run
 evalkit search documents.jsonl --queries queries.tsv --ranker rocchio-prf --out prf.run
+evalkit search documents.trec.gz --queries topics.301-350 --query-field title+description --out td.run
 evalkit search cranfield --ranker rocchio-prf --feedback seen.qrels --out feedback.run
 evalkit search my-folder --ranker weighted-sum --weights cosine=1,density=0.2 --threshold 0.3 --out sum.run
 """
-_SETTINGS = ("k1", "b", "base", "alpha", "beta", "gamma", "feedback_docs", "feedback_terms", "weights", "threshold")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -29,15 +31,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_collection(parser)
     add = parser.add_argument_group("feedback").add_argument
     add("--feedback", metavar="QRELS", help="judgments of documents that the user has seen")
-    add("--feedback-docs", type=int, metavar="N", help="use each query's first N (default: 10, or all of --feedback)")
-    add("--feedback-terms", type=int, metavar="N", help="how many terms to add to a query (default: 20)")
-    add("--base", metavar="NAME", help="what rocchio-prf ranks with: bm25 (default) or tfidf")
-    add("--alpha", type=float, help="the weight of the query (default: 1)")
-    add("--beta", type=float, help="the weight of the relevant documents (default: 0.75)")
-    add("--gamma", type=float, help="the weight against the others (default: 0.15)")
-    add = parser.add_argument_group("weighted-sum").add_argument
-    add("--weights", metavar="NAME=W,...", help="the weights of the features that `evalkit features` writes")
-    add("--threshold", type=float, metavar="T", help="keep only the documents that score more")
+    add_options(add, FeedbackSettings)
+    add_options(parser.add_argument_group("weighted-sum").add_argument, SumSettings)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -53,7 +48,7 @@ def run(args: argparse.Namespace) -> None:
         if args.out == "-":
             raise InputError("with --feedback, name a file for the run: the residual qrels are written beside it")
         check_output(residual_path, **output)
-    options = given(args, "depth", "feedback", *_SETTINGS) | indexing_options(args)
+    options = given(args, "depth", "feedback") | among(RankerSettings, vars(args)) | indexing_options(args)
     found = search(collection, args.ranker, **options)
     write_run(found, args.out, tag=found.name, **output)
     if found.residual_qrels is not None:

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from evalkit.core.errors import InputError, samples, shown
+from evalkit.core.options import hint
 
 _FILE_NAMES = {
     "documents": "corpus|documents|docs|collection",
@@ -11,7 +12,7 @@ _FILE_NAMES = {
     "qrels": "qrels|judgments",
     "links": "links",
 }
-_SUFFIXES = r"(\.(jsonl|ndjson|json|tsv|csv|txt|parquet))?(\.(gz|bz2|xz|zst))?"
+_SUFFIXES = r"(\.(jsonl|ndjson|json|tsv|csv|txt|parquet|xml|sgml?|trec|trectext|trecweb))?(\.(gz|bz2|xz|zst))?"
 
 
 def find_file(folder: Path, part: str) -> Path | None:
@@ -29,7 +30,9 @@ def find_qrels(folder: Path, split: str | None = None) -> Path | None:
     split = split or ("test" if len(splits) > 1 else splits[0])
     if split not in splits or (qrels := _only_file(folder / "qrels", re.escape(split))) is None:
         choices = samples(splits, 9) or "none"
-        raise InputError(f"{folder}: no qrels/{shown(split)}.tsv; name a file, or --split from {choices}")
+        raise InputError(
+            f"{folder}: no qrels/{shown(split)}.tsv; name a file, or choose {hint('split')} from {choices}"
+        )
     return qrels
 
 

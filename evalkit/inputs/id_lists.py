@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 
 from evalkit.core.errors import InputError
 from evalkit.core.ids import Ids
@@ -10,8 +11,8 @@ from evalkit.inputs.layouts import container_of
 from evalkit.inputs.lines import decoded, line_blocks
 from evalkit.inputs.roles import find_column, key, usual_names
 from evalkit.inputs.table_reader import InputTable, open_table
+from evalkit.inputs.topics import open_topics
 
-_TOPIC = re.compile(r'<num>\s*(?:Number:)?\s*([^\s<]+)|<topic\b[^>]{0,999}?\bnumber="([^"]+)"', re.IGNORECASE)
 # A hashtag is an id.
 _COMMENT = re.compile(r"#(?!\w+$)")
 _PASSAGE_NAMES = ("passage_id", "pid", "passage", "chunk_id", "chunk", "segment_id", "id")
@@ -25,22 +26,19 @@ def read_id_list(path: str | os.PathLike[str] | InputFile, role: str = "query") 
 def read_ids(path: str | os.PathLike[str] | InputFile, role: str) -> Ids:
     """One id to a line, or a table's `query` or `doc` column, or its first. A TREC file of topics serves too."""
     file = as_input_file(path)
-    if file.head().lstrip().startswith(b"<") and role == "query":
-        text = "".join(decoded(block, file.name, line) for block, line in line_blocks(file))
-        if found := _TOPIC.findall(text):
-            return Ids.from_strings([old or new for old, new in found])
+    if role == "query" and (topics := open_topics(file, may_be_ids=True)):
+        return _column(topics, "id")
     names = usual_names(role, "id")
     sheet = open_table(file, expect=names, header=None)
-    is_named = not set(map(key, names)).isdisjoint(map(key, sheet.names))
-    if is_named or container_of(file) != "text":
-        column = find_column(sheet.names, role, sheet.name) or find_column(sheet.names, "id", sheet.name)
-        if column is None:
-            raise InputError(f"{sheet.name}: has no {role} column; call one {names[0]}")
+    if column := find_column(sheet.names, role, sheet.name) or find_column(sheet.names, "id", sheet.name):
         return _column(sheet, column)
+    if container_of(file) != "text":
+        raise InputError(f"{sheet.name}: has no {role} column; call one {names[0]}")
     # Ids may hold spaces and commas, so only a tab ends one, unless every line has the same number of columns.
-    is_even = len(sheet.sample) > 1 and {len(row) for row in sheet.sample} == {len(sheet.names)} != {1}
-    if is_even and (len(sheet.names) >= 4 or sheet.separator != " "):
-        return _column(open_table(file, header=False), "1")
+    if len(sheet.names) >= (4 if sheet.separator == " " else 2):
+        with suppress(InputError):
+            if len(ids := _column(open_table(file, header=False), "1")) > 1:
+                return ids
     return Ids.concatenate([_first_cells(decoded(block, file.name, line)) for block, line in line_blocks(file)])
 
 

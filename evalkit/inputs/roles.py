@@ -76,7 +76,7 @@ ROLES: dict[str, tuple[str, ...]] = {
         "question",
     ),
     # The id of a table that has none of those, if it is the first column.
-    "first_id": ("name url file filename path isbn doi sku slug",),
+    "first_id": ("name url file filename path isbn doi sku slug movie_id",),
     "source": ("source source_id src from from_id citing",),
     "target": ("target target_id dst dest destination to to_id cited",),
     "label": ("label", "class", "target", "category relevant relevance rel"),

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -24,6 +24,7 @@ from evalkit.learning.registry import make_ranker
 from evalkit.retrieval.features import CANDIDATES, feature_rows
 from evalkit.retrieval.indexing import Task, open_task, split_options
 from evalkit.retrieval.models import BM25, K1, B
+from evalkit.retrieval.options import TaskOptions
 from evalkit.retrieval.searching import DEPTH, rank
 from evalkit.runs.write import write_run
 from evalkit.scoring.evaluator import Evaluator
@@ -69,7 +70,7 @@ def baselines(
     b: float = B,
     out: PathLike | None = None,
     force: bool = False,
-    **options: Any,
+    **options: Unpack[TaskOptions],
 ) -> Baselines:
     """Rank a collection's judged queries with each baseline, and score the runs against the collection's qrels.
 

@@ -1,6 +1,6 @@
 """Features of (query, document) pairs, for learning to rank."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from evalkit.core.arrays import Bools, Floats, Ints
 from evalkit.core.errors import InputError, counted, require_count, samples
 from evalkit.core.feature_rows import FeatureRows
 from evalkit.core.id_index import IdIndex
+from evalkit.core.options import hint
 from evalkit.core.parallel import map_ahead
 from evalkit.core.progress import progress
 from evalkit.core.run import Run
@@ -18,6 +19,7 @@ from evalkit.retrieval.indexing import Task, open_task, split_options
 from evalkit.retrieval.links import link_scores
 from evalkit.retrieval.matches import Matches, find_matches, smallest_windows
 from evalkit.retrieval.models import BM25, K1, B, Cosine, TermModel
+from evalkit.retrieval.options import TaskOptions
 from evalkit.retrieval.top import best_documents
 from evalkit.scoring.order import ranked
 
@@ -26,7 +28,13 @@ _WORDS_AT_ONCE = 1 << 19
 
 
 def features(
-    collection: Any, *, candidates: Any = None, depth: int = CANDIDATES, k1: float = K1, b: float = B, **options: Any
+    collection: Any,
+    *,
+    candidates: Any = None,
+    depth: int = CANDIDATES,
+    k1: float = K1,
+    b: float = B,
+    **options: Unpack[TaskOptions],
 ) -> FeatureRows:
     """A row of features for each query's candidates, graded by the collection's qrels. An unjudged one has grade 0.
 
@@ -40,7 +48,7 @@ def features(
     """
     require_count("the depth", depth)
     found, index_options = split_options(collection, options)
-    given = None if candidates is None else ranked(load_run(candidates, **found.reading.options()), depth=depth)
+    given = None if candidates is None else ranked(load_run(candidates, **found.reading.options("run")), depth=depth)
     task = open_task(found, index_options)
     task.require_relevant_documents()
     bm25 = BM25(task.index.postings, k1, b)
@@ -49,7 +57,7 @@ def features(
         given = task.ranking(best_documents(bm25, task.counts, depths), depth)
     rows = feature_rows(task, task.finished(given), bm25)
     if task.qrels is None:
-        rows.notices.append(f"{task.collection.name} has no qrels, so every grade is 0; give them with --qrels")
+        rows.notices.append(f"{task.collection.name} has no qrels, so every grade is 0; give them with {hint('qrels')}")
     elif unjudged := len(rows.queries) - len(IdIndex(task.qrels.queries).match(rows.queries)[0]):
         rows.notices.append(f"{counted(unjudged, 'query has', 'queries have')} no judgments, and so only grade 0")
     return rows

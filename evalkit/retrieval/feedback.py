@@ -10,15 +10,19 @@ from evalkit.core import segments
 from evalkit.core.arrays import Array, Bools, Floats, Ints
 from evalkit.core.errors import InputError
 from evalkit.core.id_index import IdIndex
+from evalkit.core.options import defaults
 from evalkit.core.parallel import map_ahead
 from evalkit.core.qrels import Qrels
 from evalkit.core.run import Run
 from evalkit.retrieval.index import Index
 from evalkit.retrieval.indexing import Task
 from evalkit.retrieval.models import Cosine
+from evalkit.retrieval.options import FeedbackSettings
 from evalkit.retrieval.postings import Vectors
 
 _DOCUMENTS_AT_ONCE = 1 << 12
+
+_DEFAULTS = defaults(FeedbackSettings)
 
 
 class Seen(NamedTuple):
@@ -36,10 +40,10 @@ class Seen(NamedTuple):
 class Rocchio:
     """alpha x query + beta x the relevant documents' mean - gamma x the others' mean, all as unit vectors."""
 
-    alpha: float = 1.0
-    beta: float = 0.75
-    gamma: float = 0.15
-    terms: int = 20
+    alpha: float = _DEFAULTS["alpha"]
+    beta: float = _DEFAULTS["beta"]
+    gamma: float = _DEFAULTS["gamma"]
+    terms: int = _DEFAULTS["feedback_terms"]
 
     def __post_init__(self) -> None:
         if not all(0 <= weight < math.inf for weight in (self.alpha, self.beta, self.gamma, self.terms)):

@@ -107,7 +107,7 @@ def index_documents(documents: Documents, analyzer: Analyzer) -> Index:
     fields = tuple(compress(documents.fields, is_used))
     words = Tokens(_drained(terms), segments.offsets_of(sizes[:, is_used].ravel()))
     postings = invert(Tokens(words.terms, words.offsets[:: len(fields)]), len(known))
-    numbers, notices = documents.numbers(), documents.notices
+    numbers, notices = documents.numbers, documents.notices
     if empty := int(np.count_nonzero(postings.lengths == 0)):
         notices.append(f"{name}: {counted(empty, 'document has', 'documents have')} no word to index")
     return Index(name, analyzer, fields, ids, known, words, postings, numbers, notices)

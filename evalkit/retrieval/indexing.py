@@ -2,15 +2,16 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from evalkit.core.arrays import Ints
 from evalkit.core.errors import InputError, counted, samples
 from evalkit.core.ids import Ids
+from evalkit.core.options import among, checked
 from evalkit.core.qrels import Qrels
 from evalkit.core.run import Run
 from evalkit.inputs.files import as_input_file, in_encoding
@@ -21,33 +22,23 @@ from evalkit.retrieval.collections.documents import Documents
 from evalkit.retrieval.hits import Hits
 from evalkit.retrieval.index import Index, index_documents
 from evalkit.retrieval.index_file import is_index_file, load_index
+from evalkit.retrieval.options import CollectionOptions, Indexing, IndexOptions, TaskOptions
 from evalkit.retrieval.postings import Vectors
 from evalkit.scoring.order import ranked
 
-_INDEX_OPTIONS = ("fields", "language", "stopwords", "min_length")
 
-
-def build_index(
-    collection: Any,
-    *,
-    fields: Sequence[str] | None = None,
-    language: str | None = None,
-    stopwords: Iterable[str] | os.PathLike[str] | None = None,
-    min_length: int | None = None,
-) -> Index:
+def build_index(collection: Any, **options: Unpack[IndexOptions]) -> Index:
     """Index a collection's documents, to search them many times or to save the index.
 
     Args:
         collection: Anything that `evalkit.load_collection` takes. An index is returned as it is.
-        fields: The text fields to index; by default the title and the body.
-        language: Of the Snowball stemmer, by name or two-letter code, or `none`. By default the one that ir_datasets
-            states, or else English.
-        stopwords: A list of words, a file of them, or `none`. English has 33 by default, other languages none.
-        min_length: Shorter words are left out; 2 by default.
+        **options: `fields` is a name or a list of them, and `stopwords` a list of words, a file of them, or `none`.
     """
-    found = load_collection(collection)
+    given = checked(IndexOptions, options)
+    found = load_collection(collection, encoding=given.get("encoding"))
+    fields, language, stopwords, min_length = map(given.get, ("fields", "language", "stopwords", "min_length"))
     if isinstance(found.documents, Index) or is_index_file(found.documents):
-        if any(option is not None for option in (fields, language, stopwords, min_length)):
+        if among(Indexing, given):
             raise InputError("an index keeps the fields, language and words that it was built with; build another")
         return found.documents if isinstance(found.documents, Index) else load_index(found.documents)
     if found.documents is None:
@@ -117,15 +108,15 @@ class Task:
 
 def split_options(source: Any, options: Mapping[str, Any]) -> tuple[Collection, dict[str, Any]]:
     """The collection as the keywords of `load_collection` among these describe it, and those of `build_index`."""
-    parts = {name: value for name, value in options.items() if name not in _INDEX_OPTIONS}
-    return load_collection(source, **parts), {name: options[name] for name in options.keys() - parts.keys()}
+    given = checked(TaskOptions, options)
+    return load_collection(source, **among(CollectionOptions, given)), among(Indexing, given)
 
 
 def open_task(collection: Collection, index_options: Mapping[str, Any]) -> Task:
     """The small parts are read first, to fail early."""
     queries, qrels = collection.read_queries(), collection.judgments
     index = build_index(collection, **index_options)
-    notices = list(index.notices)
+    notices = [*queries.notices, *index.notices]
     if qrels is not None and len(absent := qrels.docs.take((index.find(qrels.docs) < 0) & (qrels.grades > 0))):
         what = counted(len(absent), "relevant judgment is", "relevant judgments are")
         notices.append(f"{qrels.name}: {what} of documents that {index.name} lacks: {samples(absent)}")

@@ -9,9 +9,11 @@ import numpy as np
 from evalkit.core import segments
 from evalkit.core.arrays import Array, Floats, Ints
 from evalkit.core.errors import InputError
+from evalkit.core.options import defaults
+from evalkit.retrieval.options import BM25Settings
 from evalkit.retrieval.postings import Postings, Vectors
 
-K1, B = 1.2, 0.75
+K1, B = (defaults(BM25Settings)[name] for name in ("k1", "b"))
 _BATCH_POSTINGS = 1 << 20
 
 

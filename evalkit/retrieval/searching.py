@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from evalkit.core import segments
 from evalkit.core.errors import InputError, require_choice, require_count
+from evalkit.core.options import among, checked, hint
 from evalkit.core.qrels import Qrels
 from evalkit.core.run import Run
 from evalkit.inputs.load import load_qrels
@@ -15,6 +16,7 @@ from evalkit.retrieval.features import feature_rows
 from evalkit.retrieval.feedback import Rocchio, Seen, all_judged, grades_of, residual_qrels
 from evalkit.retrieval.indexing import Task, open_task, split_options
 from evalkit.retrieval.models import BM25, K1, B, Cosine, TermModel
+from evalkit.retrieval.options import RankerSettings, SearchOptions, TaskOptions
 from evalkit.retrieval.postings import Vectors
 from evalkit.retrieval.top import best_documents
 from evalkit.retrieval.weighted import above, parse_weights, weight_vector
@@ -38,7 +40,7 @@ class SearchRun(Run):
 
 
 def search(
-    collection: Any, ranker: str = "bm25", *, depth: int = DEPTH, feedback: Any = None, **options: Any
+    collection: Any, ranker: str = "bm25", *, depth: int = DEPTH, feedback: Any = None, **options: Unpack[SearchOptions]
 ) -> SearchRun:
     """Rank the documents of a collection for each of its queries. The run is in rank order, and has `.notices`.
 
@@ -54,22 +56,20 @@ def search(
     ranker = ranker.lower().replace("_", "-")
     ranker = {"tf-idf": "tfidf", "rocchio": "rocchio-prf"}.get(ranker, ranker)
     require_choice("ranker", ranker, RANKERS)
-    settings = {name: options.pop(name) for names in RANKERS.values() for name in names if name in options}
-    settings = {name: value for name, value in settings.items() if value is not None}
+    settings = among(RankerSettings, checked(SearchOptions, options))
     for name in settings.keys() - {*RANKERS[ranker], *["feedback_docs"] * (feedback is not None)}:
         raise InputError(f"{ranker} has no setting {name.replace('_', '-')}")
     require_count("the depth", depth)
-    require_count("the number of feedback documents", settings.get("feedback_docs"))
     if ranker == "weighted-sum":
         settings["weights"] = parse_weights(settings.get("weights"))
-    found, index_options = split_options(collection, options)
-    judgments = None if feedback is None else load_qrels(feedback, **found.reading.options())
+    found, index_options = split_options(collection, among(TaskOptions, options))
+    judgments = None if feedback is None else load_qrels(feedback, **found.reading.options("qrels"))
     return rank(open_task(found, index_options), ranker, depth, settings, judgments)
 
 
 def rank(task: Task, ranker: str, depth: int, settings: Mapping[str, Any], judgments: Qrels | None = None) -> SearchRun:
     task = replace(task, notices=list(task.notices))
-    require_choice("base", base := settings.get("base", "tfidf" if ranker == "tfidf" else "bm25"), ("bm25", "tfidf"))
+    base = settings.get("base", "tfidf" if ranker == "tfidf" else "bm25")
     postings = task.index.postings
     model = Cosine(postings) if base == "tfidf" else BM25(postings, settings.get("k1", K1), settings.get("b", B))
     queries, seen, residual = model.query_weights(task.counts), None, None
@@ -111,15 +111,19 @@ def _given_feedback(task: Task, model: TermModel, judgments: Qrels, count: int |
     if count is None and task.qrels is not None and not _covers_a_query(task, residual_qrels(task, task.qrels, seen)):
         count = FEEDBACK_DOCS
         cause = f"{judgments.name} would leave nothing relevant to find"
-        task.notices.append(f"{cause}, so feedback is from each query's first {count} documents (--feedback-docs)")
+        task.notices.append(
+            f"{cause}, so feedback is from each query's first {count} documents ({hint('feedback_docs')})"
+        )
     if count is not None:
         seen = _first_documents(task, model, count, judgments)
     elif task.qrels is None:
-        task.notices.append("there are no residual qrels, since the collection has no qrels; give them with --qrels")
+        task.notices.append(
+            f"there are no residual qrels, since the collection has none; give them with {hint('qrels')}"
+        )
         return seen, None
     residual = residual_qrels(task, judgments if task.qrels is None else task.qrels, seen)
     if not len(residual):
-        raise InputError(f"no relevant document is left to find after the first {count}; lower --feedback-docs")
+        raise InputError(f"no relevant document is left to find after the first {count}; lower {hint('feedback_docs')}")
     return seen, residual
 
 

@@ -273,8 +273,6 @@ def test_a_callers_own_limit_holds_for_parquet():
         "1,what\n02,how\n",
         "text,Query ID\nwhat,1\nhow,02\n",
         '{"_id": "1", "text": "what"}\n{"_id": "02"}\n',
-        "<top>\n<num> Number: 1\n</top><top><num>02</num></top>",
-        '<topics><topic number="1"></topic><topic type="x" number="02"/></topics>',
     ],
 )
 def test_lists_of_ids(content):

@@ -1,10 +1,13 @@
 import gzip
 import json
+from types import SimpleNamespace
 
 import pytest
 
 import evalkit
 from evalkit import InputError
+from evalkit.inputs import lines
+from evalkit.inputs.id_lists import read_id_list
 from tests.retrieval.support import plain_bm25
 
 TEXTS = {"007": "w1 w2 w2", "7": "w2 w3", "x": "w1"}
@@ -17,6 +20,7 @@ DOCUMENT_FILES = {
     '{"_id": 7, "text": "w2 w3", "metadata": {"a": "b"}}\n{"_id": "x", "title": "w1", "text": null}\n',
     "pyserini.jsonl.gz": gzip.compress("\n".join(map(json.dumps, RECORDS)).encode()),
     "marco.tsv": '007\tw1 "w2, w2\n7\tw2, w3\nx\tw1\n',
+    "tabs.tsv": "# a note\n007\tw1, w2\tw2\r\n\r\n7\tw2, w3\r\nx\t\t\tw1,\r\n",
     "three.tsv": "007\tw1\tw2 w2\n7\tw2\tw3\nx\tw1\t\n",
     "excel.csv": '\ufeffExport;;\r\n\r\nDoc ID;Body;URL\r\n007;"w1\nw2; w2";w3\r\n;;\r\n7;w2 w3;w1\r\nx;w1;w2\r\n',
     "unusual.csv": "id,Title,story\n007,w1,w2 w2\n7,w2,w3\nx,w1,\n",
@@ -25,6 +29,8 @@ DOCUMENT_FILES = {
 }
 QUERY_FILES = {
     "plain.tsv": "01\tw1 w2\n",
+    "tabs.tsv": "01\tw1\tw2\n",
+    "uneven.tsv": "2\tw9\n01\tw1\tw2\n",
     "trailing.tsv": "01\tw1 w2\t\n",
     "reversed.tsv": "w1 w2\t01\n",
     "header.csv": "Query ID,Query\n01,w1 w2\n",
@@ -60,8 +66,8 @@ def test_documents_in_memory():
 
 
 def test_a_title_that_only_late_documents_have_is_indexed(write):
-    lines = [json.dumps({"id": number, "text": "filler " * 50}) for number in range(1000)]
-    path = write("docs.jsonl", "\n".join([*lines, '{"id": "late", "title": "unicorn", "text": ""}']))
+    records = [json.dumps({"id": number, "text": "filler " * 50}) for number in range(1000)]
+    path = write("docs.jsonl", "\n".join([*records, '{"id": "late", "title": "unicorn", "text": ""}']))
     assert evalkit.search(path, queries={"q": "unicorn"}).docs.tolist() == ["late"]
 
 
@@ -81,7 +87,7 @@ def test_a_beir_folder_gives_the_queries_of_one_split(write):
     dev = evalkit.search(folder, split="dev")
     assert dev.queries.tolist() == ["2"]
     assert "1 relevant judgment is of documents that" in dev.notices[0]
-    with pytest.raises(InputError, match="--split from dev, test"):
+    with pytest.raises(InputError, match="split= from dev, test"):
         evalkit.search(folder, split="train")
 
 
@@ -93,6 +99,7 @@ def test_a_beir_folder_gives_the_queries_of_one_split(write):
         ('{"id": "a", "text": "cat"}\n{"id": "b", "text": \n', "line 2"),
         ('{"id": "a", "text": ["cat"]}\n', "column text holds list"),
         ("title,text\nCats,cat\n", "no document id column"),
+        ("a\tcat\nb dog\n", "line 2: needs an id and a text"),
         ("id,views\na,3\n", "needs an id and a text"),
         ("id,text\n", "there are no documents"),
         ("id,text\na,the\n", "no word to index"),
@@ -135,8 +142,53 @@ def test_an_id_of_another_name_in_the_first_column(write, header):
 
 
 def test_a_header_in_unusual_words_is_no_document(write):
-    with pytest.raises(InputError, match="no document id column among movie, plot"):
-        evalkit.search(write("documents.csv", "movie,plot\nm1,w1 w2\nm2,w2\n"), queries=QUERIES)
+    rows = "m1,w1 w2\nm2,w2\n"
+    with pytest.raises(InputError, match="line 1: movie may be a document or a header; give the file a header of id"):
+        evalkit.search(write("documents.csv", f"movie,plot\n{rows}"), queries=QUERIES)
+    assert len(evalkit.build_index(write("documents.csv", f"id,text\n{rows}"))) == 2
+    assert len(evalkit.build_index(write("documents.csv", f"id,text\nmovie,plot\n{rows}"))) == 3
+
+
+def test_unnamed_columns_of_queries_can_be_chosen(write):
+    with pytest.raises(InputError, match='choose the text with query_field="2"'):
+        evalkit.search(TEXTS, queries=(commas := write("q.csv", "01,w1 w2,w3\n")))
+    tabs = write("q.tsv", "01\tw1 w2\tw3\n")
+    assert "joins the fields 2, 3" in evalkit.search(TEXTS, queries=tabs).notices[0]
+    for queries in commas, tabs:
+        assert evalkit.search(TEXTS, queries=queries, query_field="2").to_dict() == EXPECTED
+
+
+def test_the_last_row_counts_as_much_as_the_first(write, monkeypatch):
+    monkeypatch.setattr(lines, "BLOCK_BYTES", 500)
+    years = "id,story,year\n" + "".join(f"d{n},w1,{1000 + n}\n" for n in range(300))
+    assert list(evalkit.build_index(write("d.csv", years)).numbers) == ["year"]
+    index = evalkit.build_index(write("d.csv", years + "last,w1,unknown\n"))
+    assert (index.fields, index.numbers) == (("story", "year"), {})
+    queries = "query,question\n" + "".join(f"q{n},w1 w2\n" for n in range(300)) + "w1 w2,w3\n"
+    with pytest.raises(InputError, match="query looks like the text"):
+        evalkit.search(TEXTS, queries=write("q.csv", queries))
+    ids = write("ids", "".join(f"a,{n}\n" for n in range(300)) + "b\n")
+    assert read_id_list(ids)[::300] == ["a,0", "b"]
+
+
+def test_a_dataset_is_indexed_by_its_default_text():
+    from ir_datasets.datasets.clinicaltrials import ClinicalTrialsDoc
+    from ir_datasets.datasets.cord19 import Cord19FullTextDoc, Cord19FullTextSection
+    from ir_datasets.datasets.nyt import NytDoc
+    from ir_datasets.formats import TrecDoc
+
+    def indexed(record, **options):
+        dataset = SimpleNamespace(docs_iter=lambda: [record], docs_cls=lambda: type(record))
+        index = evalkit.build_index(dataset, **options)
+        return index.fields, index.terms.tolist()[1:], list(index.numbers)
+
+    paper = Cord19FullTextDoc("a", "w1", "w9", "2020-03-01", "w2", (Cord19FullTextSection("w3", "w4"),))
+    assert indexed(paper) == (("title", "body"), ["w1", "w2", "w3", "w4"], ["date"])
+    assert indexed(paper, fields=["abstract"])[1] == ["w2"]
+    assert indexed(NytDoc("a", "w1", "w2", "<w9>")) == (("headline", "body"), ["w1", "w2"], [])
+    assert indexed(TrecDoc("a", "w1", "<w9>")) == (("text",), ["w1"], [])
+    # These records have no default text.
+    assert indexed(ClinicalTrialsDoc("a", "w1", "w2", "w3", "w4", "w5"))[1] == ["w1", "w2", "w3", "w4", "w5"]
 
 
 @pytest.mark.parametrize(

@@ -4,33 +4,22 @@ import os
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
-from evalkit.core.arrays import Ints
-from evalkit.core.arrow_buffers import from_numpy
 from evalkit.core.errors import InputError, samples
 from evalkit.core.id_index import IdIndex
 from evalkit.core.ids import Ids
+from evalkit.core.options import checked, hint
 from evalkit.core.qrels import Qrels
 from evalkit.inputs.collection_folder import find_file, find_qrels, splits_of
 from evalkit.inputs.datasets import dataset_id, is_dataset, load_dataset
 from evalkit.inputs.files import in_encoding
 from evalkit.inputs.load import load_qrels
 from evalkit.inputs.options import Reading
-from evalkit.inputs.roles import named_column, require_column, usual_names
-from evalkit.inputs.table_reader import InputTable, open_table
-from evalkit.retrieval.collections.documents import require_distinct
-from evalkit.retrieval.collections.sources import id_column, open_queries
-
-
-class Queries(NamedTuple):
-    """`texts` is an Arrow array of large strings."""
-
-    ids: Ids
-    texts: Any
-
-    def take(self, rows: Ints) -> "Queries":
-        return Queries(self.ids.take(rows), self.texts.take(from_numpy(rows)))
+from evalkit.inputs.roles import require_column, usual_names
+from evalkit.inputs.table_reader import open_table
+from evalkit.retrieval.collections.queries import Queries, read_queries
+from evalkit.retrieval.options import CollectionOptions
 
 
 class Links(NamedTuple):
@@ -64,7 +53,7 @@ class Collection:
     def read_queries(self) -> Queries:
         if self.queries is None:
             others = _parts_with_queries(self.documents)
-            raise InputError(f"{self.name} has no queries; give them with --queries{others}")
+            raise InputError(f"{self.name} has no queries; give them with {hint('queries')}{others}")
         queries = read_queries(in_encoding(self.queries, self.reading.encoding), self.query_field)
         if self.judged_queries_only and (qrels := self.judgments) is not None:
             queries = queries.take(IdIndex(qrels.queries).match(queries.ids)[0])
@@ -75,34 +64,24 @@ class Collection:
     @cached_property
     def judgments(self) -> Qrels | None:
         """The qrels, read once."""
-        return None if self.qrels is None else load_qrels(self.qrels, **self.reading.options())
+        return None if self.qrels is None else load_qrels(self.qrels, **self.reading.options("qrels"))
 
     def read_links(self) -> Links | None:
         return None if self.links is None else read_links(in_encoding(self.links, self.reading.encoding))
 
 
-def load_collection(
-    source: Any,
-    *,
-    queries: Any = None,
-    qrels: Any = None,
-    links: Any = None,
-    split: str | None = None,
-    query_field: str | None = None,
-    **reading: Any,
-) -> Collection:
+def load_collection(source: Any, **options: Unpack[CollectionOptions]) -> Collection:
     """Find the parts of a collection. A part that is named replaces the collection's own.
 
     Args:
         source: An ir_datasets id or object; a folder, BEIR's or your own; or the documents alone, as a file, a data
             frame, `{id: text}`, `{id: {field: value}}` or an index.
-        queries: A file, a data frame or `{id: text}`; or another collection, for its queries, qrels and links.
-        qrels: Any qrels that `evalkit.score` takes.
-        links: A table of (source, target) document ids.
-        split: The file of a BEIR folder's `qrels` to use; `test` by default.
-        query_field: The column or topic field to search with, such as `description`.
-        **reading: The reading options of `evalkit.score`. `encoding` is for every file.
+        **options: `queries` is a file, a data frame or `{id: text}`; or another collection, for its queries, qrels and
+            links. `qrels` are any that `evalkit.score` takes, and `links` a table of (source, target) document ids.
+            `encoding` is for every file.
     """
+    given = checked(CollectionOptions, options)
+    queries, qrels, links, split = map(given.get, ("queries", "qrels", "links", "split"))
     lends_queries = _is_collection(queries)
     own = _parts(source, None if lends_queries else split)
     lender = _parts(queries, split) if lends_queries else own
@@ -113,33 +92,11 @@ def load_collection(
         queries if has_own_queries else lender.queries,
         lender.qrels if qrels is None else qrels,
         next((each for each in (links, own.links, lender.links) if each is not None), None),
-        query_field or lender.query_field,
+        given.get("query_field") or lender.query_field,
         lender.judged_queries_only and not has_own_queries,
         own.language,
-        own.reading._replace(**Reading(**reading).checked().options()),
+        own.reading._replace(**Reading.split(given)[0].options()),
     )
-
-
-def read_queries(source: Any, text_column: str | None = None) -> Queries:
-    import pyarrow
-
-    sheet = open_queries(source, text_column)
-    names, name = sheet.names, sheet.name
-    if not sheet.has_header:
-        names = [each for place, each in enumerate(names) if any(any(row[place : place + 1]) for row in sheet.sample)]
-        if len(names) == 2 and _has_spaces(sheet, 0) and not _has_spaces(sheet, 1):
-            names.reverse()
-    if len(names) < 2 or not (sheet.has_header or text_column or len(names) == 2):
-        raise InputError(f"{name}: a query is an id and a text, with a tab between them or under a header")
-    id_name = id_column(sheet, "query_id", "query_text", bool(text_column)) if sheet.has_header else names[0]
-    others = [each for each in names if each != id_name]
-    if text_column:
-        text_column = named_column(others, text_column, name)
-    else:
-        text_column = others[0] if len(others) == 1 else require_column(others, "query_text", name, "--query-field")
-    rows = sheet.read([id_name, text_column])
-    require_distinct(ids := rows.ids(id_name), rows, "query")
-    return Queries(ids, rows.text(text_column, allow_empty=True).cast(pyarrow.large_string()).combine_chunks())
 
 
 def read_links(source: Any) -> Links:
@@ -154,10 +111,6 @@ def read_links(source: Any) -> Links:
     return Links(sheet.name, rows.ids(columns[0]), rows.ids(columns[1]))
 
 
-def _has_spaces(sheet: InputTable, place: int) -> bool:
-    return any(" " in cell for row in sheet.sample for cell in row[place : place + 1])
-
-
 def _is_collection(source: Any) -> bool:
     return isinstance(source, Collection) or _is_folder(source) or is_dataset(source)
 
@@ -170,7 +123,9 @@ def _parts(source: Any, split: str | None) -> Collection:
     if _is_folder(source):
         return _folder_parts(Path(source), split)
     if split is not None:
-        raise InputError("--split chooses among the qrels of a BEIR folder; an ir_datasets id names its own split")
+        raise InputError(
+            f"{hint('split')} chooses among the qrels of a BEIR folder; an ir_datasets id names its own split"
+        )
     if isinstance(source, Collection):
         return source
     if is_dataset(source):
@@ -185,7 +140,7 @@ def _parts(source: Any, split: str | None) -> Collection:
 def _folder_parts(folder: Path, split: str | None) -> Collection:
     documents, queries, links = (find_file(folder, part) for part in ("documents", "queries", "links"))
     if documents is None and queries is None:
-        raise InputError(f"{folder}: no file is called corpus or documents (.jsonl, .tsv, .csv or .parquet)")
+        raise InputError(f"{folder}: no file is called corpus or documents (.jsonl, .tsv, .csv, .parquet or .trec)")
     qrels = find_qrels(folder, split)
     return Collection(str(folder), documents, queries, qrels, links, judged_queries_only=bool(splits_of(folder)))
 

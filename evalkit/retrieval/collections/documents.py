@@ -1,53 +1,53 @@
 """A collection's documents, in batches: their ids, the text fields to index, and the numeric fields."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from evalkit.core.arrays import Floats, Ints
 from evalkit.core.errors import InputError, samples, shown
-from evalkit.core.grouped import may_repeat
 from evalkit.core.ids import Ids
+from evalkit.core.options import hint
 from evalkit.core.parallel import map_ahead
-from evalkit.inputs.cell_kinds import are_numbers, first_cells
-from evalkit.inputs.dates import holds_dates, read_days
 from evalkit.inputs.roles import key, named_column, usual_names
 from evalkit.inputs.table_reader import InputTable, Rows
-from evalkit.retrieval.collections.sources import id_column, open_documents
+from evalkit.retrieval.collections.dataset_table import DatasetTable
+from evalkit.retrieval.collections.numeric_fields import NumericFields
+from evalkit.retrieval.collections.sources import check_ids, id_column, open_documents
+from evalkit.retrieval.collections.trec_documents import TrecDocuments
 
 _BATCH_BYTES = 1 << 24
 
 
 class Documents:
-    """Reads the source once, through `batches`. After that, `ids` and `numbers` describe all the documents."""
+    """Reads the source through `batches`. After that, `ids`, `numbers` and `notices` describe all the documents."""
 
     def __init__(self, source: Any, fields: Sequence[str] | None = None) -> None:
-        sheet = open_documents(source, fields)
-        self.name = sheet.name
+        self._table = table = open_documents(source, fields or ())
+        self.name = table.name
         self.notices: list[str] = []
-        self._id = id_column(sheet, "document_id", "text", bool(fields)) if sheet.has_header else sheet.names[0]
-        others = [name for name in sheet.names if name != self._id and name and not name.startswith("Unnamed: ")]
+        self.numbers: dict[str, Floats] = {}
+        self._id = id_column(table, "document_id", "text", bool(fields)) if table.has_header else table.names[0]
+        others = [name for name in table.names if name != self._id and name and not name.startswith("Unnamed: ")]
         chosen = [named_column(others, name, self.name) for name in fields or ()]
-        parts = filter(len, map_ahead(lambda piece: piece(), sheet.pieces([self._id, *others])))
-        if (first := next(parts, None)) is None:
-            raise InputError(f"{self.name}: there are no documents")
-        self._parts = chain([first], parts)
-        self._numeric = [name for name in others if name not in chosen and _is_numeric(first, name)]
-        texts = [name for name in others if name not in self._numeric and _is_text(first, name)]
-        self._texts = list(dict.fromkeys(chosen)) or self._usual_fields(texts)
-        self.fields = tuple(_field_name(sheet, name) for name in self._texts)
-        self._kept: list[_Kept] = []
+        chosen += table.texts if isinstance(table, DatasetTable) else []
+        self._texts = list(dict.fromkeys(chosen)) or self._usual_fields(others)
+        self.fields = tuple(_field_name(table, name) for name in self._texts)
+        self._others, self._is_chosen = [name for name in others if name not in self._texts], bool(chosen)
+        self._ids: list[Ids] = []
+        self._lines: list[Ints] = []
 
     def batches(self) -> Iterator[list[Any]]:
         """For each run of documents, one chunked Arrow array of strings to a field."""
         import pyarrow
 
         held: list[Any] = []
-        for rows in self._parts:
-            numeric = {name: rows.column(name) for name in self._numeric}
-            self._kept.append(_Kept(rows.ids(self._id), rows.lines, numeric, rows.decimal))
+        numeric = self._numeric_fields(self._others)
+        for rows in self._parts([self._id, *self._texts, *numeric.names]):
+            self._ids.append(rows.ids(self._id))
+            self._lines += [] if rows.lines is None else [rows.lines]
+            numeric.add(rows)
             columns = [rows.text(name, allow_empty=True).cast(pyarrow.large_string()) for name in self._texts]
             table = pyarrow.Table.from_arrays(columns, names=self._texts)
             step = max(len(table) * _BATCH_BYTES // table.nbytes, 1)
@@ -58,83 +58,52 @@ class Documents:
                     held = []
         if held:
             yield pyarrow.concat_tables(held).columns
+        if not self._ids:
+            raise InputError(f"{self.name}: there are no documents")
+        if isinstance(self._table, TrecDocuments) and self._table.absent:
+            raise InputError(f"{self.name}: no document has <{shown(min(self._table.absent))}>")
+        numbers = numeric.values(self.notices)
+        self.numbers = {name: values for name, values in numbers.items() if not np.isnan(values).all()}
+        unused = [name for name in self._others if name not in {*numeric.names, *numeric.nested}]
+        unused += sorted(self._table.unread) if isinstance(self._table, TrecDocuments) else []
+        if unused and not self._is_chosen:
+            indexed = " and ".join(map(shown, self._texts))
+            self.notices.append(
+                f"{self.name}: indexed {indexed}, not {samples(unused, 8)}; choose with {hint('fields')}"
+            )
 
     def ids(self) -> Ids:
-        ids = Ids.concatenate([part.ids for part in self._kept])
-        require_distinct(ids, Rows(self.name, {}, self._lines()), "document")
+        ids, lines = Ids.concatenate(self._ids), np.concatenate(self._lines) if self._lines else None
+        check_ids(ids, Rows(self.name, {}, lines), "document", self._table.has_header)
         return ids
 
-    def numbers(self) -> dict[str, Floats]:
-        """A missing value is NaN. A field that stops being numeric is left out with a notice: a search needs none."""
-        numbers = {}
-        for name in sorted(self._numeric):
-            column = _joined([part.numeric[name] for part in self._kept])
-            rows = Rows(self.name, {name: column}, self._lines(), decimal=self._kept[0].decimal)
-            try:
-                is_date = holds_dates(rows, name)
-                numbers[name] = read_days(rows, name) if is_date else rows.numbers(name, allow_missing=True)
-            except InputError as error:
-                self.notices.append(f"{error}; the field is left out")
-        return {name: values for name, values in numbers.items() if not np.isnan(values).all()}
+    def _parts(self, names: Sequence[str]) -> Iterator[Rows]:
+        return filter(len, map_ahead(lambda piece: piece(), self._table.pieces(names)))
 
-    def _lines(self) -> Ints | None:
-        lines = [part.lines for part in self._kept if part.lines is not None]
-        return np.concatenate(lines) if lines else None
+    def _numeric_fields(self, names: Sequence[str]) -> NumericFields:
+        return NumericFields(self._table, set(names) - {*_with_role(names, "title"), *_with_role(names, "text")})
 
-    def _usual_fields(self, texts: list[str]) -> list[str]:
-        """The title and the body; or every text, where none has a body's usual name."""
-        if not texts:
-            raise InputError(f"{self.name}: a document needs an id and a text; name the text's column with --field")
-        if not _with_role(texts, "text"):
-            return sorted(texts, key=lambda name: not _with_role([name], "title"))
-        fields = [*_with_role(texts, "title"), *_with_role(texts, "text")]
-        if unused := [name for name in texts if name not in fields]:
-            indexed = " and ".join(map(shown, fields))
-            self.notices.append(f"{self.name}: indexed {indexed}, not {samples(unused, 8)}; choose with --field")
-        return fields
-
-
-class _Kept(NamedTuple):
-    ids: Ids
-    lines: Ints | None
-    numeric: Mapping[str, Any]
-    decimal: str
-
-
-def require_distinct(ids: Ids, rows: Rows, what: str) -> None:
-    if may_repeat([ids]):
-        codes, firsts = ids.factorize()
-        if len(repeated := (firsts[codes] != np.arange(len(ids))).nonzero()[0]):
-            row = int(repeated[0])
-            raise rows.error(row, f"{what} {shown(ids[row])} is also on {rows.place(int(firsts[codes[row]]))}")
-
-
-def _is_text(rows: Rows, name: str) -> bool:
-    """A body that is nested counts, so that it is refused rather than passed over."""
-    import pyarrow
-
-    return not pyarrow.types.is_nested(rows.column(name).type) or bool(_with_role([name], "text"))
+    def _usual_fields(self, names: list[str]) -> list[str]:
+        """The title and the body; or, where none has a body's usual name, every column that is no feature."""
+        titles, bodies = _with_role(names, "title"), _with_role(names, "text")
+        if not bodies:
+            numeric = self._numeric_fields(names)
+            for rows in self._parts([self._id, *numeric.names]) if numeric.names else ():
+                numeric.add(rows)
+                if not numeric.names:
+                    break
+            no_texts = {*titles, *numeric.values(self.notices), *numeric.nested}
+            bodies = [name for name in names if name not in no_texts]
+        if not titles + bodies:
+            raise InputError(
+                f"{self.name}: a document needs an id and a text; name the text's column with {hint('fields')}"
+            )
+        return titles + bodies
 
 
 def _with_role(names: Iterable[str], role: str) -> list[str]:
     return [name for name in names if key(name) in map(key, usual_names(role))]
 
 
-def _field_name(sheet: InputTable, column: str) -> str:
-    return column if sheet.has_header else "text" if len(sheet.names) == 2 else f"column{column}"
-
-
-def _is_numeric(rows: Rows, name: str) -> bool:
-    """A column that starts empty counts; if it turns out to hold text, a notice says that it is left out."""
-    cells = first_cells(rows, name)
-    is_text = _with_role([name], "title") or _with_role([name], "text")
-    return not is_text and (
-        set(map(str.lower, cells)) <= {"true", "false"} or are_numbers(cells) or holds_dates(rows, name)
-    )
-
-
-def _joined(columns: Sequence[Any]) -> Any:
-    import pyarrow
-
-    kind = columns[0].type if len({column.type for column in columns}) == 1 else pyarrow.string()
-    return pyarrow.chunked_array([chunk for column in columns for chunk in column.cast(kind).chunks], kind)
+def _field_name(table: InputTable, column: str) -> str:
+    return column if table.has_header else "text" if len(table.names) == 2 else f"column{column}"

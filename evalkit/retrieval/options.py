@@ -1,0 +1,78 @@
+"""The options that `index`, `search`, `features` and `baselines` share."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Annotated, Any, Literal, TypedDict
+
+from evalkit.core.options import Option
+from evalkit.inputs.options import ReadingOptions, TextReading
+
+
+class Indexing(TypedDict, total=False):
+    fields: Annotated[str | Sequence[str] | None, Option("a text to index (default: title and body)", "NAME")]
+    language: Annotated[
+        str | None,
+        Option("by name or code, such as german, zh or none (default: the collection's, else english)", "NAME"),
+    ]
+    stopwords: Annotated[
+        str | os.PathLike[str] | Iterable[str] | None,
+        Option("words to leave out, or none (default: 33 for English, else none)", "FILE"),
+    ]
+    min_length: Annotated[int | None, Option("leave out shorter words", "N", 2, least=1)]
+
+
+class Parts(TypedDict, total=False):
+    queries: Annotated[
+        str | Any | None, Option("queries or TREC topics, or a collection whose queries and qrels to use", "SOURCE")
+    ]
+    qrels: Annotated[str | Any | None, Option("judgments, in place of the collection's own", "QRELS")]
+    links: Annotated[
+        str | Any | None, Option("source and target ids, for PageRank, hub and authority features", "FILE")
+    ]
+    split: Annotated[str | None, Option("which qrels of a BEIR folder", "NAME", "test")]
+    query_field: Annotated[
+        str | None, Option("the column or topic field to search with, or several, as in title+description", "NAME")
+    ]
+
+
+class BM25Settings(TypedDict, total=False):
+    k1: Annotated[float | None, Option("how slowly a repeated term saturates", default=1.2)]
+    b: Annotated[float | None, Option("how much a document's length counts against it", default=0.75)]
+
+
+class FeedbackSettings(TypedDict, total=False):
+    feedback_docs: Annotated[
+        int | None, Option("use each query's first N (default: 10, or all of the feedback)", "N", least=1)
+    ]
+    feedback_terms: Annotated[int | None, Option("how many terms to add to a query", "N", 20)]
+    base: Annotated[Literal["bm25", "tfidf"] | None, Option("what rocchio-prf ranks with", default="bm25")]
+    alpha: Annotated[float | None, Option("the weight of the query", default=1.0)]
+    beta: Annotated[float | None, Option("the weight of the relevant documents", default=0.75)]
+    gamma: Annotated[float | None, Option("the weight against the others", default=0.15)]
+
+
+class SumSettings(TypedDict, total=False):
+    weights: Annotated[
+        str | Mapping[str, float] | None, Option("of the features that `evalkit features` writes", "NAME=W,...")
+    ]
+    threshold: Annotated[float | None, Option("keep only the documents that score more", "T")]
+
+
+class RankerSettings(BM25Settings, FeedbackSettings, SumSettings, total=False):
+    """Each ranker refuses those that it does not read."""
+
+
+class IndexOptions(Indexing, TextReading, total=False):
+    """Of `evalkit.build_index`."""
+
+
+class CollectionOptions(Parts, ReadingOptions, total=False):
+    """Of `evalkit.load_collection`."""
+
+
+class TaskOptions(CollectionOptions, Indexing, total=False):
+    """From a collection to an index and its queries."""
+
+
+class SearchOptions(TaskOptions, RankerSettings, total=False):
+    """Of `evalkit.search`."""
