@@ -1,20 +1,55 @@
-"""Write api.md from the docstrings of evalkit's public names."""
+"""Write api.md from the docstrings of evalkit's public names, and options.md from the declarations of options."""
 
 import inspect
 import re
 from functools import cached_property
 from pathlib import Path
+from typing import get_args
 
 import evalkit
 import evalkit.spark
+from evalkit.cli._remote import ConnectionOptions
+from evalkit.comparing.options import ContrastOptions
+from evalkit.core.options import declared, flag
+from evalkit.inputs.options import ReadingOptions
+from evalkit.runs.options import OrderOptions, WritingOptions
+from evalkit.scoring.settings import IntervalOptions, SettingOptions, StrataOptions
+from evalkit.stats.options import HypothesisOptions
 
-PAGE = Path(__file__).with_name("api.md")
 INTRODUCTION = """\
 # Python API
 
-Generated from the docstrings by `python docs/generate_api.py`. Keywords mirror the options of the commands. Every
-result has `notices`, `to_dict()` (its JSON), `to_table()`, `to_pandas()` and `render(format)`, and prints as a table.
+Generated from the docstrings by `python docs/generate_api.py`. [Options](options.md) describes the keywords that
+functions share. Every result has `notices`, `to_dict()` (its JSON), `to_table()`, `to_pandas()` and `render(format)`,
+and prints as a table.
 """
+OPTIONS_INTRODUCTION = """\
+# Options
+
+These are the options that several commands and functions share; `evalkit COMMAND --help` lists all of one command's.
+`python docs/generate_api.py` writes this page from their declarations.
+
+The keyword serves in Python, where editors complete it and type checkers check it, and `None` stands for the default.
+A reading or scoring option has the same name in a [board file](leaderboard.md) and in the [protocol](server.md). An
+unknown keyword is an error, and so is an option that the rest of the call leaves no use for.
+
+Python has two more. `strict=False` accepts qrels in which nothing is relevant to a measure, which then scores 0.
+`max_resamples` limits the random draws of `compare`.
+"""
+SECTIONS = {
+    "Reading": (ReadingOptions, "They are needed only where an [input](inputs.md) leaves something open."),
+    "Scoring": (SettingOptions, "They decide a [score](scoring.md). A convention may change the defaults."),
+    "Intervals": (IntervalOptions, "They are for `score`."),
+    "Groups and weights": (StrataOptions, "They are for `score` and [`compare`](compare.md)."),
+    "Testing": (
+        HypothesisOptions,
+        "They choose the [statistics](statistics.md) of `compare`. A leaderboard takes all but the last three.",
+    ),
+    "Comparing": (ContrastOptions, "They are for `compare`."),
+    "Ordering": (OrderOptions, "They give the runs of [`fuse`, `pool` and `overlap`](track.md) their order."),
+    "Writing": (WritingOptions, "They are for `convert` and `write_run`."),
+    "Connecting": (ConnectionOptions, "They go with `--server`. In Python, `Client` takes the `token` itself."),
+}
 COMMON = {"to_dict", "to_table", "to_pandas", "render", "sections"}
 
 
@@ -23,6 +58,17 @@ def call_form(name, function):
     signature = inspect.signature(function)
     bare = [each.replace(annotation=each.empty) for each in signature.parameters.values() if each.name != "self"]
     return name + str(signature.replace(parameters=bare, return_annotation=signature.empty))
+
+
+def keywords(function):
+    """What `**options: Unpack[...]` stands for."""
+    last = [*inspect.signature(function).parameters.values()][-1:]
+    names = [name for each in last if each.kind == each.VAR_KEYWORD for name in _keys(each.annotation)]
+    return f"`**{last[0].name}` takes {', '.join(f'`{name}`' for name in names)}." if names else ""
+
+
+def _keys(annotation):
+    return [name for declaration in get_args(annotation) for name in declaration.__annotations__]
 
 
 def markdown(docstring):
@@ -51,19 +97,20 @@ def members(kind):
             continue
         if docstring := inspect.getdoc(member):
             summary = " ".join(docstring.split("\n\n")[0].split())
-            yield f"- `.{name if is_property else call_form(name, member)}`: {summary}"
+            form, more = (name, "") if is_property else (call_form(name, member), keywords(member))
+            yield f"- `.{form}`: {summary} {more}".rstrip()
 
 
 def entry(name, thing):
     is_made_by_users = not inspect.isclass(thing) or not issubclass(thing, Exception | evalkit.core.results.Result)
     parts = [f"## {name}"]
     parts += [f"`{call_form(f'evalkit.{name}', thing)}`"] if is_made_by_users else []
-    parts += [markdown(inspect.getdoc(thing))]
+    parts += [markdown(inspect.getdoc(thing)), keywords(thing) if is_made_by_users else ""]
     parts += ["\n".join(members(thing))] if inspect.isclass(thing) else []
     return "\n\n".join(filter(None, parts))
 
 
-def page():
+def api_page():
     things = {name: getattr(evalkit, name) for name in evalkit.__all__}
     things |= {f"spark.{name}": getattr(evalkit.spark, name) for name in evalkit.spark.__all__}
     names = sorted(things, key=str.lower)
@@ -71,5 +118,29 @@ def page():
     return "\n\n".join([INTRODUCTION.rstrip(), contents, *(entry(name, things[name]) for name in names)]) + "\n"
 
 
+def option_row(name, option):
+    typed = f"{flag(name)} {option.metavar or ''}".strip()
+    cells = [
+        f"`{typed}`" + f", `--no-{typed[2:]}`" * option.has_opposite,
+        "" if name == "token_file" else f"`{name}`",
+        ", ".join(f"`{choice}`" for choice in option.choices),
+        "" if option.default is None else "off" if option.default is False else f"`{option.default}`",
+        option.help,
+    ]
+    return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
+
+
+def options_page():
+    parts = [OPTIONS_INTRODUCTION.rstrip()]
+    for title, (declaration, about) in SECTIONS.items():
+        rows = [option_row(name, option) for name, option in declared(declaration).items()]
+        heading = ["| Flag | Keyword | Choices | Default | Meaning |", "|---|---|---|---|---|"]
+        parts += [f"## {title}", about, "\n".join(heading + rows)]
+    return "\n\n".join(parts) + "\n"
+
+
+PAGES = {Path(__file__).with_name("api.md"): api_page, Path(__file__).with_name("options.md"): options_page}
+
 if __name__ == "__main__":
-    PAGE.write_text(page(), encoding="utf-8")
+    for path, page in PAGES.items():
+        path.write_text(page(), encoding="utf-8")

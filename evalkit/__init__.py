@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from evalkit.judging.votes import vote as vote
     from evalkit.learning.baselines import baselines as baselines
     from evalkit.learning.classification import classify as classify
-    from evalkit.learning.model_file import load_model as load_model
+    from evalkit.learning.model_loading import load_model as load_model
     from evalkit.learning.ranker import Ranker as Ranker
     from evalkit.learning.registry import make_ranker as make_ranker
     from evalkit.learning.risk import query_risk as query_risk
@@ -100,7 +100,7 @@ _HOMES = {
     "write_letor": "inputs.letor_files",
     "Ranker": "learning.ranker",
     "make_ranker": "learning.registry",
-    "load_model": "learning.model_file",
+    "load_model": "learning.model_loading",
     "train": "learning.training",
     "rerank": "learning.training",
     "select": "learning.selection",

@@ -66,9 +66,9 @@ def test_docstring_examples(module):
     assert doctest.testmod(importlib.import_module(module)).failed == 0
 
 
-def test_the_api_reference_is_current():
-    generator = runpy.run_path(str(ROOT / "docs/generate_api.py"))
-    assert generator["PAGE"].read_text(encoding="utf-8") == generator["page"](), "run python docs/generate_api.py"
+def test_the_references_of_the_api_and_the_options_are_current():
+    for path, page in runpy.run_path(str(ROOT / "docs/generate_api.py"))["PAGES"].items():
+        assert path.read_text(encoding="utf-8") == page(), "run python docs/generate_api.py"
 
 
 def test_type_checkers_see_every_public_name():

@@ -5,21 +5,21 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from evalkit.core.errors import InputError, LimitError, shown
+from evalkit.core.options import declared
 from evalkit.core.result_table import Value
 from evalkit.inputs.files import open_input
-from evalkit.inputs.options import Reading
 from evalkit.inputs.output import PathLike
-from evalkit.scoring.settings import Settings
+from evalkit.scoring.settings import ScoringOptions
 
 MAX_BOARD_FILE_BYTES = 1 << 22
 _PLACEHOLDER = "{collection}"
-_OPTIONS: dict[str, type | tuple[type, ...]] = {
-    **dict.fromkeys((*Settings._fields, *Reading._fields), object),
-    **dict.fromkeys(("convention", "ties", "duplicates", "precision", "parent"), str),
-    "queries": (str, list),
+_KINDS = {str: "text", list: "a list", dict: "a table", int: "a whole number", bool: "true or false"}
+_IN_TOML: dict[type, type] = {Iterable: list, Mapping: dict, **{kind: kind for kind in _KINDS}}
+_OPTIONS = {
+    name: tuple(_IN_TOML[kind] for kind in option.kinds if kind in _IN_TOML)
+    for name, option in declared(ScoringOptions).items()
 }
 _TOP = {"title": str, "description": str, "measures": (str, list), "collections": dict, "runs": dict, **_OPTIONS}
-_KINDS = {str: "text", list: "a list", dict: "a table"}
 
 
 class Part(NamedTuple):

@@ -2,19 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from evalkit.boards.standings import check_run_count
 from evalkit.core.errors import InputError, shown
+from evalkit.core.options import checked, hint
 from evalkit.core.result_table import Table
 from evalkit.core.results import Result
 from evalkit.inputs.load import load_run
 from evalkit.inputs.run_names import name_runs
+from evalkit.inputs.source_types import QrelsSource, Runs
 from evalkit.measures import MeasureNames
 from evalkit.scoring.scores import Scores
-from evalkit.scoring.settings import option_files
+from evalkit.scoring.settings import EvaluatorOptions, option_files
 from evalkit.scoring.several_runs import common_evaluator, map_runs, merge_notices
 from evalkit.stats.ranks import kendall_tau, shared_ranks, tau_ap
 
@@ -50,7 +52,11 @@ class Correlation(Result):
 
 
 def correlate(
-    runs: Any, qrels: Any, other_qrels: Any, measures: MeasureNames | None = None, **options: Any
+    runs: Runs,
+    qrels: QrelsSource,
+    other_qrels: QrelsSource,
+    measures: MeasureNames | None = None,
+    **options: Unpack[EvaluatorOptions],
 ) -> Correlation:
     """Kendall's tau and the AP correlation between the leaderboards that two sets of qrels give.
 
@@ -58,23 +64,22 @@ def correlate(
         runs: files, folders, patterns or runs in memory, or `{name: run}`.
         qrels: the reference. Its convention and, by default, its first measure are used with both.
         other_qrels: the judgments on trial, such as a shallower pool or a model's.
-        **options: those of `Evaluator`.
 
     >>> runs = [{"q1": ["a", "b"]}, {"q1": ["b", "a"]}]
     >>> correlate(runs, {"q1": {"a": 1}}, {"q1": {"b": 1}}, "RR").tau
     -1.0
     """
-    notices: list[str] = []
+    given, notices = checked(EvaluatorOptions, options), list[str]()
     named = name_runs(runs, [qrels, other_qrels, *option_files(options)], notices)
     check_run_count(len(named))
     if len(named) < 2:
         raise InputError("a correlation needs at least 2 runs, and then the two qrels")
-    reference = common_evaluator(qrels, measures, **options)
+    reference = common_evaluator(qrels, measures, **given)
     chosen = reference.measures[: 1 if measures is None else None]
-    other = common_evaluator(other_qrels, chosen, **options | {"convention": reference.settings.convention})
+    other = common_evaluator(other_qrels, chosen, **given | {"convention": reference.settings.convention})
 
     def score_twice(run: Any) -> tuple[Scores, Scores]:
-        run = load_run(run, **reference.reading.options())
+        run = load_run(run, **reference.reading.options("run"))
         return reference.score(run), other.score(run)
 
     scores, failures = map_runs(score_twice, named)
@@ -87,7 +92,7 @@ def correlate(
     ]
     if (ours := set(reference.queries)) != (theirs := set(other.queries)):
         counts = f"{len(ours):,} and {len(theirs):,}, of which {len(ours & theirs):,} are in both"
-        notices.append(f"the qrels have different queries ({counts}); --queries can make them the same")
+        notices.append(f"the qrels have different queries ({counts}); {hint('queries')} can make them the same")
 
     result = Correlation([], [], notices)
     for measure in chosen:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import asdict, replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -14,27 +14,33 @@ from evalkit.boards.entries import Entry, score_entry
 from evalkit.boards.standings import check_run_count, rank_entries
 from evalkit.comparing.sources import query_texts, runs_first
 from evalkit.core.errors import InputError, counted, samples, shown
+from evalkit.core.options import among, checked, hint
 from evalkit.inputs.checksums import checksum
 from evalkit.inputs.datasets import is_dataset
-from evalkit.inputs.files import InputFile, as_input_file
+from evalkit.inputs.files import InputFile, as_input_file, in_encoding
 from evalkit.inputs.load import open_run, qrels_in
 from evalkit.inputs.output import PathLike
 from evalkit.inputs.run_names import name_runs
+from evalkit.inputs.source_types import QrelsSource, Runs
 from evalkit.measures import MeasureNames
 from evalkit.report.files import board_files, check_board_files
 from evalkit.scoring.evaluator import Evaluator
-from evalkit.scoring.settings import option_files
+from evalkit.scoring.settings import EvaluatorOptions, option_files
 from evalkit.scoring.several_runs import common_evaluator, map_runs
+from evalkit.stats.options import SignificanceOptions
 from evalkit.stats.procedure import Procedure
 
-_TEST_OPTIONS = ("test", "correction", "confidence_level", "n_resamples", "seed")
 # The measure of most boards over several collections, whose official measures may differ.
 _COMMON_MEASURE = "nDCG@10"
 
 
+class BoardOptions(SignificanceOptions, EvaluatorOptions, total=False):
+    pass
+
+
 def leaderboard(
-    runs: Any,
-    qrels: Any = None,
+    runs: Runs,
+    qrels: QrelsSource | Evaluator | None = None,
     measures: MeasureNames | None = None,
     *,
     title: str | None = None,
@@ -44,7 +50,7 @@ def leaderboard(
     out: PathLike | None = None,
     plots: str | None = None,
     force: bool = False,
-    **options: Any,
+    **options: Unpack[BoardOptions],
 ) -> Leaderboard:
     """Rank runs by the first measure, and say which ranks can be told apart.
 
@@ -57,22 +63,21 @@ def leaderboard(
         topics: a file or collection with the queries' texts, for the page.
         details: false saves the time of the curves and checksums.
         out: a folder in which to write `index.html`, and with `plots` ("svg", "png" or "pdf") the plots.
-        **options: `test`, `correction`, `confidence_level`, `n_resamples` and `seed`, and those of `Evaluator`.
 
     >>> runs = {"old": {"q1": {"a": 1, "b": 2}}, "new": {"q1": {"a": 2, "b": 1}}}
     >>> [(row["rank"], row["run"]) for row in leaderboard(runs, {"q1": {"a": 1}}, "RR").rows]
     [(1, 'new'), (2, 'old')]
     """
-    given = {name: value for name, value in options.items() if value is not None}
-    procedure = Procedure(**{name: given.pop(name) for name in _TEST_OPTIONS if name in given})
+    given = checked(BoardOptions, options)
+    procedure, given = Procedure.chosen(given), among(EvaluatorOptions, given)
     if plots is not None and out is None:
-        raise InputError("plots are saved beside the page; name its folder with --out")
+        raise InputError(f"plots are saved beside the page; name its folder with {hint('out')}")
     plan, notices = _plan(runs, qrels, given, [topics, *([] if out is None else board_files(out, plots).values())])
     if out is not None:
         check_board_files(out, plots, force=force, inputs=plan.inputs)
     if topics is not None and len(plan.parts) > 1:
-        raise InputError("--topics is for a board of one collection")
-    texts = {} if topics is None else query_texts(topics, None, notices)
+        raise InputError(f"{hint('topics')} is for a board of one collection")
+    texts = {} if topics is None else query_texts(in_encoding(topics, given.get("encoding")), None, notices)
 
     board = _ranked(plan, plan.measures if measures is None else measures, given, procedure, details or bool(out))
     board.title, board.description = title or plan.title, description or plan.description
@@ -145,7 +150,7 @@ def _score(runs: Mapping[str, Any], evaluator: Evaluator, details: bool) -> tupl
     def score(named: tuple[str, Any]) -> Entry:
         name, source = named
         is_file = isinstance(source, str | os.PathLike | InputFile)
-        run = as_input_file(source) if is_file else open_run(source, **evaluator.reading.options())
+        run = as_input_file(source) if is_file else open_run(source, **evaluator.reading.options("run"))
         judged = evaluator.judge(run)
         digest = checksum(run if isinstance(run, InputFile) else run.load()) if details else None
         return score_entry(name, evaluator, judged, curves=details, checksum=digest, queries=queries)

@@ -3,11 +3,16 @@
 import argparse
 import sys
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, TypedDict, get_args
 
 from evalkit.core.escaping import printable
-from evalkit.core.options import declared, flag
+from evalkit.core.options import ConfidenceLevel, Seed, declared, flag
 from evalkit.core.results import FORMATS, Result
+
+
+class _Shared(TypedDict):
+    seed: Seed
+    confidence_level: ConfidenceLevel
 
 
 class Once(argparse.Action):
@@ -19,19 +24,19 @@ class Once(argparse.Action):
         setattr(args, self.dest, value)
 
 
-def add_options(add: Callable[..., Any], declaration: Any, *names: str) -> None:
+def add_options(add: Callable[..., Any], declaration: Any, *names: str, **changes: Any) -> None:
     """A flag for each declared option, or for those named. One that is not given stays None."""
     for name in names or declared(declaration):
         option = declared(declaration)[name]
         how: dict[str, Any]
         if option.kinds == (bool,):
-            how = {"action": argparse.BooleanOptionalAction}
+            how = {"action": argparse.BooleanOptionalAction if option.has_opposite else "store_true", "default": None}
         elif option.choices:
             how = {"choices": option.choices, "type": spelled}
         else:
-            how = {"metavar": option.metavar, "type": option.kinds[0]}
+            how = {"metavar": option.metavar, "type": option.kinds[0] if option.kinds else str}
         default = "" if option.default is None or option.default is False else f" (default: {option.default})"
-        add(flag(name), dest=name, help=option.help + default, **how)
+        add(flag(name), **{"dest": name, "help": option.help + default, **how, **changes})
 
 
 def add_format(parser: argparse.ArgumentParser) -> None:
@@ -39,17 +44,11 @@ def add_format(parser: argparse.ArgumentParser) -> None:
 
 
 def add_seed(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--seed", type=_seed, default=0, metavar="N", help="seed of all that is random (default: 0)")
+    add_options(parser.add_argument, _Shared, "seed", type=_seed, default=declared(_Shared)["seed"].default)
 
 
 def add_confidence_level(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--confidence-level",
-        type=float,
-        default=0.95,
-        metavar="LEVEL",
-        help="of intervals; tests are at 1 - LEVEL (default: 0.95)",
-    )
+    add_options(parser.add_argument, _Shared, "confidence_level", default=declared(_Shared)["confidence_level"].default)
 
 
 def add_output(parser: argparse.ArgumentParser, metavar: str, help: str, *, required: bool = False) -> None:
@@ -60,6 +59,14 @@ def add_output(parser: argparse.ArgumentParser, metavar: str, help: str, *, requ
 def given(args: argparse.Namespace, *names: str) -> dict[str, Any]:
     """Those of the named options that were given, as keywords. The library supplies the defaults of the others."""
     return {name: value for name in names if (value := getattr(args, name, None)) is not None}
+
+
+def keywords_of(function: Callable[..., Any], args: argparse.Namespace) -> dict[str, Any]:
+    """The options that were given and that `function` takes, as keywords of its own or as declared `**options`."""
+    declarations = get_args(function.__annotations__.get("options"))
+    return given(
+        args, *function.__kwdefaults__ or (), *(name for each in declarations for name in each.__annotations__)
+    )
 
 
 def spelled(word: str) -> str:

@@ -4,9 +4,9 @@ import argparse
 import re
 from typing import Any
 
-from evalkit.cli._common import given
+from evalkit.cli._common import add_options, given
 from evalkit.core.errors import InputError, shown
-from evalkit.scoring.conventions import CONVENTIONS
+from evalkit.scoring.settings import SettingOptions
 
 _PARTS = {"train": "training", "valid": "validation", "test-set": "test"}
 
@@ -44,17 +44,19 @@ def add_settings(parser: argparse.ArgumentParser, *, several: bool = False) -> N
     add("--set", action="append", default=[], metavar=f"NAME=VALUE{more}", help=f"{help}; repeat for more")
     add("--lambda", dest="lambda_", metavar=f"VALUE{more}", help="the weight of |w|^2; short for --set lambda=VALUE")
     add("--scale", metavar=f"HOW{more}", help="standard, log, query or none; short for --set scale=HOW")
-    add("--convention", choices=CONVENTIONS, help="of the measures; letor gives those of LETOR's script")
+    add_options(add, SettingOptions, "convention", help="of the measures; letor gives those of LETOR's script")
 
 
 def settings(args: argparse.Namespace) -> dict[str, Any]:
-    named = {"lambda": args.lambda_, "scale": args.scale}
+    named = {name: value for name, value in {"lambda": args.lambda_, "scale": args.scale}.items() if value is not None}
     for text in args.set:
-        name, equals, value = text.partition("=")
+        name, equals, value = map(str.strip, text.partition("="))
         if not equals:
             raise InputError(f"--set takes NAME=VALUE, not {shown(text)}")
-        named[name.strip()] = value.strip()
-    return {name: value for name, value in named.items() if value is not None}
+        if name in named:
+            raise InputError(f"the setting {shown(name)} is given twice; select tries several as NAME=VALUE,VALUE")
+        named[name] = value
+    return named
 
 
 def split_values(text: str) -> list[str]:

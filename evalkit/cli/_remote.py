@@ -2,29 +2,35 @@
 
 import argparse
 import os
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated, TypedDict
 
+from evalkit.cli._common import add_options
 from evalkit.core.errors import InputError
+from evalkit.core.options import Option, declared, refuse_unused
 
 if TYPE_CHECKING:
     from evalkit.remote.client import Client
 
-_OPTIONS = ("token_file", "tls", "ca_file", "timeout")
+
+class ConnectionOptions(TypedDict, total=False):
+    token_file: Annotated[str | None, Option("holds the token (default: the token in EVALKIT_TOKEN)", "FILE")]
+    tls: Annotated[bool | None, Option("encrypt the calls (default: on, except to loopback)", has_opposite=True)]
+    ca_file: Annotated[
+        str | None, Option("the certificate that vouches for the server, if no public authority does", "FILE")
+    ]
+    timeout: Annotated[float | None, Option("give up on a call, retries included, after this long", "SECONDS")]
 
 
 def add_server_options(parser: argparse.ArgumentParser, help: str | None = None) -> None:
     """With `help`, the command is local unless --server is given."""
     add = parser.add_argument_group("server").add_argument
     add("--server", metavar="HOST:PORT", help=help or "(default: EVALKIT_SERVER, or else 127.0.0.1:50051)")
-    add("--token-file", metavar="FILE", help="holds the token (default: the token in EVALKIT_TOKEN)")
-    add("--tls", action=argparse.BooleanOptionalAction, help="(default: on, except to a loopback address)")
-    add("--ca-file", metavar="FILE", help="the certificate that vouches for the server, if no public authority does")
-    add("--timeout", type=float, metavar="SECONDS", help="give up on a call after this long")
+    add_options(add, ConnectionOptions)
 
 
 def is_remote(args: argparse.Namespace) -> bool:
-    if args.server is None and (given := [name for name in _OPTIONS if getattr(args, name) is not None]):
-        raise InputError(f"--{given[0].replace('_', '-')} needs --server")
+    if args.server is None:
+        refuse_unused(vars(args), declared(ConnectionOptions), "needs --server")
     return args.server is not None
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from evalkit.cli._common import add_options
 from evalkit.core.options import among
 from evalkit.inputs.options import QrelsReading, ReadingOptions, RunReading, TextReading
-from evalkit.scoring.settings import ScoringOptions, SettingOptions
+from evalkit.scoring.settings import ScoringOptions, SettingOptions, StrataOptions
 
 
 def add_measures(parser: argparse.ArgumentParser) -> None:
@@ -21,11 +21,23 @@ def add_measures(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_scoring_options(parser: argparse.ArgumentParser) -> None:
+def add_scoring_options(parser: argparse.ArgumentParser, *, runs: bool = True) -> None:
     """Adds -m too. An option that is not given stays None, and the convention decides."""
     add_measures(parser)
     add_options(parser.add_argument_group("scoring").add_argument, SettingOptions)
-    add_reading_options(parser)
+    add_reading_options(parser, runs=runs)
+
+
+def add_strata_options(parser: argparse.ArgumentParser) -> None:
+    add_options(parser.add_argument_group("queries").add_argument, StrataOptions)
+
+
+def add_ranking_options(parser: argparse.ArgumentParser, *, qrels: bool = True) -> None:
+    """For a command that puts runs in order without scoring them."""
+    from evalkit.runs.options import OrderOptions
+
+    add_options(parser.add_argument_group("ranking (as in evalkit score)").add_argument, OrderOptions)
+    add_reading_options(parser, qrels=qrels)
 
 
 def add_duplicates(add: Callable[..., Any]) -> None:

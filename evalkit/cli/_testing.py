@@ -4,11 +4,9 @@ import argparse
 from collections.abc import Callable
 from typing import Any
 
-from evalkit.cli._common import add_confidence_level, add_seed, given, spelled
+from evalkit.cli._common import add_options
 from evalkit.core.errors import InputError
-from evalkit.stats.paired import TESTS
-
-_OPTIONS = ("test", "correction", "n_resamples", "confidence_level", "seed", "alternative", "margin", "tie_threshold")
+from evalkit.stats.options import MethodOptions
 
 
 def add_systems(parser: argparse.ArgumentParser) -> None:
@@ -25,38 +23,9 @@ def systems(args: argparse.Namespace) -> dict[str, Any]:
     return {"runs": runs or None, "qrels": qrels, "measures": args.measures, "scores": args.scores}
 
 
-def add_test_options(parser: argparse.ArgumentParser, *, hypotheses: bool = False) -> None:
-    """Adds --confidence-level and --seed too; with `hypotheses`, the options of one-sided tests and margins."""
-    add = parser.add_argument_group("testing").add_argument
-    add("--test", type=spelled, choices=TESTS, help="the paired test (default: t)")
-    add_correction(add)
-    if hypotheses:
-        add(
-            "--alternative",
-            type=spelled,
-            choices=("two-sided", "greater", "less", "equivalence", "non-inferiority"),
-            help="what to show about run minus baseline (default: two-sided)",
-        )
-        add("--margin", type=float, help="the largest difference that does not matter, for --alternative")
-        add("--tie-threshold", type=float, metavar="SIZE", help="count differences up to SIZE as ties (default: 0)")
-    add_resamples(add)
-    add_confidence_level(parser)
-    add_seed(parser)
+def add_test_options(parser: argparse.ArgumentParser, declaration: Any) -> None:
+    add_options(parser.add_argument_group("testing").add_argument, declaration)
 
 
-def add_correction(add: Callable[..., Any]) -> None:
-    add(
-        "--correction",
-        type=spelled,
-        choices=("holm", "bonferroni", "bh", "maxt", "none"),
-        help="for making several comparisons of a measure (default: holm)",
-    )
-
-
-def add_resamples(add: Callable[..., Any], default: str = "10,000, or more where the correction needs them") -> None:
-    add("--resamples", type=int, dest="n_resamples", metavar="N", help=f"random draws (default: {default})")
-
-
-def testing_options(args: argparse.Namespace) -> dict[str, Any]:
-    """The options that were given, as keywords of `paired_tests`."""
-    return given(args, *_OPTIONS)
+def add_resamples(add: Callable[..., Any], default: str) -> None:
+    add_options(add, MethodOptions, "n_resamples", help=f"random draws (default: {default})")

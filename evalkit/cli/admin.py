@@ -7,9 +7,9 @@ are managed in the store itself, which is how the first one is made.
 import argparse
 from typing import TYPE_CHECKING, Any
 
-from evalkit.cli._common import add_format, add_output, print_notices, print_result
-from evalkit.cli._remote import add_server_options, connect
-from evalkit.cli._scoring import add_reading_options, add_scoring_options, reading_options, scoring_options
+from evalkit.cli._common import add_format, add_output, keywords_of, print_notices, print_result
+from evalkit.cli._remote import add_server_options, connect, is_remote
+from evalkit.cli._scoring import add_reading_options, add_scoring_options, reading_options
 from evalkit.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -24,7 +24,6 @@ evalkit admin board create task --qrels qrels.txt -m nDCG@10 --deadline 2030-08-
 evalkit admin board export task --out runs
 evalkit admin board reveal task
 """
-_BOARD_OPTIONS = ("topics", "public", "private", "deadline", "max_depth", "quota", "final_runs", "title")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -46,7 +45,7 @@ def run(args: argparse.Namespace) -> None:
     if args.thing == "token" and args.data is not None:
         from evalkit_server.offline import tokens_in
 
-        if args.server is not None:
+        if is_remote(args):
             raise InputError("give --data or --server, not both")
         with tokens_in(args.data, create=args.action == "create") as tokens:
             result = _token_action(args, tokens)
@@ -88,9 +87,10 @@ def _action(args: argparse.Namespace, client: "Client") -> "Listing | None":
 
 
 def _create_board(args: argparse.Namespace, client: "Client") -> "Listing":
-    rules = {name: getattr(args, name) for name in _BOARD_OPTIONS}
-    rules["public"] = [] if args.no_public else args.public
-    return client.admin.create_board(args.name, args.qrels, args.measures, **rules, **scoring_options(args))
+    rules = keywords_of(client.admin.create_board, args)
+    if args.no_public:
+        rules["public"] = []
+    return client.admin.create_board(args.name, args.qrels, args.measures, **rules)
 
 
 def _actions(things: Any, thing: str, summary: str) -> Any:
@@ -141,7 +141,7 @@ def _configure_boards(action: Any) -> None:
     for parser in (create, update):
         parser.add_argument("--deadline", metavar="TIME", help="with its zone, such as 2030-08-01T23:59Z")
         parser.add_argument("--quota", type=int, metavar="N", help="submissions for each team (at first: 10)")
-    add_scoring_options(create)
+    add_scoring_options(create, runs=False)
     action("list", "list the boards", named=False)
     action("close", "make the deadline now")
     action("submissions", "list every team's submissions; with a team's token, its own")

@@ -7,8 +7,8 @@ The exit status is 1 if there is an error.
 
 import argparse
 
-from evalkit.cli._common import add_format, print_result
-from evalkit.cli._scoring import add_scoring_options, scoring_options
+from evalkit.cli._common import add_format, keywords_of, print_result
+from evalkit.cli._scoring import add_scoring_options
 
 GROUP = "Score runs"
 EXAMPLES = """
@@ -36,7 +36,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from evalkit.checking.check import check
 
-    rules = {name: getattr(args, name) for name in ("topics", "max_depth", "docids", "cross_check", "strict", "limit")}
-    result = check(args.run, args.qrels, args.measures, **rules, **scoring_options(args))
+    result = check(args.run, args.qrels, args.measures, **keywords_of(check, args))
     print_result(result, args.format)
     return 0 if result.ok else 1

@@ -7,7 +7,7 @@ with no label are classified only.
 
 import argparse
 
-from evalkit.cli._common import add_confidence_level, add_format, add_output, add_seed, print_result
+from evalkit.cli._common import add_confidence_level, add_format, add_output, add_seed, keywords_of, print_result
 from evalkit.cli._scoring import add_reading_options
 
 GROUP = "Build baselines"
@@ -40,6 +40,4 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from evalkit.learning.classification import classify
 
-    names = "metric", "k", "label", "columns", "language", "explain", "confidence_level", "seed", "out", "force"
-    options = {name: getattr(args, name) for name in (*names, "encoding")}
-    print_result(classify(args.train, args.test, args.model or "svm", **options), args.format)
+    print_result(classify(args.train, args.test, args.model or "svm", **keywords_of(classify, args)), args.format)

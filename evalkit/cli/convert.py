@@ -6,12 +6,11 @@ anything else is TREC) and the compression (.gz, .bz2, .xz, .zst).
 
 import argparse
 
-from evalkit.cli._common import add_options, add_output, given, print_notices
+from evalkit.cli._common import add_options, add_output, keywords_of, print_notices
 from evalkit.cli._scoring import add_reading_options
 from evalkit.core.errors import InputError
-from evalkit.core.options import among
 from evalkit.inputs.formats import format_names
-from evalkit.runs.options import ConvertOptions, WritingOptions
+from evalkit.runs.options import WritingOptions
 
 GROUP = "Score runs"
 EXAMPLES = """
@@ -36,5 +35,5 @@ def run(args: argparse.Namespace) -> None:
 
     if args.output and args.out:
         raise InputError("name one output, as OUTPUT or with --out")
-    options = given(args, "to", "kind", "force") | among(ConvertOptions, vars(args))
+    options = keywords_of(convert, args)
     print_notices(convert(args.input, args.output or args.out or "-", **options))

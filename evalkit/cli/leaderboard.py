@@ -9,11 +9,12 @@ import argparse
 import os
 from typing import TYPE_CHECKING
 
-from evalkit.cli._common import add_format, add_output, print_notices, print_result
+from evalkit.cli._common import add_format, add_output, keywords_of, print_notices, print_result
 from evalkit.cli._remote import add_server_options, connect, is_remote
 from evalkit.cli._scoring import add_scoring_options, scoring_options
-from evalkit.cli._testing import add_test_options, testing_options
+from evalkit.cli._testing import add_test_options
 from evalkit.core.errors import InputError
+from evalkit.stats.options import SignificanceOptions
 
 if TYPE_CHECKING:
     from evalkit.boards.board import Leaderboard
@@ -31,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "evalkit leaderboard (RUN... QRELS | BOARD.toml | BOARD --server HOST:PORT) [options]"
     parser.add_argument("inputs", nargs="+", metavar="RUN... QRELS", help="or a board file")
     add_scoring_options(parser)
-    add_test_options(parser)
+    add_test_options(parser, SignificanceOptions)
     add_format(parser)
     parser.add_argument("--full", action="store_true", help="put per-query values, all p-values and curves in the JSON")
     add_output(parser, "DIR", "write a self-contained index.html in this folder")
@@ -63,13 +64,7 @@ def _from_files(args: argparse.Namespace) -> "Leaderboard":
         raise InputError("--view needs --server")
     *runs, last = args.inputs
     return leaderboard(
-        runs or last,
-        last if runs else None,
-        args.measures,
-        details=args.full,
-        **{name: getattr(args, name) for name in ("title", "description", "topics", "out", "plots", "force")},
-        **scoring_options(args),
-        **testing_options(args),
+        runs or last, last if runs else None, args.measures, details=args.full, **keywords_of(leaderboard, args)
     )
 
 
@@ -81,7 +76,7 @@ def _from_server(args: argparse.Namespace) -> "Leaderboard":
     if args.plots and args.out is None:
         raise InputError("--plots needs --out")
     with connect(args) as client:
-        board = client.leaderboard(args.inputs[0], view=args.view, **testing_options(args))
+        board = client.leaderboard(args.inputs[0], **keywords_of(client.leaderboard, args))
     board.title, board.description = args.title or board.title, args.description or board.description
     texts = query_texts(args.topics, None, board.notices)
     board.texts = {query: texts[query] for query in board.queries if query in texts}

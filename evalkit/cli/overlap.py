@@ -6,8 +6,9 @@ same order). rbo_min and rbo_max bound it, whatever lies past the rankings' ends
 
 import argparse
 
-from evalkit.cli._common import add_format, print_result
-from evalkit.cli._ranking import add_ranking_options, ranking_options
+from evalkit.cli._common import add_format, add_options, keywords_of, print_result
+from evalkit.cli._scoring import add_ranking_options
+from evalkit.runs.options import WritingOptions
 
 GROUP = "Run a track"
 EXAMPLES = """
@@ -21,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("run", metavar="RUN")
     add("other", metavar="OTHER_RUN")
     add("--p", type=float, default=0.9, help="the persistence: higher looks deeper (default: 0.9)")
-    add("--depth", type=int, metavar="N", help="use only the first N documents of each ranking")
+    add_options(add, WritingOptions, "depth")
     add("--per-query", action="store_true", help="print each query's values too")
     add_format(parser)
     add_ranking_options(parser, qrels=False)
@@ -30,6 +31,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from evalkit.runs.similarity import overlap
 
-    result = overlap(args.run, args.other, args.p, depth=args.depth, **ranking_options(args))
+    result = overlap(args.run, args.other, args.p, **keywords_of(overlap, args))
     result.shows_queries = args.per_query
     print_result(result, args.format)

@@ -5,26 +5,27 @@ carry the most weight in rank-biased precision. Each query's are listed by id.
 """
 
 import argparse
+from typing import get_args
 
-from evalkit.cli._common import add_format, add_output, print_notices, print_result
-from evalkit.cli._ranking import add_ranking_options, ranking_options
+from evalkit.cli._common import add_format, add_output, keywords_of, print_notices, print_result
+from evalkit.cli._scoring import add_ranking_options
+from evalkit.runs.options import PoolMethod
 
 GROUP = "Run a track"
 EXAMPLES = """
 evalkit pool runs/ --depth 10 --out pool.tsv
 evalkit pool runs/ --method rbp --budget 5000 --unjudged qrels.txt --format csv
 """
-_KEYWORDS = ("depth", "method", "p", "budget", "max_per_query", "unjudged", "out", "force")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("runs", nargs="+", metavar="RUN", help="files, folders or patterns")
     add("--depth", type=int, metavar="N", help="how far down each ranking to go (default: 10, or with rbp all)")
-    add("--method", type=str.lower, choices=("depth", "rbp"), default="depth", help="(default: depth)")
+    add("--method", type=str.lower, choices=get_args(PoolMethod), help="(default: depth)")
     add("--budget", type=int, metavar="N", help="with rbp, how many documents to take in all")
     add("--max-per-query", type=int, metavar="N", help="with rbp, how many to take at most for a query")
-    add("--p", type=float, default=0.8, help="the persistence of the weights (default: 0.8)")
+    add("--p", type=float, help="the persistence of the weights (default: 0.8)")
     add("--unjudged", metavar="QRELS", help="only documents that these qrels do not judge")
     add_output(parser, "FILE", "write the pool here: as .csv or .json, or else as TSV")
     add_format(parser)
@@ -37,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
 
     if args.out is not None and args.format != "table":
         raise InputError("--format is for printing; the suffix of --out sets the file's format")
-    result = pool(args.runs, **{name: getattr(args, name) for name in _KEYWORDS}, **ranking_options(args))
+    result = pool(args.runs, args.depth, **keywords_of(pool, args))
     if args.out is None:
         print_result(result, args.format)
     else:

@@ -10,9 +10,9 @@ a past --log, and give --units in place of --query-count.
 
 import argparse
 
-from evalkit.cli._common import add_confidence_level, add_format, given, print_result
+from evalkit.cli._common import add_confidence_level, add_format, keywords_of, print_result
 from evalkit.cli._experiments import add_alternative, add_missing
-from evalkit.cli._scoring import add_scoring_options, scoring_options
+from evalkit.cli._scoring import add_scoring_options
 from evalkit.cli._testing import add_systems, systems
 from evalkit.core.errors import InputError
 
@@ -24,9 +24,6 @@ evalkit power --sd 0.15 --query-count 50
 evalkit power --rate 0.12 --lift 5%
 evalkit power --log last-week.csv --unit user --metric clicks/impressions --units 200000
 """
-_SHARED = ("sd", "difference", "power", "comparisons", "alternative", "confidence_level")
-_OFFLINE = ("effect_size", "query_count")
-_ONLINE = ("rate", "mean", "log", "metric", "unit", "missing", "lift", "units", "split", "variance_reduction")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -62,17 +59,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    shared, offline, online = (given(args, *names) for names in (_SHARED, _OFFLINE, _ONLINE))
-    if not online:
-        from evalkit.comparing.sample_size import power
-
-        print_result(power(**systems(args), **shared, **offline, **scoring_options(args)), args.format)
-        return
+    from evalkit.comparing.sample_size import power
     from evalkit.online.abtest.sample_sizes import sample_size
 
-    if offline or any(systems(args).values()) or scoring_options(args).keys() - {"encoding"}:
+    offline, online = keywords_of(power, args), keywords_of(sample_size, args)
+    if online.keys() <= offline.keys():
+        print_result(power(**systems(args) | offline), args.format)
+    elif offline.keys() <= online.keys() and not any(systems(args).values()):
+        print_result(sample_size(**online), args.format)
+    else:
         raise InputError("plan either an A/B test or a comparison of runs; their options do not mix")
-    print_result(sample_size(**shared, **online, encoding=args.encoding), args.format)
 
 
 def _lift(text: str) -> float:

@@ -6,10 +6,11 @@ P@10, R@100, R@1000 and Judged@10.
 
 import argparse
 
-from evalkit.cli._common import add_confidence_level, add_format, print_result
+from evalkit.cli._common import add_format, add_options, print_result
 from evalkit.cli._remote import add_server_options, connect, is_remote
-from evalkit.cli._scoring import add_scoring_options, scoring_options
-from evalkit.cli._strata import add_strata_options, strata_options
+from evalkit.cli._scoring import add_scoring_options, add_strata_options
+from evalkit.core.options import among
+from evalkit.scoring.settings import IntervalOptions, ScoreOptions
 
 GROUP = "Score runs"
 EXAMPLES = """
@@ -26,8 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("qrels", metavar="QRELS", help="a qrels file, an ir_datasets id, or -")
     add_scoring_options(parser)
     parser.add_argument("--per-query", action="store_true", help="print each query's values too")
-    parser.add_argument("--ci", action="store_true", help="add each mean's confidence interval")
-    add_confidence_level(parser)
+    add_options(parser.add_argument, IntervalOptions)
     add_strata_options(parser)
     add_server_options(parser, "score on this server; QRELS may then be a name there")
     parser.add_argument("--spark", metavar="MASTER", help="score Parquet or TREC paths on Spark, such as 'local[*]'")
@@ -35,18 +35,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    options = {
-        "ci": args.ci,
-        "confidence_level": args.confidence_level,
-        **strata_options(args),
-        **scoring_options(args),
-    }
+    options, remote = among(ScoreOptions, vars(args)), is_remote(args)
     if args.spark:
         from evalkit.cli._spark import score_on_spark
 
         print_result(score_on_spark(args), args.format)
         return
-    if is_remote(args):
+    if remote:
         with connect(args) as client:
             scores = client.score(args.run, args.qrels, args.measures, **options)
     else:

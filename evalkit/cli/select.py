@@ -9,10 +9,11 @@ the result is a leaderboard with significance tests. Splits are by query:
 import argparse
 import os
 
-from evalkit.cli._common import add_format, add_output, add_seed, given, print_result, spelled
+from evalkit.cli._common import add_format, add_options, add_output, add_seed, given, print_result, spelled
 from evalkit.cli._learning import add_parts, add_settings, parts, settings, split_values
 from evalkit.cli._scoring import add_measures
-from evalkit.cli._testing import add_correction, add_resamples
+from evalkit.core.options import declared
+from evalkit.stats.options import MethodOptions
 from evalkit.stats.paired import TESTS
 
 GROUP = "Build baselines"
@@ -31,25 +32,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_measures(parser)
     add_settings(parser, several=True)
     add = parser.add_argument_group("testing, with --folds").add_argument
-    add("--test", type=_paired_test, choices=TESTS, help="the paired test (default: t)")
-    add_correction(add)
-    add_resamples(add)
-    add("--confidence-level", type=float, metavar="LEVEL", help="(default: 0.95)")
+    add_options(add, MethodOptions, "test", type=_paired_test)
+    add_options(add, MethodOptions, *(name for name in declared(MethodOptions) if name != "test"))
     add_seed(parser)
     add_output(parser, "PATH", "the winning model's file; with --folds, a folder for the runs and qrels")
     add_format(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    from evalkit.learning.selection import TEST_OPTIONS, select
+    from evalkit.learning.selection import select
 
-    result = select(
-        args.models,
-        grid={name: split_values(text) for name, text in settings(args).items()},
-        **parts(args),
-        **{name: getattr(args, name) for name in ("folds", "measures", "convention", "seed", "out", "force")},
-        **given(args, *TEST_OPTIONS),
-    )
+    grid = {name: split_values(text) for name, text in settings(args).items()}
+    options = given(args, *select.__kwdefaults__ or (), *declared(MethodOptions))
+    result = select(args.models, grid=grid, **options | parts(args))
     print_result(result, args.format)
 
 

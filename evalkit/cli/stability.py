@@ -7,7 +7,7 @@ the bound of Lan, Liu, Qin, Ma and Li (2008).
 
 import argparse
 
-from evalkit.cli._common import Once, add_format, add_seed, print_result
+from evalkit.cli._common import Once, add_format, add_seed, given, print_result
 from evalkit.cli._learning import add_parts, add_settings, parts, settings
 
 GROUP = "Build baselines"
@@ -23,8 +23,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("models", nargs="*", metavar="MODEL", help="as for evalkit train (default: ranksvm irsvm)")
     add_parts(parser, tested=True)
     add("--protocol", choices=("paper",), help="make the grades binary, and split --dataset 200:500:500, not 3:1:1")
-    add("--trials", type=int, default=30, metavar="N", help="how many queries to leave out, in turn (default: 30)")
-    add("--delta", type=float, default=0.05, help="the chance that the bound fails (default: 0.05)")
+    add("--trials", type=int, metavar="N", help="how many queries to leave out, in turn (default: 30)")
+    add("--delta", type=float, help="the chance that the bound fails (default: 0.05)")
     add("-m", "--measure", action=Once, help="to choose lambda by (default: nDCG@10)")
     add_settings(parser)
     add_seed(parser)
@@ -36,9 +36,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from evalkit.learning.stability import stability
 
-    names = ("protocol", "trials", "delta", "measure", "convention", "seed", "plot", "force")
     # The underscore keeps a setting from being taken for one of the options.
-    options = {name: getattr(args, name) for name in names} | {
+    options = given(args, *stability.__kwdefaults__ or (), "measure", "convention") | {
         f"{name}_": text for name, text in settings(args).items()
     }
     print_result(stability(args.models or ("ranksvm", "irsvm"), **options | parts(args)), args.format)

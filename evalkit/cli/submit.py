@@ -6,10 +6,12 @@ refused and costs nothing; --check tries one without submitting it.
 
 import argparse
 
-from evalkit.cli._common import add_format, print_result
+from evalkit.cli._common import add_format, keywords_of, print_result
 from evalkit.cli._remote import add_server_options, connect
-from evalkit.cli._scoring import add_reading_options, reading_options
+from evalkit.cli._scoring import add_reading_options
 from evalkit.core.errors import InputError
+from evalkit.core.options import declared, refuse_unused
+from evalkit.inputs.options import RunReading
 
 GROUP = "Serve"
 EXAMPLES = """
@@ -43,6 +45,11 @@ def run(args: argparse.Namespace) -> None:
     manages = args.list or args.topics or args.withdraw or args.final
     if len(runs) != (0 if manages else 1) or (manages and args.check):
         raise InputError("give a run and a board, or only a board with --list, --topics, --withdraw or --final")
+    if manages:
+        for_runs = ["name", "request_id", *declared(RunReading), *["team"] * (not args.final)]
+        refuse_unused(vars(args), for_runs, "goes with a run to submit")
+    if args.topics and (args.list or args.withdraw or args.final or args.format != "table"):
+        raise InputError("--topics prints the ids alone, and goes with no other action or format")
     with connect(args) as client:
         if args.topics:
             print(*client.rules(board)["topics"], sep="\n")
@@ -53,5 +60,4 @@ def run(args: argparse.Namespace) -> None:
                 client.withdraw(board, submission)
             print_result(client.submissions(board), args.format)
         else:
-            options = {name: getattr(args, name) for name in ("name", "check", "request_id", "team")}
-            print_result(client.submit(runs[0], board, **options, **reading_options(args)), args.format)
+            print_result(client.submit(runs[0], board, **keywords_of(client.submit, args)), args.format)

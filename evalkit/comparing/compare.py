@@ -2,43 +2,38 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import fields
-from typing import Any
+from typing import Any, Unpack
 
 from evalkit.comparing.comparison import Comparison
 from evalkit.comparing.conclusions import about_gate, about_groups, conclude
 from evalkit.comparing.contrasts import Contrasts, Row
 from evalkit.comparing.extremes import biggest_changes
+from evalkit.comparing.options import CompareOptions, ContrastOptions
 from evalkit.comparing.paired_values import PairedValues
 from evalkit.comparing.sources import gather
-from evalkit.core.errors import InputError, LimitError, counted, require_count
+from evalkit.core.errors import InputError, LimitError, counted
+from evalkit.core.options import among, checked, defaults, hint, refuse_unused
+from evalkit.inputs.files import in_encoding
 from evalkit.inputs.run_names import in_found_order
+from evalkit.inputs.source_types import QrelsSource, Runs
 from evalkit.measures import MeasureNames
 from evalkit.scoring.evaluator import Evaluator
+from evalkit.scoring.settings import EvaluatorOptions
 from evalkit.scoring.strata import stratify
 from evalkit.stats import pairwise
 from evalkit.stats.pairs import rounding_noise
 from evalkit.stats.procedure import Procedure
 
 MOST_COMPARISONS = 2_000_000
-_TEST_OPTIONS = {each.name for each in fields(Procedure)} - {"lower_is_better"}
 
 
 def compare(
-    runs: Any = None,
-    qrels: Any = None,
+    runs: Runs | None = None,
+    qrels: QrelsSource | Evaluator | None = None,
     measures: MeasureNames | None = None,
     *,
     scores: Any = None,
-    all_pairs: bool = False,
-    groups: Any = None,
-    weights: Any = None,
-    human_qrels: Any = None,
-    per_query: bool = False,
-    top: int = 5,
-    topics: Any = None,
-    fail_if_worse: float | None = None,
-    **options: Any,
+    **options: Unpack[CompareOptions],
 ) -> Comparison:
     """Test whether runs differ from the first, the baseline. A difference is run minus baseline.
 
@@ -50,39 +45,35 @@ def compare(
         qrels: anything that `Evaluator` takes, or an `Evaluator`.
         measures: names such as "nDCG@10". Each must be a mean over queries.
         scores: in place of runs and qrels, a query-by-system array, table or file, or `{system: values}`.
-        all_pairs: compare every pair of runs.
-        groups: `{query: group}`, `{group: [query, ...]}` or a table, to break the results down.
-        weights: `{query: weight}` or a table, such as each query's traffic.
-        human_qrels: people's judgments of a random few queries, where `qrels` are a model's. The means, differences,
-            intervals and p-values are then prediction-powered.
-        per_query: list each pair's `top` biggest wins and losses.
-        top: how many of each.
-        topics: the queries' texts for that list, as `{query: text}` or a file, if the qrels' collection has none.
-        fail_if_worse: the result's `passed` is false if a run's mean is worse than the baseline's by more than this.
-        **options: of the test (`test`, `correction`, `alternative`, `margin`, `confidence_level`, `n_resamples`,
-            `seed`, `tie_threshold`, `max_resamples`; see `Procedure`) and of `Evaluator`.
+        **options: `groups`, `weights` and `human_qrels` are as in `score`, and `topics` is `{query: text}` or a file.
+            `fail_if_worse` decides the result's `passed`.
 
     >>> result = compare(scores={"old": [0.2, 0.5, 0.1, 0.4], "new": [0.4, 0.6, 0.4, 0.6]})
     >>> row = result.comparisons[0]
     >>> round(row["difference"], 4), round(row["p"], 4), row["verdict"]
     (0.2, 0.0163, 'higher')
     """
-    given = {name: value for name, value in options.items() if value is not None}
-    procedure = Procedure(**{name: given.pop(name) for name in given.keys() & _TEST_OPTIONS})
+    given = checked(CompareOptions, options)
+    procedure, own = Procedure.chosen(given), defaults(ContrastOptions) | given
+    all_pairs, fail_if_worse, encoding = own["all_pairs"], own["fail_if_worse"], given.get("encoding")
+    per_query = own["per_query"] or "top" in given or "topics" in given
+    groups, weights, topics = (in_encoding(given.get(name), encoding) for name in ("groups", "weights", "topics"))
+    human_qrels = given.get("human_qrels")
     procedure.check_design(weighted=weights is not None, prediction_powered=human_qrels is not None)
-    if groups is not None and human_qrels is not None:
-        raise InputError("prediction-powered comparisons cannot be broken down by group; choose one with --queries")
-    require_count("--top", top)
-    if fail_if_worse is not None and not 0 <= fail_if_worse < math.inf:
-        raise InputError(f"--fail-if-worse takes an absolute amount from 0, such as 0.01; got {fail_if_worse:g}")
-    if fail_if_worse is not None and measures is None and not isinstance(qrels, Evaluator | None):
-        raise InputError("--fail-if-worse needs the measures that it guards; name them with -m")
-    if fail_if_worse is not None and any(in_found_order(runs)[:1]):
-        # In order of name, branch would be the baseline of main.
-        raise InputError("--fail-if-worse needs the baseline named first, as in runs/main.txt runs/ qrels.txt")
+    if not (procedure.method.resamples or procedure.correction == "maxt"):
+        drawn = f"{hint('test', 'randomization')} or {hint('test', 'bootstrap')}"
+        refuse_unused(given, ["n_resamples"], f"is not for the {procedure.method.title}; add {drawn}")
+    if human_qrels is not None:
+        reason = f"does not go with prediction-powered comparisons; choose one group with {hint('queries')}"
+        refuse_unused(given, ["groups"], reason)
+    if fail_if_worse is not None:
+        _check_gate(fail_if_worse, runs, has_measures=measures is not None or isinstance(qrels, Evaluator | None))
 
-    paired = gather(runs, qrels, measures, scores, given, human_qrels=human_qrels, with_texts=per_query, topics=topics)
-    _check_margins(paired, {"--fail-if-worse": fail_if_worse, "--margin": procedure.margin})
+    scoring = among(EvaluatorOptions, given)
+    paired = gather(
+        runs, qrels, measures, scores, scoring, human_qrels=human_qrels, with_texts=per_query, topics=topics
+    )
+    _check_margins(paired, {hint("fail_if_worse"): fail_if_worse, hint("margin"): procedure.margin})
     strata = stratify(paired.queries, groups, weights)
     others = len(paired.runs) - 1
     size = (math.comb(others + 1, 2) if all_pairs else others) * len(paired.values) * (1 + len(strata.groups))
@@ -96,13 +87,24 @@ def compare(
         comparison.conclusions += about_groups(comparison.groups)
     comparison.notices = list(dict.fromkeys([*paired.notices, *strata.notices, *contrasts.notices]))
     if per_query:
-        comparison.per_query = biggest_changes(paired, pairs, top, procedure.tie_threshold)
+        comparison.per_query = biggest_changes(paired, pairs, own["top"], procedure.tie_threshold)
     if fail_if_worse is not None:
         failures = [row for row in comparison.comparisons if _is_worse(row, fail_if_worse, paired)]
         listed = [{key: row[key] for key in ("measure", "baseline", "run", "difference")} for row in failures]
         comparison.gate = {"margin": fail_if_worse, "passed": not failures, "failures": listed}
         comparison.conclusions += about_gate(failures, fail_if_worse, paired.values)
     return comparison
+
+
+def _check_gate(margin: float, runs: Any, *, has_measures: bool) -> None:
+    option = hint("fail_if_worse")
+    if not 0 <= margin < math.inf:
+        raise InputError(f"{option} takes an absolute amount from 0, such as 0.01; got {margin:g}")
+    if not has_measures:
+        raise InputError(f"{option} needs the measures that it guards; name them with {hint('measures')}")
+    if any(in_found_order(runs)[:1]):
+        # In order of name, branch would be the baseline of main.
+        raise InputError(f"{option} needs the baseline named first, as in runs/main.txt runs/ qrels.txt")
 
 
 def _check_margins(paired: PairedValues, margins: Mapping[str, float | None]) -> None:

@@ -3,13 +3,18 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
 from evalkit.core.errors import InputError, counted, require_choice
+from evalkit.core.options import checked, hint
 from evalkit.core.result_table import Table
 from evalkit.core.results import Result
+from evalkit.inputs.source_types import QrelsSource, Runs
 from evalkit.measures import MeasureNames
+from evalkit.scoring.evaluator import Evaluator
+from evalkit.scoring.settings import EvaluatorOptions
 from evalkit.stats.hypotheses import SIDES, significance_level
+from evalkit.stats.options import Side
 from evalkit.stats.power import DEFAULT_POWER, MOST_QUERIES, detectable_errors, queries_needed, t_power
 
 
@@ -65,8 +70,8 @@ class PowerPlan(Result):
 
 
 def power(
-    runs: Any = None,
-    qrels: Any = None,
+    runs: Runs | None = None,
+    qrels: QrelsSource | Evaluator | None = None,
     measures: MeasureNames | None = None,
     *,
     scores: Any = None,
@@ -76,9 +81,9 @@ def power(
     query_count: int | None = None,
     power: float | None = None,
     comparisons: int | None = None,
-    alternative: str = "two-sided",
+    alternative: Side = "two-sided",
     confidence_level: float = 0.95,
-    **options: Any,
+    **options: Unpack[EvaluatorOptions],
 ) -> PowerPlan:
     """Plan a comparison: the queries that `difference` needs, or the difference that `query_count` queries detect.
 
@@ -97,28 +102,28 @@ def power(
         comparisons: how many share the significance level, by Bonferroni; by default the pilot's number, or 1.
         alternative: `two-sided`, `greater` or `less`.
         confidence_level: the test is at 1 minus this.
-        **options: those of `Evaluator`.
+        **options: for scoring the pilot runs.
 
     >>> power(sd=0.1, difference=0.05).queries
     34
     """
+    given = checked(EvaluatorOptions, options)
     require_choice("alternative", alternative, SIDES)
     alpha, has_pilot = significance_level(confidence_level), runs is not None or scores is not None
     if has_pilot + (sd is not None) + (effect_size is not None) != 1 or None not in (effect_size, difference):
-        raise InputError("give one of: pilot runs and qrels, --scores, --sd, or --effect-size (with no --difference)")
+        ways = f"{hint('scores')}, {hint('sd')}, or {hint('effect_size')} (with no {hint('difference')})"
+        raise InputError(f"give one of: pilot runs and qrels, {ways}")
     if effect_size is not None:
         sd, difference = 1.0, effect_size
     _check(sd, difference, query_count, comparisons)
     if None not in (difference, query_count, power):
-        raise InputError("give two of a difference, --query-count and --power, and get the third")
-    if not has_pilot and (measures is not None or options):
-        raise InputError("measures and scoring options need pilot runs")
+        raise InputError(f"give two of a difference, {hint('query_count')} and {hint('power')}, and get the third")
+    if not has_pilot and (qrels is not None or measures is not None or given):
+        raise InputError("qrels, measures and scoring options need pilot runs")
     if not has_pilot and difference is None and query_count is None:
-        raise InputError("give the --difference to detect, or the --query-count that there will be")
+        raise InputError(f"give the {hint('difference')} to detect, or the {hint('query_count')} that there will be")
 
-    spreads, pilot_count, notices = (
-        _pilot(runs, qrels, measures, scores, options) if has_pilot else ([{"sd": sd}], 0, [])
-    )
+    spreads, pilot_count, notices = _pilot(runs, qrels, measures, scores, given) if has_pilot else ([{"sd": sd}], 0, [])
     comparisons = comparisons or len({spread.get("run") for spread in spreads})
     solved_for = "difference" if difference is None else "queries" if query_count is None else "power"
     wanted = DEFAULT_POWER if power is None else power

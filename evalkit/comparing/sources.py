@@ -8,8 +8,9 @@ from typing import Any
 
 from evalkit.comparing.paired_values import PairedValues, from_matrix, from_scores, require_two
 from evalkit.core.errors import InputError
+from evalkit.core.options import refuse_unused
 from evalkit.inputs.datasets import is_dataset
-from evalkit.inputs.files import InputFile, as_input_file
+from evalkit.inputs.files import InputFile, as_input_file, in_encoding
 from evalkit.inputs.load import in_order
 from evalkit.inputs.run_names import name_runs
 from evalkit.measures import MeasureNames
@@ -34,11 +35,16 @@ def gather(
         raise InputError("give either runs and qrels, or a matrix of scores")
     if qrels is not None:
         paired, collection = _from_runs(runs, qrels, measures, options, human_qrels)
-    elif options or human_qrels is not None or (scores is None and measures is not None):
-        name = min(options, default="measures" if human_qrels is None else "human_qrels")
-        raise InputError(f"{name} does not apply to values that are already scored")
     else:
-        paired, collection = from_scores(name_runs(runs)) if scores is None else from_matrix(scores, measures), None
+        # The encoding is also that of the matrix, the groups and the weights.
+        unused = options | {
+            "encoding": None,
+            "human_qrels": human_qrels,
+            "measures": measures if scores is None else None,
+        }
+        refuse_unused(unused, unused, "does not apply to values that are already scored")
+        matrix, collection = in_encoding(scores, options.get("encoding")), None
+        paired = from_scores(name_runs(runs)) if scores is None else from_matrix(matrix, measures)
     if with_texts:
         paired.texts = query_texts(topics, collection, paired.notices)
     return paired

@@ -7,13 +7,13 @@ Editors and type checkers read the type, through `**options: Unpack[DepthOptions
 the check of a value and the reference in the docs come from `declared`. None always stands for the default.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from numbers import Real
 from types import NoneType
-from typing import Any, Literal, NamedTuple, get_args, get_origin
+from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, get_args, get_origin
 
 from evalkit.core.errors import InputError, require_choice, require_count
 
@@ -37,7 +37,13 @@ class Option(NamedTuple):
     default: Any = None
     choices: tuple[str, ...] = ()
     least: int = 0
+    # A switch that a convention may turn on needs a flag that turns it off.
+    has_opposite: bool = False
     kinds: tuple[type, ...] = ()
+
+
+ConfidenceLevel: TypeAlias = Annotated[float | None, Option("of intervals; tests are at 1 minus this", "LEVEL", 0.95)]
+Seed: TypeAlias = Annotated[int | None, Option("of all that is random", "N", 0)]
 
 
 @cache
@@ -64,6 +70,8 @@ def among(declaration: Any, options: Mapping[str, Any]) -> dict[str, Any]:
 
 def checked(declaration: Any, options: Mapping[str, Any]) -> dict[str, Any]:
     """The options that are set. An unknown keyword is refused, as is a wrong choice, switch or number."""
+    if not options:
+        return {}
     known = declared(declaration)
     if unknown := options.keys() - known.keys():
         raise TypeError(f"unknown option {min(unknown)!r}; the options are {', '.join(known)}")
@@ -80,6 +88,13 @@ def checked(declaration: Any, options: Mapping[str, Any]) -> dict[str, Any]:
             require_count(hint(name), "" if isinstance(value, bool) else value, option.least)
             given[name] = int(value)
     return given
+
+
+def refuse_unused(options: Mapping[str, Any], names: Iterable[str], reason: str) -> None:
+    """An option is obeyed or refused. `reason` follows the name of the first of these that is set."""
+    for name in names:
+        if options.get(name) is not None:
+            raise InputError(f"{hint(name)} {reason}")
 
 
 def flag(keyword: str) -> str:

@@ -36,4 +36,6 @@ class OpenedRun(Protocol):
 # Rows, matrices and pairs of matrices are iterables.
 Source: TypeAlias = str | PathLike[str] | Mapping[Any, Any] | Iterable[Any] | Frame | ArrowStream | InputFile
 RunSource: TypeAlias = Source | OpenedRun
+# Files, folders, patterns or runs in memory, or `{name: run}`.
+Runs: TypeAlias = str | PathLike[str] | Iterable[Any]
 QrelsSource: TypeAlias = Source | Qrels | Dataset

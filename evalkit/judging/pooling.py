@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack, get_args
 
 import numpy as np
 
@@ -10,19 +10,22 @@ from evalkit.core import segments
 from evalkit.core.arrays import Bools, Ints
 from evalkit.core.errors import InputError, counted, require_choice, require_count, samples
 from evalkit.core.id_index import IdIndex
+from evalkit.core.options import among, checked, hint, refuse_unused
 from evalkit.core.qrels import Qrels
 from evalkit.core.result_table import ColumnRows, Table
 from evalkit.core.results import Result
 from evalkit.core.run import BLOCK_ROWS, Run
 from evalkit.inputs.load import load_qrels
-from evalkit.inputs.options import Reading
+from evalkit.inputs.options import QrelsReading
 from evalkit.inputs.output import PathLike, check_output, open_output, table_format
 from evalkit.inputs.run_names import name_runs
+from evalkit.inputs.source_types import QrelsSource, Runs
 from evalkit.runs.ballots import Ballots
+from evalkit.runs.options import JudgedRankingOptions, PoolMethod
 from evalkit.runs.ranked_runs import Panel
 from evalkit.runs.rankings import check_persistence
 from evalkit.scoring.order import ScoreOrder
-from evalkit.scoring.settings import option_files
+from evalkit.scoring.settings import QRELS_ONLY, option_files
 
 _DEFAULT_DEPTH = 10
 
@@ -81,17 +84,17 @@ class Pool(Result):
 
 
 def pool(
-    runs: Any,
+    runs: Runs,
     depth: int | None = None,
     *,
-    method: str = "depth",
+    method: PoolMethod = "depth",
     p: float = 0.8,
     budget: int | None = None,
     max_per_query: int | None = None,
-    unjudged: Any = None,
+    unjudged: QrelsSource | None = None,
     out: PathLike | None = None,
     force: bool = False,
-    **options: Any,
+    **options: Unpack[JudgedRankingOptions],
 ) -> Pool:
     """The documents that assessors should judge, so that these runs can be scored.
 
@@ -102,14 +105,17 @@ def pool(
             (1 - p) p^(rank - 1): `budget` of them in all, or `max_per_query` for each query, or within both.
         unjudged: qrels whose documents are left out, before any budget is spent.
         out: a file to write the pool to, as JSON or CSV if its name says so, and otherwise as TSV.
-        **options: `ties`, `precision`, `duplicates`, `parent`, `queries` and the reading options, as in `score`.
 
     >>> pool([{"q1": ["a", "b", "c"]}, {"q1": ["d", "a", "b"]}], depth=2, unjudged={"q1": {"b": 0}}).documents
     {'q1': ['a', 'd']}
     """
-    require_choice("method", method, ("depth", "rbp"))
+    given = checked(JudgedRankingOptions, options)
+    if unjudged is None:
+        refuse_unused(given, QRELS_ONLY, f"is for the qrels of {hint('unjudged')}, and there are none")
+    require_choice("method", method, get_args(PoolMethod))
     if (method == "rbp") == (budget is None and max_per_query is None):
-        raise InputError("--method rbp goes with --budget or --max-per-query, which say how many documents to take")
+        sizes = f"{hint('budget')} or {hint('max_per_query')}"
+        raise InputError(f"{hint('method', 'rbp')} goes with {sizes}, which say how many documents to take")
     require_count("the budget", budget)
     require_count("the most for a query", max_per_query)
     check_persistence(p)
@@ -120,8 +126,8 @@ def pool(
     if out is not None:
         format = table_format(out, default="tsv")
         check_output(out, force=force, inputs=inputs)
-    qrels = None if unjudged is None else load_qrels(unjudged, **Reading.split(options)[0].options())
-    run, votes, best_ranks = _candidates(Panel(named, depth, options), p, qrels, notices)
+    qrels = None if unjudged is None else load_qrels(unjudged, **among(QrelsReading, given))
+    run, votes, best_ranks = _candidates(Panel(named, depth, given), p, qrels, notices)
     if method == "rbp":
         wanted = _heaviest(run, budget, max_per_query)
         run, votes, best_ranks = run.keep(wanted), votes[wanted], best_ranks[wanted]
@@ -160,7 +166,9 @@ def _candidates(panel: Panel, p: float, qrels: Qrels | None, notices: list[str])
     run = Run.concatenate(parts)
     if qrels is not None and len(new := (in_qrels < 0).nonzero()[0]):
         queries = counted(len(new), "query has", "queries have")
-        notices.append(f"{queries} no judgments yet (--queries leaves any out): {samples(run.queries.take(new[:4]))}")
+        notices.append(
+            f"{queries} no judgments yet ({hint('queries')} leaves any out): {samples(run.queries.take(new[:4]))}"
+        )
     if qrels is not None and not any(judged_counts):
         ids = f"the runs have ids like {samples(run.docs)} and the qrels like {samples(qrels.docs)}"
         notices.append(f"no pooled document is judged; {ids}")

@@ -14,6 +14,7 @@ from evalkit.core.arrays import Ints
 from evalkit.core.errors import InputError, counted, require_count
 from evalkit.core.feature_rows import FeatureRows
 from evalkit.core.id_index import IdIndex
+from evalkit.core.options import hint, refuse_unused
 from evalkit.core.result_table import Table
 from evalkit.core.results import Result
 from evalkit.core.run import Run
@@ -31,6 +32,7 @@ from evalkit.scoring.evaluator import Evaluator
 from evalkit.scoring.order import ranked
 from evalkit.scoring.scores import Scores
 
+_FOLDS = 5
 LEXICAL = ("bm25", "tfidf", "rocchio-prf")
 LEARNT = ("rocchio-centroid", "knn", "svm", "ranksvm", "irsvm")
 
@@ -64,7 +66,7 @@ def baselines(
     measures: Sequence[str] | None = None,
     depth: int = DEPTH,
     rerank_depth: int = CANDIDATES,
-    folds: int = 5,
+    folds: int = _FOLDS,
     seed: int = 0,
     k1: float = K1,
     b: float = B,
@@ -98,8 +100,12 @@ def baselines(
     typed = [rankers] if isinstance(rankers, str) else rankers or LEXICAL + LEARNT
     names = list(dict.fromkeys(name.lower() if str(name).lower() in LEXICAL else name for name in typed))
     models = {name: make_ranker(name, seed=seed) for name in names if name not in LEXICAL}
+    if not models and (rerank_depth, folds) != (CANDIDATES, _FOLDS):
+        raise InputError(f"{hint('rerank_depth')} and {hint('folds')} are for learnt rankers, and none is named")
     found, index_options = split_options(collection, options)
     files = {} if out is None else _checked_files(Path(out), names, force, found.inputs)
+    if found.judgments is None:
+        refuse_unused({"measures": measures}, ["measures"], f"needs qrels; give them with {hint('qrels')}")
     evaluator = None if found.judgments is None else Evaluator(found.judgments, measures)
     task = _judged_only(open_task(found, index_options))
     task.require_relevant_documents()
@@ -164,7 +170,7 @@ class _Reranker:
 
     def run(self, model: Ranker, folds: int, seed: int) -> Run:
         if not self._has_qrels:
-            raise InputError("there are no qrels to learn from; give them with --qrels")
+            raise InputError(f"there are no qrels to learn from; give them with {hint('qrels')}")
         rows, first = self.rows.select(self._distinct), self._first
         head = cross_validated_scores(model, rows, folds, seed)[segments.select(rows.offsets, self._twin)[0]]
         # The tail keeps BM25's order and gaps, at least 1 below the head.

@@ -42,7 +42,7 @@ def candidates_of(
     for model in _expanded(named, found):
         kind, fixed = parse_model(model)
         own = {name: values for name, values in grid.items() if name in make_ranker(model).settings}
-        used |= own.keys()
+        used |= own.keys() - fixed.keys()
         tried = {setting_name(name): values for name, values in kind.grid.items()} | own
         tried = {name: values for name, values in tried.items() if name not in fixed}
         rankers = found.by_model[str(model).strip()] = []
@@ -54,7 +54,7 @@ def candidates_of(
             raise InputError(f"{kind.name}: a setting has no value to try")
         check_ready(rankers[0], None, False, [])
     if unused := grid.keys() - used:
-        raise InputError(f"none of these models has the setting {shown(min(unused))}")
+        raise InputError(f"none of these models has the setting {shown(min(unused))} to vary")
     return found
 
 

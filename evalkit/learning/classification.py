@@ -7,6 +7,7 @@ import numpy as np
 
 from evalkit.core.arrays import Ints
 from evalkit.core.errors import InputError, LimitError, counted, require_choice, samples
+from evalkit.core.options import hint
 from evalkit.core.progress import progress
 from evalkit.core.results import to_json
 from evalkit.inputs.files import in_encoding
@@ -67,7 +68,7 @@ def classify(
         ("explain", explain, _BY_DISTANCE),
     ):
         if is_given and not users.intersection(models):
-            raise InputError(f"--{option} is for {' and '.join(sorted(users))} only")
+            raise InputError(f"{hint(option)} is for {' and '.join(sorted(users))} only")
     if out is not None:
         check_output(out, force=force, inputs=[train, test])
         table_format(out)
@@ -79,7 +80,7 @@ def classify(
     settings |= {"metric": setup.metric} if _BY_DISTANCE.intersection(models) else {}
     settings |= {"k": setup.neighbours()} if "knn" in models else {}
     if language is not None and not known.is_text:
-        raise InputError(f"--language is for texts, and {known.name} holds vectors")
+        raise InputError(f"{hint('language')} is for texts, and {known.name} holds vectors")
     notices = [*known.notices, *_overlap_notices(known, new, classes)]
     rows = _word_counts(known, new, language, notices) if known.is_text else (known.values, new.values)
 
@@ -112,7 +113,7 @@ def _classes(train: Labelled) -> tuple[list[str], Ints]:
         raise InputError(f"{train.name}: every row has the label {samples(classes)}; a classifier needs two classes")
     if len(classes) > MAX_CLASSES:
         cause = f"{len(classes):,} distinct labels, past the limit of {MAX_CLASSES:,}"
-        raise LimitError(f"{train.name}: {cause}; if that is the wrong column, name the labels' with --label")
+        raise LimitError(f"{train.name}: {cause}; if that is the wrong column, name the labels' with {hint('label')}")
     numbers = {label: number for number, label in enumerate(classes)}
     return classes, np.array([numbers[str(label)] for label in train.labels])
 

@@ -11,6 +11,7 @@ import numpy as np
 from evalkit.core.arrays import Floats, Ints
 from evalkit.core.errors import InputError, counted
 from evalkit.core.feature_rows import FeatureRows
+from evalkit.core.options import hint
 from evalkit.core.progress import progress
 from evalkit.inputs.letor_files import load_letor, read_letor
 from evalkit.inputs.output import PathLike
@@ -77,13 +78,15 @@ def given_fold(
 ) -> tuple[FeatureRows, FeatureRows | None, FeatureRows | None]:
     """The parts as they were given, or `dataset` split into these shares."""
     if dataset is None and train is None:
-        raise InputError("give the training queries with --train, or files to split with --dataset")
+        raise InputError(f"give the training queries with {hint('train')}, or files to split with {hint('dataset')}")
     if dataset is None:
         valid = None if valid is None else load_letor(valid, "valid")
         test = None if test is None else load_letor(test, "test_set")
         return load_letor(train), valid, test
     if any(each is not None for each in (train, valid, test)):
-        raise InputError("--dataset is split into training, validation and test queries; leave out those files")
+        raise InputError(
+            f"{hint('dataset')} is split into training, validation and test queries; leave out those files"
+        )
     return Fold(*split_queries(load_joined(dataset), shares, seed))
 
 
@@ -91,10 +94,12 @@ def named_folds(folds: PathLike | int, dataset: Any, seed: int) -> Iterator[Fold
     """A number of folds of `dataset`, or those of a folder. Each is read when its turn comes."""
     if dataset is not None:
         if not str(folds).isdecimal():
-            raise InputError("with --dataset, --folds is the number of folds")
+            raise InputError(f"with {hint('dataset')}, {hint('folds')} is the number of folds")
         return query_folds(load_joined(dataset), int(str(folds)), seed)
     if isinstance(folds, int) or not os.path.isdir(folds):
-        raise InputError(f"{folds} is not a folder of Fold1..Fold5 or S1..S5; a number of folds needs --dataset")
+        raise InputError(
+            f"{folds} is not a folder of Fold1..Fold5 or S1..S5; a number of folds needs {hint('dataset')}"
+        )
     if folders := _numbered(Path(folds), r"fold[-_ ]?(\d+)"):
         files = [
             [_part(folder, pattern) for pattern in ("train(ing)?", "val(i|id|idation)?", "test")] for folder in folders

@@ -35,7 +35,7 @@ class FoldResults(Result):
     """A leaderboard over all folds' test queries.
 
     Attributes:
-        board: the `Leaderboard`, which `evalkit.publish` can make a page of.
+        board: the `Leaderboard`, which `save` makes a page of.
         folds: for each model and fold, the `settings` chosen, the `valid` value and the `test` summary.
         selected: the `models` that did best on each fold's validation queries, and their test `summary`.
         runs: each model's run of all test queries.
@@ -79,7 +79,7 @@ def run_folds(
     force: bool,
     inputs: list[object],
 ) -> FoldResults:
-    Procedure(**tests)
+    Procedure.chosen(tests)
     found.by_model.setdefault(BASELINE, [make_ranker(BASELINE, measure=measures[0].label, convention=convention)])
     files = {} if out is None else _output_files(Path(out), list(found.by_model), force, inputs)
     details: dict[str, list[dict[str, Any]]] = {model: [] for model in found.by_model}

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import cache, cached_property
-from typing import Any, ClassVar, Self, TypeAlias, dataclass_transform
+from typing import Any, ClassVar, Self, TypeAlias, Unpack, dataclass_transform
 
 import numpy as np
 
@@ -16,6 +16,8 @@ from evalkit.core.feature_rows import FeatureRows
 from evalkit.core.run import Run
 from evalkit.inputs.letor_files import load_letor
 from evalkit.inputs.output import PathLike
+from evalkit.learning.model_file import save_model
+from evalkit.learning.options import RankerSettings
 from evalkit.learning.preparation import aligned, canonical, check_apart, check_no_grades, matrix_rows
 from evalkit.learning.scaling import METHODS, Scaling
 from evalkit.learning.target import check_fits, target_measure
@@ -148,8 +150,6 @@ class Ranker(_Settings, ABC):
 
     def save(self, path: PathLike, *, force: bool = False, inputs: Iterable[object] = ()) -> None:
         """Write the model as JSON, which `evalkit.load_model` reads."""
-        from evalkit.learning.model_file import save_model
-
         save_model(self, path, force=force, inputs=inputs)
 
     @property
@@ -157,9 +157,9 @@ class Ranker(_Settings, ABC):
         """By the names that the command line and the model file use."""
         return {field.name.rstrip("_"): getattr(self, field.name) for field in dataclasses.fields(self)}
 
-    def with_settings(self, **settings: Any) -> Self:
+    def with_settings(self, **settings: Unpack[RankerSettings]) -> Self:
         """An unfitted copy."""
-        return dataclasses.replace(self, **settings)
+        return dataclasses.replace(self, **dict[str, Any](settings))
 
     def settled(self) -> Self:
         """An unfitted copy that has as settings what the validation queries chose."""

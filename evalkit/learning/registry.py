@@ -5,12 +5,13 @@ import math
 import re
 from functools import cache
 from numbers import Integral, Real
-from typing import Any, cast, get_args
+from typing import Any, Unpack, cast, get_args
 
 from evalkit.core.discovery import import_modules
 from evalkit.core.errors import InputError, require_choice, shown
 from evalkit.core.result_table import Table
 from evalkit.core.results import Result
+from evalkit.learning.options import RankerSettings
 from evalkit.learning.ranker import REGISTERED, Ranker
 
 # A setting starts after a comma that is outside any brackets.
@@ -60,7 +61,7 @@ class Catalogue(Result):
         ]
 
 
-def make_ranker(model: str | Ranker, /, **settings: Any) -> Ranker:
+def make_ranker(model: str | Ranker, /, **settings: Unpack[RankerSettings]) -> Ranker:
     """An unfitted ranker, such as `make_ranker("ranksvm", lambda_=0.01)` or `make_ranker("ranksvm(lambda=0.01)")`.
 
     Settings in the text win over keywords.

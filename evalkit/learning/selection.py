@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
 from evalkit.core.errors import InputError, counted
+from evalkit.core.options import among, declared, hint, refuse_unused
 from evalkit.core.progress import progress
 from evalkit.core.result_table import Styled, Table
 from evalkit.core.results import Result
@@ -12,6 +13,7 @@ from evalkit.inputs.letor_files import input_files
 from evalkit.inputs.output import PathLike
 from evalkit.learning.candidates import Trial, best_first, candidates_of, try_model
 from evalkit.learning.folds import given_fold, named_folds
+from evalkit.learning.options import SelectOptions
 from evalkit.learning.preparation import check_apart
 from evalkit.learning.protocol import FoldResults, run_folds
 from evalkit.learning.ranker import Ranker
@@ -19,8 +21,7 @@ from evalkit.learning.target import check_fits, reported_measures
 from evalkit.learning.training import check_ready
 from evalkit.scoring.evaluator import Evaluator
 from evalkit.scoring.scores import Scores
-
-TEST_OPTIONS = ("test", "correction", "confidence_level", "n_resamples")
+from evalkit.stats.options import MethodOptions
 
 
 @dataclass(repr=False)
@@ -89,7 +90,7 @@ def select(
     seed: int = 0,
     out: PathLike | None = None,
     force: bool = False,
-    **options: Any,
+    **options: Unpack[SelectOptions],
 ) -> Selection | FoldResults:
     """Train several models and settings, pick on validation queries, and test the winner once.
 
@@ -105,31 +106,30 @@ def select(
         **options: the leaderboard's `test`, `correction`, `confidence_level` and `n_resamples`. Any other, such
             as `lambda_=[0.1, 0.01]`, is a part of `grid`.
     """
-    tests = {name: options.pop(name) for name in TEST_OPTIONS if name in options}
+    settings: dict[str, Any] = {name: value for name, value in options.items() if name not in declared(MethodOptions)}
+    if not isinstance(options.get("test"), str | None):
+        raise InputError(f"test names the paired test; give the test queries as {hint('test_set')}")
     if measures is None:
-        measures = options.pop("measure", None)
-    grid = {**(grid or {}), **options}
+        measures = settings.pop("measure", None)
+    tests, grid = among(MethodOptions, options), {**(grid or {}), **settings}
     reported = reported_measures(measures, convention)
     measure = reported[0]
     shared = {"measure": None if measures is None else measure.label, "convention": convention, "seed": seed}
     inputs = input_files(train, valid, test_set, dataset)
-    if not isinstance(tests.get("test", ""), str):
-        raise InputError("test names the paired test; give the test queries as test_set")
     if folds is not None:
         if any(each is not None for each in (train, valid, test_set)):
             raise InputError("folds bring their own training, validation and test queries; leave out those files")
         found = candidates_of(models, grid, shared)
         parts = named_folds(folds, dataset, seed)
         return run_folds(found, parts, reported, convention, tests | {"seed": seed}, out, force, inputs)
-    if tests:
-        hint = "; test queries are given as test_set (--test-set)" * ("test" in tests)
-        raise InputError(f"only the leaderboard of --folds takes {', '.join(sorted(tests))}{hint}")
+    mix_up = f"; test queries are given as {hint('test_set')}" * ("test" in tests)
+    refuse_unused(tests, tests, f"is only for the leaderboard of {hint('folds')}{mix_up}")
     found = candidates_of(models, grid, shared)
     for rankers in found.by_model.values():
         check_ready(rankers[0], out, force, inputs)
     train, valid, test = given_fold(train, valid, test_set, dataset, seed)
     if valid is None:
-        raise InputError("give validation queries with --valid, or files to split with --dataset")
+        raise InputError(f"give validation queries with {hint('valid')}, or files to split with {hint('dataset')}")
     check_fits(measure, valid)
     evaluator = None if test is None else Evaluator(test.to_qrels(), reported, convention=convention)
     if test is not None:

@@ -2,18 +2,20 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Literal, Unpack
 
 import numpy as np
 
 from evalkit.core.arrays import Floats, Ints
 from evalkit.core.errors import InputError, LimitError, counted, require_choice
 from evalkit.core.feature_rows import FeatureRows
+from evalkit.core.options import hint
 from evalkit.core.progress import progress
 from evalkit.inputs.letor_files import input_files
 from evalkit.inputs.output import PathLike
 from evalkit.learning.folds import given_fold, load_joined
 from evalkit.learning.linear import weighted_sum
+from evalkit.learning.options import UnseededSettings
 from evalkit.learning.pairs import Pairs
 from evalkit.learning.preparation import aligned, canonical, check_apart
 from evalkit.learning.ranker import Ranker, one_blas_thread
@@ -39,13 +41,13 @@ def stability(
     valid: Any = None,
     test_set: Any = None,
     dataset: Any = None,
-    protocol: str | None = None,
+    protocol: Literal["paper"] | None = None,
     trials: int = 30,
     delta: float = 0.05,
     seed: int = 0,
     plot: PathLike | None = None,
     force: bool = False,
-    **settings: Any,
+    **settings: Unpack[UnseededSettings],
 ) -> Stability:
     """Retrain with one query left out, `trials` times, and find each time the largest change in a test pair's hinge.
 
@@ -61,7 +63,7 @@ def stability(
     require_choice("protocol", protocol or "paper", ["paper"])
     if not 0 < delta < 1 or trials < 1:
         raise InputError("delta is between 0 and 1, and trials is 1 or more")
-    rankers = _rankers([models] if isinstance(models, str | Ranker) else models, settings | {"seed": seed})
+    rankers = _rankers([models] if isinstance(models, str | Ranker) else models, {**settings, "seed": seed})
     inputs = input_files(train, valid, test_set, dataset)
     if plot is not None:
         from evalkit.report.plots import check_plot
@@ -102,7 +104,9 @@ def _rankers(models: Sequence[str | Ranker], settings: dict[str, Any]) -> dict[s
     rankers, settings = {}, {setting_name(name): value for name, value in settings.items()}
     for model in models:
         own = {name: value for name, value in settings.items() if name in make_ranker(model).settings}
-        defaults = {"scale": "none", "tolerance": _TOLERANCE} if issubclass(parse_model(model)[0], PairSvm) else {}
+        defaults: dict[str, Any] = (
+            {"scale": "none", "tolerance": _TOLERANCE} if issubclass(parse_model(model)[0], PairSvm) else {}
+        )
         rankers[str(model)] = make_ranker(model, **defaults | own)
         check_ready(rankers[str(model)], None, False, [])
     if unused := settings.keys() - {name for each in rankers.values() for name in each.settings}:
@@ -125,7 +129,7 @@ def _parts(
     shares = _PAPER_SHARES if protocol else (3, 1, 1)
     train, valid, test = given_fold(usable(train), usable(valid), usable(test), usable(dataset), seed, shares)
     if test is None:
-        raise InputError("give test queries with --test-set, or files to split with --dataset")
+        raise InputError(f"give test queries with {hint('test_set')}, or files to split with {hint('dataset')}")
     notices += check_apart(train, test) + ([] if valid is None else check_apart(valid, test))
     return train, valid, canonical(aligned(test, train.names, train.sparse, notices))
 

@@ -1,7 +1,7 @@
 """Train a model from files or arrays, and rerank with it."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
 from evalkit.core.errors import import_extra
 from evalkit.core.feature_rows import FeatureRows
@@ -10,7 +10,9 @@ from evalkit.core.results import Result
 from evalkit.core.run import Run
 from evalkit.inputs.letor_files import input_files, load_letor
 from evalkit.inputs.output import PathLike, check_output
-from evalkit.learning.model_file import load_model, require_storable
+from evalkit.learning.model_file import require_storable
+from evalkit.learning.model_loading import load_model
+from evalkit.learning.options import RankerSettings
 from evalkit.learning.preparation import canonical
 from evalkit.learning.ranker import Ranker
 from evalkit.learning.registry import make_ranker
@@ -46,7 +48,7 @@ def train(
     *,
     out: PathLike | None = None,
     force: bool = False,
-    **settings: Any,
+    **settings: Unpack[RankerSettings],
 ) -> Training:
     """Fit a model and, with `out`, save it. The result's `.model` is the fitted ranker.
 

@@ -5,14 +5,18 @@ from collections.abc import Iterable
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from evalkit.core.errors import InputError, require_choice, shown
+from evalkit.core.options import among, checked, hint, refuse_unused
 from evalkit.core.progress import progress
 from evalkit.core.run import Run
+from evalkit.inputs.datasets import is_dataset
+from evalkit.inputs.files import in_encoding
 from evalkit.inputs.id_sources import load_ids
-from evalkit.inputs.options import Reading
+from evalkit.inputs.options import QrelsReading, Reading
 from evalkit.inputs.output import PathLike, check_output
+from evalkit.inputs.source_types import QrelsSource
 from evalkit.measures import MeasureNames
 from evalkit.remote.connection import Connection
 from evalkit.remote.errors import ServerError
@@ -22,8 +26,13 @@ from evalkit.remote.wire.fields import filled, timestamp
 from evalkit.remote.wire.qrels import qrels_message
 from evalkit.remote.wire.runs import ordering_of, run_of
 from evalkit.remote.wire.settings import resolved_options, settings_message
+from evalkit.scoring.settings import QRELS_ONLY, RUN_ONLY, SettingOptions
 from evalkit.v1 import leaderboards_pb2 as boards
 from evalkit.v1 import qrels_pb2, tokens_pb2
+
+
+class BoardRules(SettingOptions, QrelsReading, total=False):
+    """How a run is read is its team's choice."""
 
 
 class Admin:
@@ -48,9 +57,9 @@ class Admin:
         """Once this returns, no call can begin with the token."""
         self._connection.call(tokens_pb2.RevokeTokenRequest(id=id))
 
-    def register_qrels(self, name: str, qrels: Any, **reading: Any) -> Listing:
+    def register_qrels(self, name: str, qrels: QrelsSource, **options: Unpack[QrelsReading]) -> Listing:
         """Open qrels to whoever may score. They are read here, from anything that `evalkit.score` takes."""
-        request = qrels_pb2.RegisterQrelsRequest(name=name, qrels=qrels_message(qrels, Reading(**reading).checked()))
+        request = qrels_pb2.RegisterQrelsRequest(name=name, qrels=_qrels(qrels, checked(QrelsReading, options)))
         return Listing("qrels", [plain_record(self._connection.call(request).qrels)])
 
     def delete_qrels(self, name: str) -> None:
@@ -60,7 +69,7 @@ class Admin:
     def create_board(
         self,
         name: str,
-        qrels: Any = None,
+        qrels: QrelsSource | None = None,
         measures: MeasureNames | None = None,
         *,
         topics: Any = None,
@@ -71,7 +80,7 @@ class Admin:
         quota: int | None = None,
         final_runs: int | None = None,
         title: str | None = None,
-        **options: Any,
+        **options: Unpack[BoardRules],
     ) -> Listing:
         """Start a shared task.
 
@@ -84,28 +93,30 @@ class Admin:
             max_depth: documents for each topic; 1,000 by default.
             quota: submissions for each team; 10 by default.
             final_runs: for each team; 1 by default.
-            **options: those of `Evaluator`, except `queries`.
+            **options: the scoring options except `queries`, and those for reading the qrels.
         """
         counts = {"max_depth": max_depth, "quota": quota, "final_runs": final_runs}
         if zero := [name for name, count in counts.items() if count == 0]:
-            raise InputError(f"{zero[0]} is a whole number from 1")
-        reading, settings = Reading.split(options)
+            raise InputError(f"{hint(zero[0])} is a whole number from 1")
+        refuse_unused(options, RUN_ONLY, "is not a rule of a board; a team gives it when it submits a run")
+        given = checked(BoardRules, options)
+        encoding = given.get("encoding")
         request = filled(boards.CreateLeaderboardRequest(name=name), {"quota": quota, "final_runs": final_runs})
         rules = filled(request.rules, {"title": title, "max_depth": max_depth})
         rules.measures.extend(measure_names(measures))
-        rules.settings.CopyFrom(settings_message(resolved_options(settings)))
+        rules.settings.CopyFrom(settings_message(resolved_options(among(SettingOptions, given))))
         if topics is not None:
-            rules.topics.extend(_ids(topics))
+            rules.topics.extend(_ids(topics, encoding))
             if not rules.topics:
                 raise InputError("the list of topics is empty")
         for queries, listed in ((public, rules.public_queries), (private, rules.private_queries)):
             if queries is not None:
                 listed.SetInParent()
-                listed.query_ids.extend(_ids(queries))
+                listed.query_ids.extend(_ids(queries, encoding))
         if deadline is not None:
             request.deadline.CopyFrom(_moment(deadline))
-        if qrels is not None:
-            request.qrels.CopyFrom(qrels_message(qrels, reading))
+        if (message := _qrels(qrels, given)) is not None:
+            request.qrels.CopyFrom(message)
         return self._board(request)
 
     def update_board(self, name: str, *, deadline: datetime | str | None = None, quota: int | None = None) -> Listing:
@@ -117,9 +128,9 @@ class Admin:
         """Make the deadline now."""
         return self._board(boards.UpdateLeaderboardRequest(name=name, close=True))
 
-    def rescore(self, name: str, qrels: Any = None, **reading: Any) -> Listing:
+    def rescore(self, name: str, qrels: QrelsSource | None = None, **options: Unpack[QrelsReading]) -> Listing:
         """Score every submission again, on a new version of the qrels if one is given."""
-        message = None if qrels is None else qrels_message(qrels, Reading(**reading).checked())
+        message = _qrels(qrels, checked(QrelsReading, options))
         return self._board(boards.RescoreLeaderboardRequest(name=name, qrels=message))
 
     def reveal(self, name: str) -> Listing:
@@ -169,8 +180,15 @@ class Admin:
         return Listing("boards", [board_record(reply.leaderboard)], getattr(reply, "notices", ()))
 
 
-def _ids(source: Any) -> Iterable[str]:
-    return load_ids(source, "query") or ()
+def _qrels(qrels: Any, options: dict[str, Any]) -> Any:
+    if qrels is None:
+        refuse_unused(options, QRELS_ONLY, "is for reading qrels, and none are given; a board does not keep it")
+        return None
+    return qrels_message(qrels, Reading(**among(QrelsReading, options)).checked())
+
+
+def _ids(source: Any, encoding: str | None) -> Iterable[str]:
+    return load_ids(source if is_dataset(source) else in_encoding(source, encoding), "query") or ()
 
 
 def _moment(deadline: datetime | str) -> Any:

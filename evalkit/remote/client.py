@@ -6,12 +6,15 @@ import re
 import struct
 import uuid
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
+from evalkit.comparing.options import CompareOptions
 from evalkit.core.errors import InputError, shown
+from evalkit.core.options import checked, declared, refuse_unused
 from evalkit.inputs.files import InputFile
 from evalkit.inputs.load import in_order
-from evalkit.inputs.options import Reading
+from evalkit.inputs.options import Reading, RunReading
+from evalkit.inputs.source_types import QrelsSource, Runs, RunSource
 from evalkit.measures import MeasureNames
 from evalkit.remote import scoring
 from evalkit.remote.addresses import DEFAULT_PORT
@@ -22,6 +25,8 @@ from evalkit.remote.outgoing import Outgoing
 from evalkit.remote.wire.fields import filled
 from evalkit.remote.wire.results import scores_of
 from evalkit.scoring.scores import Scores
+from evalkit.scoring.settings import EvaluatorOptions, IntervalOptions, ScoreOptions, score_options
+from evalkit.stats.options import SignificanceOptions
 from evalkit.v1 import leaderboards_pb2 as boards
 from evalkit.v1 import qrels_pb2, scoring_pb2
 
@@ -73,14 +78,12 @@ class Client:
 
     def score(
         self,
-        run: Any,
-        qrels: Any,
+        run: RunSource,
+        qrels: QrelsSource,
         measures: MeasureNames | None = None,
         *,
         form: str | None = None,
-        ci: bool = False,
-        confidence_level: float | None = None,
-        **options: Any,
+        **options: Unpack[ScoreOptions],
     ) -> Scores:
         """`evalkit.score` on the server, with all its options.
 
@@ -90,24 +93,35 @@ class Client:
             form: how the run travels: "packed", "plain", or as a "file" for the server to read. By default, the faster
                 of the first two.
         """
-        notices: list[str] = []
+        given, notices = score_options(options), list[str]()
         if not scoring.is_name(qrels):
             run, qrels, notices = in_order(run, qrels, **options)
-        extras = {"ci": bool(ci), "confidence_level": confidence_level}
-        scores = scoring.score(self._connection, run, scoring.Question(qrels, measures, options), form, extras)
+        extras = {name: given.pop(name, None) for name in declared(IntervalOptions)}
+        scores = scoring.score(self._connection, run, scoring.Question(qrels, measures, given), form, extras)
         scores.notices[:0] = notices
         return scores
 
-    def score_queries(self, run: Any, qrels: Any, measures: MeasureNames | None = None, **options: Any) -> Scores:
+    def score_queries(
+        self,
+        run: RunSource,
+        qrels: QrelsSource,
+        measures: MeasureNames | None = None,
+        **options: Unpack[EvaluatorOptions],
+    ) -> Scores:
         """Score just the judged queries that a small run holds, like `Evaluator.score_queries`."""
-        question = scoring.Question(qrels, measures, options)
+        question = scoring.Question(qrels, measures, checked(EvaluatorOptions, options))
         return scores_of([scoring.score_queries(self._connection, run, question)], question.options)
 
     def score_query(
-        self, query: str | int, ranking: Any, qrels: Any, measures: MeasureNames | None = None, **options: Any
+        self,
+        query: str | int,
+        ranking: Any,
+        qrels: QrelsSource,
+        measures: MeasureNames | None = None,
+        **options: Unpack[EvaluatorOptions],
     ) -> dict[str, float]:
         """One query's `{label: value}`, from `{document: score}` or a list of documents, best first."""
-        question = scoring.Question(qrels, measures, options)
+        question = scoring.Question(qrels, measures, checked(EvaluatorOptions, options))
         reply = scoring.score_queries(self._connection, {query: ranking}, question)
         if not (data := reply.packed_per_query.values):
             name = qrels if isinstance(qrels, str | os.PathLike) else "qrels"
@@ -119,10 +133,16 @@ class Client:
         }
 
     def compare(
-        self, runs: Any, qrels: Any, measures: MeasureNames | None = None, *, form: str | None = None, **options: Any
+        self,
+        runs: Runs,
+        qrels: QrelsSource,
+        measures: MeasureNames | None = None,
+        *,
+        form: str | None = None,
+        **options: Unpack[CompareOptions],
     ) -> "Comparison":
         """`evalkit.compare` of runs on the server, with all its options. `qrels` and `form` are as in `score`."""
-        return scoring.compare(self._connection, runs, qrels, measures, form, options)
+        return scoring.compare(self._connection, runs, qrels, measures, form, checked(CompareOptions, options))
 
     def measures(self) -> Listing:
         """The measures that the server knows."""
@@ -149,7 +169,7 @@ class Client:
 
     def submit(
         self,
-        run: Any,
+        run: RunSource,
         board: str,
         *,
         name: str | None = None,
@@ -157,7 +177,7 @@ class Client:
         request_id: str | None = None,
         team: str | None = None,
         form: str | None = None,
-        **reading: Any,
+        **options: Unpack[RunReading],
     ) -> Receipt:
         """Submit a run. Once this returns, the server has it for good.
 
@@ -166,12 +186,12 @@ class Client:
             check: only check the run against the topics and the depth, which uses no quota.
             request_id: a repeat with the same one makes no second entry. Retries within this call share one anyway.
             team: for an admin, the team to submit for.
-            **reading: `rank_by`, `run_columns` and `encoding`, as in `evalkit.score`.
         """
+        reading = Reading(**checked(RunReading, options)).checked()
         first = boards.SubmitStreamRequest(leaderboard=board, validate_only=check, team=team)
         first.name, first.request_id = name or _run_name(run), request_id or str(uuid.uuid4())
         labels = self.rules(board)["measures"]
-        with Outgoing(run, Reading(**reading).checked(), form) as outgoing:
+        with Outgoing(run, reading, form) as outgoing:
             reply = self._connection.call(first, lambda: outgoing.requests(first), safe=True)
         return Receipt(None if check else submission_record(reply.submission, labels), reply.remaining, reply.notices)
 
@@ -192,12 +212,14 @@ class Client:
             raise InputError("a submission's id is a whole number from 1")
         self._connection.call(boards.ChooseFinalRunsRequest(leaderboard=board, submission_ids=ids, team=team))
 
-    def leaderboard(self, board: str, *, view: str | None = None, **testing: Any) -> "Leaderboard":
+    def leaderboard(
+        self, board: str, *, view: str | None = None, **options: Unpack[SignificanceOptions]
+    ) -> "Leaderboard":
         """A board as the caller may see it; `.save(folder)` writes its page.
 
         Args:
             view: "public" or "final". By default public until the reveal, before which only an admin gets the final.
-            **testing: `test`, `correction`, `confidence_level`, `n_resamples` and `seed`, for the final view.
+            **options: for the final view, since the public one has no tests.
         """
         from evalkit.boards.board import Leaderboard
 
@@ -206,7 +228,9 @@ class Client:
         request = boards.ExportLeaderboardRequest(
             name=board, view=boards.View.Value(f"VIEW_{view or 'unspecified'}".upper())
         )
-        filled(request.testing, testing)
+        filled(request.testing, given := checked(SignificanceOptions, options))
+        if given and (view == "public" or (view is None and self.rules(board)["state"] != "revealed")):
+            refuse_unused(given, given, "is for the final view; the public one has no tests")
         return Leaderboard.from_dict(json.loads(b"".join(reply.json for reply in self._connection.call(request))))
 
 

@@ -6,8 +6,9 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from evalkit.core.errors import InputError
+from evalkit.core.options import declared, refuse_unused
 from evalkit.inputs.datasets import load_dataset
-from evalkit.inputs.files import InputFile
+from evalkit.inputs.files import InputFile, in_encoding
 from evalkit.inputs.load import load_run, qrels_in
 from evalkit.inputs.options import Reading
 from evalkit.measures import Measure, MeasureNames, parse_measure
@@ -22,6 +23,7 @@ from evalkit.remote.wire.settings import resolved_options, settings_message
 from evalkit.remote.wire.strata import strata_message
 from evalkit.scoring.choice import reads_groups
 from evalkit.scoring.scores import Scores
+from evalkit.scoring.settings import QRELS_ONLY, StrataOptions
 from evalkit.v1 import scoring_pb2
 
 if TYPE_CHECKING:
@@ -29,7 +31,6 @@ if TYPE_CHECKING:
 
 R = TypeVar("R")
 
-_STRATA = ("groups", "weights", "human_qrels")
 _NO_READING = Reading()
 
 
@@ -62,11 +63,11 @@ class Question:
         self.qrels, self.measures = qrels, measure_names(measures)
         self.reading, self.options, self._strata = _NO_READING, {}, None
         if options:
-            groups, weights, human = (options.pop(name, None) for name in _STRATA)
+            groups, weights, human = (options.pop(name, None) for name in declared(StrataOptions))
             is_stratified = any(each is not None for each in (groups, weights, human))
+            if human is None and is_name(qrels):
+                refuse_unused(options, QRELS_ONLY, f"is for a file of qrels, and there is no file {qrels}")
             self.reading, options = Reading.split(options)
-            if self.reading.qrels_columns and human is None and is_name(qrels):
-                raise InputError(f"--qrels-columns is for a file of qrels, and there is no file {qrels}")
             self.options = resolved_options(options)
             self._strata = strata_message(groups, weights, human, self.reading) if is_stratified else None
 
@@ -79,8 +80,6 @@ class Question:
             # Whatever was chosen has become the run's scores by the time that it is ranked.
             request.settings.rank_by = "score"
         if self._strata is not None:
-            if not hasattr(request, "strata"):
-                raise TypeError("single queries take no groups, weights or human_qrels")
             request.strata.CopyFrom(self._strata)
         if is_name(self.qrels):
             request.qrels_name = sendable(self.qrels)
@@ -118,7 +117,7 @@ def score_queries(connection: Connection, run: Any, question: Question) -> scori
     request = scoring_pb2.ScoreQueriesRequest(packed_per_query=True)
     is_ordinary = type(run) is dict and question.reading == _NO_READING
     if not (is_ordinary and put_dicts(run, request.run)):
-        whole = load_run(run, **question.reading.options())
+        whole = load_run(run, **question.reading.options("run"))
         request.run.CopyFrom(packed_part(whole))
         request.run.name = sendable(whole.name)
         request.run.notices.extend(map(sendable, whole.notices))
@@ -137,7 +136,12 @@ def compare(
 
     runs, qrels, notices = runs_first(runs, qrels, options)
     named = name_runs(runs, [qrels, options.get("human_qrels")], notices)
-    topics, first = options.pop("topics", None), scoring_pb2.CompareStreamRequest()
+    topics, first = (
+        in_encoding(options.pop("topics", None), options.get("encoding")),
+        scoring_pb2.CompareStreamRequest(),
+    )
+    if topics is not None:
+        options["per_query"] = True
     for message in (first.options, first.testing):
         filled(message, {name: options.pop(name, None) for name in message.DESCRIPTOR.fields_by_name})
     question = Question(qrels, measures, options)

@@ -2,21 +2,24 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Unpack, get_args
 
 import numpy as np
 
 from evalkit.core.arrays import Floats, Ints
 from evalkit.core.errors import InputError, counted, require_choice, require_count, shown
+from evalkit.core.options import among, checked, hint, refuse_unused
 from evalkit.core.run import Run
-from evalkit.inputs.options import Reading
+from evalkit.inputs.options import QrelsReading, Reading
 from evalkit.inputs.output import PathLike, check_output
 from evalkit.inputs.run_names import in_found_order, name_runs
+from evalkit.inputs.source_types import QrelsSource, Runs
 from evalkit.runs.ballots import Ballots
-from evalkit.runs.points import METHODS, NORMS, RANK_METHODS, Method
+from evalkit.runs.options import FusionMethod, JudgedRankingOptions, Norm
+from evalkit.runs.points import NORMS, RANK_METHODS, Method
 from evalkit.runs.ranked_runs import Panel
 from evalkit.scoring.order import ranked
-from evalkit.scoring.settings import option_files
+from evalkit.scoring.settings import QRELS_ONLY, option_files
 
 if TYPE_CHECKING:
     from evalkit.runs.tuning import Tuning
@@ -32,22 +35,22 @@ class FusedRun(Run):
 
 
 def fuse(
-    runs: Any,
-    method: str = "rrf",
+    runs: Runs,
+    method: FusionMethod = "rrf",
     *,
-    norm: str | None = None,
+    norm: Norm | None = None,
     weights: Sequence[float] | Mapping[str, float] | None = None,
     k: float | None = None,
     depth: int | None = None,
     input_depth: int | None = None,
-    tune: Any = None,
+    tune: QrelsSource | None = None,
     measure: str | None = None,
     folds: int | None = None,
     seed: int = 0,
     out: PathLike | None = None,
     tag: str | None = None,
     force: bool = False,
-    **options: Any,
+    **options: Unpack[JudgedRankingOptions],
 ) -> FusedRun:
     """Combine runs, query by query.
 
@@ -62,20 +65,23 @@ def fuse(
         tune: qrels on which to choose the weights for `measure`. A judged query is fused with the weights chosen on
             the other `folds` (by default 5), so scoring the result is fair. The result's `tuning` has the details.
         out: a file to write the run to, with `tag` in its last column.
-        **options: `ties`, `precision`, `duplicates`, `parent`, `queries` and the reading options, as in `score`.
 
     >>> fuse([{"q1": ["a", "b"]}, {"q1": ["b", "c"]}], k=0).to_dict()
     {'q1': {'b': 1.5, 'a': 1.0, 'c': 0.5}}
     """
-    other_inputs, notices = [tune, *option_files(options)], list[str]()
+    given = checked(JudgedRankingOptions, options)
+    other_inputs, notices = [tune, *option_files(given)], list[str]()
     named = name_runs(runs, other_inputs, notices)
     if len(named) < 2:
         raise InputError("fusion needs at least 2 runs")
     rule = _method(method, norm, k)
-    if tune is None and (measure is not None or folds is not None):
-        raise InputError("a measure and folds are for tuning; give the qrels with --tune")
+    if tune is None:
+        reason = f"is for tuning; give the qrels with {hint('tune')}"
+        refuse_unused(given | {"measure": measure, "folds": folds}, ["measure", "folds", *QRELS_ONLY], reason)
     if (tune is not None and weights is not None) or (rule.name == "wsum" and tune is None and weights is None):
-        raise InputError("give either --weights or --tune; with equal weights, the weighted sum is combsum")
+        raise InputError(
+            f"give either {hint('weights')} or {hint('tune')}; with equal weights, the weighted sum is combsum"
+        )
     chosen = np.ones(len(named)) if weights is None else _weights(weights, list(named))
     if weights is not None and not isinstance(weights, Mapping) and any(in_found_order(runs)):
         pairs = (f"{shown(name)} {weight:g}" for name, weight in zip(named, chosen, strict=True))
@@ -85,13 +91,14 @@ def fuse(
     if out is not None:
         check_output(out, force=force, inputs=inputs)
 
-    panel = Panel(named, input_depth, options, partial(_unusable_score, rule.norm))
+    panel = Panel(named, input_depth, given, partial(_unusable_score, rule.norm))
     notices += [*panel.notices, *panel.missing_queries(), *_negative_notices(panel, rule.norm)]
     tuning = None
     if tune is not None:
         from evalkit.runs.tuning import Tuner
 
-        reading = Reading.split(options)[0]
+        # The runs have been read, and whatever ordered them has become their scores.
+        reading = Reading(**among(QrelsReading, given), rank_by="score" if "rank_by" in given else None)
         chosen, tuning = Tuner(panel, rule, tune, measure, depth, reading).tune(5 if folds is None else folds, seed)
         notices += tuning.notices
     by_query = np.broadcast_to(chosen, panel.sizes.shape)
@@ -114,11 +121,11 @@ def fuse(
 
 def _method(name: str, norm: str | None, k: float | None) -> Method:
     name = name.lower()
-    require_choice("method", name, METHODS)
+    require_choice("method", name, get_args(FusionMethod))
     if norm is not None and name in RANK_METHODS:
         raise InputError(f"{name} reads only ranks, so it takes no normalisation; combsum, combmnz and wsum do")
     if k is not None and (name != "rrf" or not 0 <= k < 1e9):
-        raise InputError("k is the constant of rrf, a number from 0; --depth limits the documents")
+        raise InputError(f"k is the constant of rrf, a number from 0; {hint('depth')} limits the documents")
     require_choice("normalisation", norm or "min-max", NORMS)
     return Method(name, None if name in RANK_METHODS else norm or "min-max", 60 if k is None else k)
 
@@ -138,12 +145,14 @@ def _unusable_score(norm: str | None, block: Run) -> InputError | None:
     if norm in (None, "rank"):
         return None
     if not block.scored:
-        return InputError(f"{block.name} has ranks but no scores; use --method rrf, or --norm rank")
+        return InputError(
+            f"{block.name} has ranks but no scores; use {hint('method', 'rrf')}, or {hint('norm', 'rank')}"
+        )
     if not (is_usable := np.abs(block.scores) < _LARGEST).all():
-        return block.refusal(int(is_usable.argmin()), "the score is too large to add; use --method rrf")
+        return block.refusal(int(is_usable.argmin()), f"the score is too large to add; use {hint('method', 'rrf')}")
     firsts, lasts = block.offsets[:-1][block.sizes > 0], block.offsets[1:][block.sizes > 0] - 1
     if norm == "max" and (is_void := (block.scores[firsts] <= 0) & (block.scores[lasts] < 0)).any():
-        cause = "the query's highest score is not positive, so it cannot be divided by; use --norm min-max"
+        cause = f"the query's highest score is not positive, so it cannot be divided by; use {hint('norm', 'min-max')}"
         return block.refusal(int(firsts[is_void.argmax()]), cause)
     return None
 

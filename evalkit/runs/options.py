@@ -8,6 +8,9 @@ from evalkit.core.options import Option
 from evalkit.inputs.options import ReadingOptions, RunReading
 from evalkit.scoring.settings import Depth, Duplicates, Parent, Precision
 
+FusionMethod: TypeAlias = Literal["rrf", "borda", "combsum", "combmnz", "wsum"]
+Norm: TypeAlias = Literal["min-max", "max", "sum", "zmuv", "rank", "none"]
+PoolMethod: TypeAlias = Literal["depth", "rbp"]
 Ties: TypeAlias = Annotated[
     Literal["id", "file"] | None,
     Option("order of equal scores: by falling document id, or as in the file", default="id"),

@@ -34,7 +34,6 @@ NORMS: dict[str, Callable[[Ballots], Floats]] = {
     "none": lambda ballots: ballots.scores,
 }
 RANK_METHODS = ("rrf", "borda")
-METHODS = (*RANK_METHODS, "combsum", "combmnz", "wsum")
 
 
 class Method(NamedTuple):

@@ -6,27 +6,24 @@ from typing import Any, TypeVar
 from evalkit.core.errors import InputError
 from evalkit.core.id_index import IdIndex
 from evalkit.core.ids import Ids
+from evalkit.core.options import among
 from evalkit.core.run import Run
 from evalkit.core.stream import RunStream
 from evalkit.inputs.load import open_run
 from evalkit.inputs.options import Reading
+from evalkit.runs.options import RankingOptions
 from evalkit.scoring.order import ranked
 from evalkit.scoring.prepare import prepare
 from evalkit.scoring.settings import resolve_settings
 
 R = TypeVar("R")
 
-OPTIONS = ("ties", "precision", "duplicates", "parent", "queries")
-
 
 class RankedReader:
-    """Reads each ranking down to `depth`. `options` are those of `Reading` and `OPTIONS`."""
+    """Reads each ranking down to `depth`. Of `options` it takes the `RankingOptions`."""
 
     def __init__(self, depth: int | None, options: Mapping[str, Any]) -> None:
-        self._reading, others = Reading.split(options)
-        if unknown := others.keys() - OPTIONS:
-            known = ", ".join(OPTIONS + Reading._fields)
-            raise TypeError(f"unknown option {min(unknown)!r}; the options are {known}")
+        self._reading, others = Reading.split(among(RankingOptions, options))
         self._settings = resolve_settings(depth=depth, **others)
         queries = self._settings.queries
         if others.get("queries") is not None and isinstance(queries, str):

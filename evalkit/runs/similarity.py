@@ -1,17 +1,20 @@
 """Rank-biased overlap (Webber, Moffat and Zobel, 2010): how alike two runs are, above all near the top."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from evalkit.core import segments
 from evalkit.core.arrays import Floats, Ints
 from evalkit.core.errors import InputError
+from evalkit.core.options import checked
 from evalkit.core.result_table import Table
 from evalkit.core.results import Result
 from evalkit.inputs.run_names import name_runs
+from evalkit.inputs.source_types import RunSource
 from evalkit.runs.ballots import Ballots
+from evalkit.runs.options import RankingOptions
 from evalkit.runs.ranked_runs import Panel
 from evalkit.runs.rankings import check_persistence
 
@@ -53,21 +56,23 @@ class Overlap(Result):
         return Table(["query", *_LABELS], [[query, *values.values()] for query, values in rows])
 
 
-def overlap(run: Any, other: Any, p: float = 0.9, *, depth: int | None = None, **options: Any) -> Overlap:
+def overlap(
+    run: RunSource, other: RunSource, p: float = 0.9, *, depth: int | None = None, **options: Unpack[RankingOptions]
+) -> Overlap:
     """The rank-biased overlap of two runs on each query that both hold: 1 if they agree, and 0 if they share nothing.
 
     Args:
         p: the persistence. With 0.9, the first 10 ranks carry 86% of the weight.
         depth: how far down each ranking to read, by default to the end.
-        **options: `ties`, `precision`, `duplicates`, `parent`, `queries` and the reading options, as in `score`.
 
     >>> overlap({"q1": ["a", "b"]}, {"q1": ["b", "a"]}, p=0.5).summary["rbo"]
     0.5
     """
+    given = checked(RankingOptions, options)
     check_persistence(p)
     if len(named := name_runs([run, other])) != 2:
         raise InputError(f"overlap is between 2 runs, not {len(named)}")
-    panel = Panel(named, depth, options)
+    panel = Panel(named, depth, given)
     notices = [*panel.notices, *(f"{text}; left out" for text in panel.missing_queries())]
     shared = np.flatnonzero(panel.sizes.all(axis=1))
     values = np.vstack(panel.map_blocks(lambda ballots, _: _overlaps(ballots, p), shared))

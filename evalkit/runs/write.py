@@ -4,21 +4,25 @@ import os
 import re
 from collections.abc import Iterable
 from types import ModuleType
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from evalkit.core import segments
-from evalkit.core.errors import InputError, require_choice, require_count, shown
+from evalkit.core.errors import InputError, shown
 from evalkit.core.grouped import Grouped
 from evalkit.core.ids import Ids
+from evalkit.core.options import among, checked, defaults
 from evalkit.core.parallel import map_ahead
 from evalkit.core.qrels import Qrels
 from evalkit.core.run import Run
 from evalkit.inputs.formats import find_format
 from evalkit.inputs.formats._writing import Block, unusual_rows
 from evalkit.inputs.load import load_run, open_qrels
+from evalkit.inputs.options import QrelsReading, RunReading
 from evalkit.inputs.output import PathLike, check_output, open_output
+from evalkit.inputs.source_types import QrelsSource, RunSource
+from evalkit.runs.options import WriteRunOptions, WritingOptions
 from evalkit.scoring.order import ranked
 from evalkit.scoring.prepare import without_duplicates
 
@@ -26,17 +30,13 @@ _BLOCK_ROWS = 1 << 17
 
 
 def write_run(
-    run: Any,
+    run: RunSource,
     path: PathLike,
     *,
     format: str | None = None,
-    tag: str = "evalkit",
-    ties: str = "id",
-    depth: int | None = None,
-    duplicates: str = "error",
     force: bool = False,
     inputs: Iterable[object] = (),
-    **reading: Any,
+    **options: Unpack[WriteRunOptions],
 ) -> None:
     """Write a run in rank order, with its scores unrounded. The file appears whole or not at all.
 
@@ -45,45 +45,40 @@ def write_run(
         path: `-` is standard output. A last suffix of `.gz`, `.bz2`, `.xz` or `.zst` compresses.
         format: `trec`, `msmarco`, `beir`, `csv`, `tsv`, `json`, `jsonl` or `parquet`. The default goes by the suffix,
             and is otherwise `trec`.
-        tag: the last column of a TREC run.
-        ties: `id` or `file`, the order of rows with equal scores.
-        depth: the most documents to write for each query.
-        duplicates: `error`, or `best` to keep the highest score of a document that a query retrieves twice.
         force: replace a file that exists.
         inputs: paths that must not be replaced, even with `force`.
-        **reading: `rank_by`, `run_columns` and `encoding`.
     """
     name, writer = find_format(format, os.fspath(path))
-    require_choice("value for duplicates:", duplicates, ("error", "best"))
+    given = defaults(WritingOptions) | checked(WriteRunOptions, options)
+    tag = "evalkit" if given["tag"] is None else given["tag"]
     if name == "trec" and (not tag or re.search(r"[\s\x00-\x1f]", tag)):
         raise InputError(f"a run's tag is one word, not {shown(tag)}")
-    require_count("the depth", depth)
     check_output(path, force=force, inputs=(inputs := [run, *inputs]))
 
     def settled(block: Run) -> Block | None:
-        block = ranked(without_duplicates(block, duplicates), ties, depth)
+        block = ranked(without_duplicates(block, given["duplicates"]), given["ties"], given["depth"])
         # Where the scores alone would not give the order back, they make way for ones that do.
         if not block.scored or (block.keeps_order and not segments.changes(block.scores, block.offsets).all()):
             block = block.replace(values=(block.sizes.repeat(block.sizes) - segments.positions(block.offsets)) * 1.0)
         return _block(block, name, writer, tag=tag)
 
-    whole = load_run(run, **reading)
+    whole = load_run(run, **among(RunReading, given))
     _write(map_ahead(settled, _spans(whole)), whole.name, writer, path, force, inputs)
 
 
 def write_qrels(
-    qrels: Any,
+    qrels: QrelsSource,
     path: PathLike,
     *,
     format: str | None = None,
     force: bool = False,
     inputs: Iterable[object] = (),
-    **reading: Any,
+    **options: Unpack[QrelsReading],
 ) -> None:
     """Write qrels, with their subtopics or judgment groups if they have any. The arguments are as for `write_run`."""
     name, writer = find_format(format, os.fspath(path))
     check_output(path, force=force, inputs=(inputs := [qrels, *inputs]))
-    whole = _with_groups(qrels, reading)
+    whole = _with_groups(qrels, checked(QrelsReading, options))
     if whole.subgroups is not None and name != "trec":
         raise InputError(f"{whole.name}: preferences can only be written as trec")
     if whole.groups is not None and not writer.HOLDS_GROUPS:

@@ -8,13 +8,16 @@ import numpy as np
 from evalkit.core.arrays import Floats, Ints
 from evalkit.core.cell_text import interval_cell, interval_heading
 from evalkit.core.errors import samples
+from evalkit.core.options import defaults
 from evalkit.core.result_table import Cell, Table
 from evalkit.core.results import finite_or_none
+from evalkit.inputs.files import in_encoding
 from evalkit.inputs.load import in_order
 from evalkit.measures import MeasureNames
 from evalkit.scoring.evaluator import Evaluator
 from evalkit.scoring.human_sample import HumanSample
 from evalkit.scoring.scores import Scores
+from evalkit.scoring.settings import IntervalOptions
 from evalkit.scoring.several_runs import require_means
 from evalkit.scoring.strata import means_of, stratify
 from evalkit.scoring.uncertainty import score_interval
@@ -92,12 +95,18 @@ class DetailedScores(Scores):
 
 
 def detail(
-    scores: Scores, *, ci: bool = False, confidence_level: float = 0.95, groups: Any = None, weights: Any = None
+    scores: Scores,
+    *,
+    ci: bool = False,
+    confidence_level: float = defaults(IntervalOptions)["confidence_level"],
+    groups: Any = None,
+    weights: Any = None,
+    encoding: str | None = None,
 ) -> DetailedScores:
     """Add to ready scores what the keywords of `evalkit.score` ask for."""
     detailed = DetailedScores(scores, confidence_level)
     require_means(scores.measures if weights is not None else [], "weighted")
-    strata = stratify(scores.queries, groups, weights)
+    strata = stratify(scores.queries, in_encoding(groups, encoding), in_encoding(weights, encoding))
     detailed.notices += strata.notices
 
     def part(members: Ints | slice) -> dict[str, Any]:

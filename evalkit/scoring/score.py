@@ -1,26 +1,20 @@
 """`evalkit.score`. Start-up is most of a small run's time, so what the extras need is imported only for them."""
 
-from typing import Any, Unpack
+from typing import Unpack
 
-from evalkit.core.errors import InputError
+from evalkit.core.options import among, defaults
 from evalkit.inputs.source_types import QrelsSource, RunSource
 from evalkit.measures import MeasureNames
 from evalkit.scoring import evaluator
 from evalkit.scoring.scores import Scores
-from evalkit.scoring.settings import EvaluatorOptions
+from evalkit.scoring.settings import EvaluatorOptions, ScoreOptions, StrataOptions, score_options
 
 
 def score(
     run: RunSource,
     qrels: QrelsSource,
     measures: MeasureNames | None = None,
-    *,
-    ci: bool = False,
-    confidence_level: float = 0.95,
-    groups: Any = None,
-    weights: Any = None,
-    human_qrels: Any = None,
-    **options: Unpack[EvaluatorOptions],
+    **options: Unpack[ScoreOptions],
 ) -> Scores:
     """Score one run.
 
@@ -28,26 +22,21 @@ def score(
         run: a path, a table or `{query: {document: score}}`.
         qrels: a path, a table, an ir_datasets id or collection, or `{query: {document: grade}}`.
         measures: names such as "nDCG@10". The default is the collection's official measures, or a general set.
-        ci: add each mean's confidence interval, as `.ci`.
-        confidence_level: of the intervals.
-        groups: `{query: group}`, `{group: [query, ...]}` or a table; adds each group's means, as `.groups`.
-        weights: `{query: weight}` or a table; the means and intervals are then weighted.
-        human_qrels: people's judgments of a random few queries, where `qrels` are a model's. The means and intervals
-            are then prediction-powered estimates of what people's judgments of all queries would give.
-        **options: the scoring and reading options, and `strict` as for `Evaluator`.
+        **options: `ci=True` adds each mean's interval, as `.ci`. `groups` is `{query: group}`, `{group: [query, ...]}`
+            or a table, and adds each group's means, as `.groups`. `weights` is `{query: weight}` or a table.
+            With `human_qrels`, the means and intervals estimate what people's judgments of all queries would give.
 
     >>> score({"q1": {"a": 0.2, "b": 0.9}}, {"q1": {"a": 1}}, "RR").per_query
     {'q1': {'RR': 0.5}}
     """
-    if human_qrels is not None:
-        from evalkit.scoring.detailed import powered_scores
+    given = score_options(options)
+    scoring = among(EvaluatorOptions, given)
+    if not given.get("ci") and not among(StrataOptions, given):
+        return evaluator.score(run, qrels, measures, **scoring)
+    from evalkit.scoring.detailed import detail, powered_scores
 
-        if groups is not None or weights is not None:
-            raise InputError("prediction-powered scores take no groups or weights; choose queries with --queries")
-        return powered_scores(run, qrels, measures, human_qrels, confidence_level, dict(options))
-    scores = evaluator.score(run, qrels, measures, **options)
-    if not ci and groups is None and weights is None:
-        return scores
-    from evalkit.scoring.detailed import detail
-
-    return detail(scores, ci=ci, confidence_level=confidence_level, groups=groups, weights=weights)
+    details = {name: value for name, value in given.items() if name not in scoring}
+    if "human_qrels" in details:
+        level = (defaults(ScoreOptions) | details)["confidence_level"]
+        return powered_scores(run, qrels, measures, details["human_qrels"], level, scoring)
+    return detail(evaluator.score(run, qrels, measures, **scoring), encoding=given.get("encoding"), **details)

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, TypeAlias, TypedDict
 
 from evalkit.core.errors import InputError
-from evalkit.core.options import Option, checked, defaults
-from evalkit.inputs.options import ReadingOptions
+from evalkit.core.options import ConfidenceLevel, Option, checked, declared, defaults, hint, refuse_unused
+from evalkit.inputs.options import QrelsReading, ReadingOptions, RunReading
 from evalkit.scoring.conventions import CONVENTIONS
 
 if TYPE_CHECKING:
@@ -44,8 +44,13 @@ class SettingOptions(TypedDict, total=False):
     duplicates: Duplicates
     precision: Precision
     depth: Depth
-    judged_only: Annotated[bool | None, Option("remove unjudged documents from the rankings", default=False)]
-    drop_self: Annotated[bool | None, Option("remove a document whose id is the query's", default=False)]
+    judged_only: Annotated[
+        bool | None, Option("remove unjudged documents and negative grades, after the depth", default=False)
+    ]
+    drop_self: Annotated[
+        bool | None,
+        Option("remove a document whose id is the query's, before any cutoff", default=False, has_opposite=True),
+    ]
     parent: Parent
 
 
@@ -57,6 +62,28 @@ class EvaluatorOptions(ScoringOptions, total=False):
     strict: Annotated[
         bool | None, Option("false accepts qrels in which nothing is relevant to a measure", default=True)
     ]
+
+
+class StrataOptions(TypedDict, total=False):
+    groups: Annotated[Any, Option("break the results down by a table of query id and group", "FILE")]
+    weights: Annotated[Any, Option("weight the queries by a table of query id and weight, such as traffic", "FILE")]
+    human_qrels: Annotated[
+        Any,
+        Option("people's judgments of a random few queries, beside a model's: for prediction-powered results", "QRELS"),
+    ]
+
+
+class IntervalOptions(TypedDict, total=False):
+    ci: Annotated[bool | None, Option("add each mean's confidence interval", default=False)]
+    confidence_level: ConfidenceLevel
+
+
+class ScoreOptions(IntervalOptions, StrataOptions, EvaluatorOptions, total=False):
+    pass
+
+
+RUN_ONLY = [name for name in declared(RunReading) if name not in declared(QrelsReading)]
+QRELS_ONLY = [name for name in declared(QrelsReading) if name not in declared(RunReading)]
 
 
 class Settings(NamedTuple):
@@ -88,6 +115,17 @@ def resolve_settings(**options: Any) -> Settings:
         given["parent"] = parent_rule(given["parent"])
     convention = given.setdefault("convention", "default")
     return Settings(**defaults(SettingOptions) | dict(CONVENTIONS[convention].settings) | given)
+
+
+def score_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of `ScoreOptions` that are set, checked."""
+    given = checked(ScoreOptions, options)
+    if "human_qrels" in given:
+        reason = f"does not go with prediction-powered scores; choose queries with {hint('queries')}"
+        refuse_unused(given, ["groups", "weights"], reason)
+    elif not given.get("ci"):
+        refuse_unused(given, ["confidence_level"], f"is that of the intervals; add {hint('ci', True)}")
+    return given
 
 
 def option_files(options: Mapping[str, Any]) -> list[Any]:

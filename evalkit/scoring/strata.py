@@ -10,6 +10,7 @@ import numpy as np
 from evalkit.core import segments
 from evalkit.core.arrays import Floats, Ints
 from evalkit.core.errors import InputError, counted, samples
+from evalkit.core.options import hint
 from evalkit.inputs.files import InputFile, as_input_file
 from evalkit.stats.means import shares_of
 
@@ -85,7 +86,7 @@ def _weights(source: Any, places: dict[str, int], notices: list[str]) -> Floats:
         if missing := [query for query in places if query not in listed]:
             raise InputError(
                 f"{name}: {counted(len(missing), 'scored query has', 'scored queries have')} no weight: "
-                f"{samples(missing)}; give each a weight, which may be 0, or choose the queries with --queries"
+                f"{samples(missing)}; give each a weight, which may be 0, or choose the queries with {hint('queries')}"
             )
         weights = np.array([listed[query] for query in places])
     if not weights.any():

@@ -7,6 +7,7 @@ import numpy as np
 
 from evalkit.core.arrays import Bools, Floats, Ints
 from evalkit.core.errors import InputError, counted
+from evalkit.core.options import hint
 from evalkit.stats.corrections import adjust
 from evalkit.stats.intervals import Interval, t_interval
 from evalkit.stats.maxt import max_t
@@ -217,5 +218,6 @@ def _resolution_notices(sample: Pairs, procedure: Procedure) -> list[str]:
         return []
     return [
         f"with {counted(sample.n_resamples, 'resample')}, no adjusted p can reach {procedure.alpha:g}; "
-        f"use --resamples {int(5 * needed)}" + (" or --correction maxt" if multiplies and len(sample) > 1 else "")
+        f"use {hint('n_resamples', int(5 * needed))}"
+        + (f" or {hint('correction', 'maxt')}" if multiplies and len(sample) > 1 else "")
     ]

@@ -1,53 +1,52 @@
 """The choices that make up a family of paired tests, checked before any long work."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Integral
+from typing import Any, Self
 
 from evalkit.core.errors import InputError, counted, require_choice
-from evalkit.core.options import hint
+from evalkit.core.options import among, declared, defaults, hint, refuse_unused
 from evalkit.stats.corrections import CORRECTION_TITLES
 from evalkit.stats.hypotheses import SIDES, significance_level
-from evalkit.stats.paired import TESTS, PairedTest, load_test
+from evalkit.stats.options import ProcedureOptions
+from evalkit.stats.paired import PairedTest, load_test
 from evalkit.stats.resampling import DEFAULT_RESAMPLES, MOST_RESAMPLES, check_resamples
 
-ALTERNATIVES = (*SIDES, "equivalence", "non-inferiority")
+_DEFAULTS = defaults(ProcedureOptions)
 _MOST_DEFAULT_RESAMPLES = 200_000
 
 
 @dataclass(frozen=True)
 class Procedure:
-    """How pairs of systems are tested.
+    """How pairs of systems are tested: the values of `ProcedureOptions`.
 
-    Attributes:
-        test: `t`, `randomization`, `bootstrap`, `wilcoxon`, `sign`, `tukey` or `mcnemar`.
-        correction: `holm`, `bonferroni`, `bh`, `maxt` or `none`. Tukey's test corrects itself.
-        alternative: `two-sided`, `greater`, `less`, `equivalence` or `non-inferiority`.
-        margin: The largest difference that does not matter. Equivalence and non-inferiority need one; with `greater`
-            or `less`, the difference must pass it.
-        confidence_level: Of intervals. Tests are at 1 minus this.
-        n_resamples: Random draws. By default 10,000, or more where a correction needs finer p-values.
-        seed: Of the draws.
-        tie_threshold: A difference up to this size is a tie, in the counts and in the sign test.
-        lower_is_better: Turns a test of non-inferiority round.
-        max_resamples: Asking for more raises `LimitError`, and the default stays within it.
+    `lower_is_better` turns a test of non-inferiority round.
     """
 
-    test: str = "t"
-    correction: str = "holm"
-    alternative: str = "two-sided"
-    margin: float = 0.0
-    confidence_level: float = 0.95
+    test: str = _DEFAULTS["test"]
+    correction: str = _DEFAULTS["correction"]
+    alternative: str = _DEFAULTS["alternative"]
+    margin: float = _DEFAULTS["margin"]
+    confidence_level: float = _DEFAULTS["confidence_level"]
     n_resamples: int | None = None
-    seed: int = 0
-    tie_threshold: float = 0.0
+    seed: int = _DEFAULTS["seed"]
+    tie_threshold: float = _DEFAULTS["tie_threshold"]
     lower_is_better: bool = False
     max_resamples: int = MOST_RESAMPLES
 
+    @classmethod
+    def chosen(cls, options: Mapping[str, Any]) -> Self:
+        """From those of a user's options that are about testing."""
+        procedure = cls(**among(ProcedureOptions, options))
+        if procedure.method.simultaneous:
+            refuse_unused(options, ["correction"], f"is not for the {procedure.method.title}, which corrects itself")
+        return procedure
+
     def __post_init__(self) -> None:
-        require_choice("test", self.test, TESTS)
-        require_choice("correction", self.correction, CORRECTION_TITLES)
-        require_choice("alternative", self.alternative, ALTERNATIVES)
+        for name in ("test", "correction", "alternative"):
+            require_choice(name, getattr(self, name), declared(ProcedureOptions)[name].choices)
         significance_level(self.confidence_level)
         if self.n_resamples is not None:
             check_resamples(self.n_resamples, most=self.max_resamples)

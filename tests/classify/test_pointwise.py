@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import evalkit
-from evalkit.learning.model_file import load_model
+from evalkit.learning.model_loading import load_model
 from evalkit.learning.pointwise import ClassifierRanker
 from evalkit.learning.registry import make_ranker
 

@@ -233,7 +233,7 @@ def test_latex_compiles(tmp_path):
         (["-m", "gm_map"], "not a mean over queries"),
         (["-m", "NumRet"], "not a mean over queries"),
         (["--queries", "shared"], "leaving out hard ones would pay"),
-        (["--fail-if-worse", "0.1"], "name them with -m"),
+        (["--fail-if-worse", "0.1"], "name them with --measure"),
         (["--fail-if-worse", "nan", "-m", "RR"], "absolute amount"),
         (["--scores", "x.csv"], "either runs and qrels"),
         (["--top", "0"], "from 1"),

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import evalkit
 from evalkit.inputs.letor_files import read_letor
-from evalkit.learning.model_file import load_model
+from evalkit.learning.model_loading import load_model
 from evalkit.learning.registry import make_ranker
 from evalkit.retrieval import features
 from tests.retrieval.support import EXAMPLE, by_name, generated, plain_bm25

@@ -1,53 +1,70 @@
 """Whatever local scoring can be told or can say has a place in the contract. A failure here needs a line of .proto."""
 
-import argparse
-import inspect
 import re
 import subprocess
-from dataclasses import fields
 
 import pytest
 
 import evalkit
-from evalkit.cli import _scoring
+from evalkit.comparing.options import ContrastOptions
+from evalkit.core.options import declared
 from evalkit.core.qrels import Qrels
 from evalkit.core.run import Run
-from evalkit.inputs.options import Reading
+from evalkit.inputs.options import ReadingOptions
 from evalkit.scoring.scores import QueryCounts
-from evalkit.scoring.settings import Settings
-from evalkit.stats.procedure import Procedure
+from evalkit.scoring.settings import (
+    EvaluatorOptions,
+    IntervalOptions,
+    ScoreOptions,
+    SettingOptions,
+    StrataOptions,
+)
+from evalkit.stats.options import ProcedureOptions
 from evalkit.v1 import data_pb2, leaderboards_pb2, options_pb2, scoring_pb2
 from tests.server.test_same_as_local import COMPARE_OPTIONS, READING_OPTIONS, SCORE_OPTIONS
 from tests.support import ROOT, program
 
 
 def names(*messages):
-    return {name for each in messages for name in (*each.DESCRIPTOR.fields_by_name, *each.DESCRIPTOR.oneofs_by_name)}
+    found = {name for each in messages for name in (*each.DESCRIPTOR.fields_by_name, *each.DESCRIPTOR.oneofs_by_name)}
+    # An optional field has a hidden oneof of its own.
+    return {name for name in found if not name.startswith("_")}
 
 
-def keywords(function):
-    return {name for name, each in inspect.signature(function).parameters.items() if each.kind == each.KEYWORD_ONLY}
+def test_the_fields_are_the_declared_options():
+    # The forms that `queries` and `parent` can take.
+    forms = {"query_set", "listed_queries", "parent_separator", "parent_table"}
+    assert names(options_pb2.Settings) - forms == {*declared(SettingOptions), "strict", "rank_by"}
+    assert names(data_pb2.Reading) | {"grades"} == set(declared(ReadingOptions))
+    assert names(options_pb2.TestOptions) == set(declared(ProcedureOptions))
+    # The client adds the queries' texts.
+    assert names(scoring_pb2.CompareOptions) == set(declared(ContrastOptions)) - {"topics"}
+    assert set(declared(StrataOptions)) <= names(options_pb2.Strata)
+    assert set(declared(IntervalOptions)) <= names(scoring_pb2.ScoreRequest)
 
 
-def test_every_option_has_a_field_and_is_compared_with_local_scoring():
-    settings = {*Settings._fields, *keywords(evalkit.Evaluator)}
-    testing = {each.name for each in fields(Procedure)} - {"lower_is_better"}
-    # A ready matrix needs no server, and the client adds the queries' texts.
-    comparing = keywords(evalkit.compare) - {"scores", "topics"}
-    assert settings <= names(options_pb2.Settings)
-    assert set(Reading._fields) - {"grades"} <= names(data_pb2.Reading)
-    assert keywords(evalkit.score) <= names(scoring_pb2.ScoreRequest, options_pb2.Strata)
-    assert testing <= names(options_pb2.TestOptions)
-    assert comparing <= names(scoring_pb2.CompareOptions, options_pb2.Strata)
-    assert settings | keywords(evalkit.score) <= {name for each in SCORE_OPTIONS for name in each}
-    assert set(Reading._fields) - {"grades"} <= {name for *_, each in READING_OPTIONS for name in each}
-    assert testing | comparing | {"topics"} <= {name for each in COMPARE_OPTIONS for name in each}
+@pytest.mark.parametrize(
+    ("message", "declaration"),
+    [
+        (options_pb2.Settings, EvaluatorOptions),
+        (data_pb2.Reading, ReadingOptions),
+        (options_pb2.TestOptions, ProcedureOptions),
+        (scoring_pb2.CompareOptions, ContrastOptions),
+    ],
+)
+def test_a_field_has_the_type_of_its_option(message, declaration):
+    for field in message.DESCRIPTOR.fields:
+        if option := declared(declaration).get(field.name):
+            assert type(getattr(message(), field.name)) is option.kinds[0], field.name
 
 
-def test_the_command_has_no_further_scoring_option():
-    parser = argparse.ArgumentParser()
-    _scoring.add_scoring_options(parser)
-    assert vars(parser.parse_args([])).keys() - {"measures"} <= {*Settings._fields, *Reading._fields}
+def test_every_option_is_compared_with_local_scoring():
+    def tried(cases):
+        return {name for each in cases for name in each}
+
+    assert set(declared(ScoreOptions)) - set(declared(ReadingOptions)) <= tried(SCORE_OPTIONS)
+    assert set(declared(ReadingOptions)) - {"grades"} <= tried(each for *_, each in READING_OPTIONS)
+    assert {*declared(ProcedureOptions), *declared(ContrastOptions), *declared(StrataOptions)} <= tried(COMPARE_OPTIONS)
 
 
 def test_every_trait_of_a_run_and_of_qrels_travels():

@@ -386,7 +386,7 @@ def test_a_folder_without_qrels_does_not_hide_a_name(client, tmp_path, monkeypat
 
 
 def test_columns_of_named_qrels_are_not_silently_ignored(client):
-    with pytest.raises(evalkit.InputError, match="--qrels-columns is for a file"):
+    with pytest.raises(evalkit.InputError, match="qrels_columns= is for a file"):
         client.score(EXAMPLES / "run.txt", "small", qrels_columns="query=1,doc=3,grade=2")
 
 
@@ -399,3 +399,28 @@ def test_a_server_spells_a_hint_as_its_caller_would(server):
     with hints_as_flags():
         assert "needs --margin" in refusal()
     assert "needs margin=" in refusal()
+
+
+def test_a_table_of_groups_is_read_in_the_encoding(client, write):
+    groups = write("groups.csv", "query,group\nq1,café\nq2,thé\n".encode("cp1252"))
+    assert "café" in assert_same(client, make_run(0), QRELS, [None], groups=groups, encoding="cp1252")[1]
+
+
+def test_options_that_a_server_would_pass_over_are_refused(client):
+    for name, call in {
+        "grades": lambda: client.score(make_run(0), "forty", grades="yes=1"),
+        "confidence_level": lambda: client.score(make_run(0), "forty", confidence_level=0.9),
+        "rank_by": lambda: client.admin.create_board("task", QRELS, rank_by="distance"),
+        "qrels_columns": lambda: client.admin.rescore("task", qrels_columns="grade=3"),
+        "test": lambda: client.leaderboard("task", view="public", test="sign"),
+    }.items():
+        with pytest.raises(evalkit.InputError, match=f"^{name}= is"):
+            call()
+    for name, call in {
+        "groups": lambda: client.score_queries(make_run(0), "forty", groups=GROUPS),
+        "rank_by": lambda: client.admin.register_qrels("new", QRELS, rank_by="rank"),
+        "qrels_columns": lambda: client.submit(make_run(0), "task", qrels_columns="grade=3"),
+        "margin": lambda: client.leaderboard("task", margin=0.1),
+    }.items():
+        with pytest.raises(TypeError, match=f"unknown option '{name}'"):
+            call()

@@ -1,6 +1,7 @@
 """An average of unlike rankers, chosen on the validation queries."""
 
 from importlib.util import find_spec
+from typing import Any
 
 import numpy as np
 
@@ -81,8 +82,9 @@ class Auto(Ranker):
             "lambdarank": Pairs(sample.offsets, sample.grades).counts.sum() > _MOST_PAIRS,
             "adarank": max(map(abs, self.target.definition.bounds)) > 1,
         }
+        shared: dict[str, Any] = self.settings | {"scale": "none"}
         return [
-            make_ranker(model, **self.settings | {"scale": "none"}, **(large if model in _ON_ALL_ROWS else {}))
+            make_ranker(model, **shared, **(large if model in _ON_ALL_ROWS else {}))
             for model in MEMBERS
             if not is_unfit.get(parse_model(model)[0].name)
         ]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from evalkit.core.errors import InputError
-from evalkit.inputs.files import InputFile, as_input_file
+from evalkit.inputs.files import InputFile, as_input_file, in_encoding
 from evalkit.inputs.load import open_qrels
 from evalkit.inputs.options import Reading
 from evalkit.remote.wire.fields import sendable
@@ -22,13 +22,13 @@ def strata_message(groups: Any, weights: Any, human_qrels: Any, reading: Reading
 
     message = pb.Strata()
     if _is_file(groups):
-        message.groups_table.CopyFrom(_table(groups))
+        message.groups_table.CopyFrom(_table(groups, reading.encoding))
     elif groups is not None:
         message.listed_groups.SetInParent()
         for name, members in read_groups(groups).items():
             message.listed_groups.groups.add(name=name, query_ids=members)
     if _is_file(weights):
-        message.weights_table.CopyFrom(_table(weights))
+        message.weights_table.CopyFrom(_table(weights, reading.encoding))
     elif isinstance(weights, np.ndarray | list | tuple) and not any(hasattr(item, "items") for item in weights[:1]):
         message.listed_weights.CopyFrom(pb.Weights(weights=np.asarray(weights, float).tolist()))
     elif weights is not None:
@@ -64,7 +64,7 @@ def _is_file(source: Any) -> bool:
     return isinstance(source, str | os.PathLike | InputFile)
 
 
-def _table(source: Any) -> pb.Table:
-    file = as_input_file(source)
-    with file.open_raw() as stored:
+def _table(source: Any, encoding: str | None) -> pb.Table:
+    file = as_input_file(in_encoding(source, encoding))
+    with file.open() if encoding else file.open_raw() as stored:
         return pb.Table(name=sendable(file.name), content=stored.read())

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from evalkit.comparing.compare import compare
 from evalkit.core.errors import InputError, shown
+from evalkit.core.options import hint
 from evalkit.measures.catalogue import Catalogue
 from evalkit.remote.wire.fields import given
 from evalkit.remote.wire.results import fill_comparison, fill_scores, fill_values, pages_of
@@ -141,7 +142,9 @@ class ScoringService:
     async def _compare(self, request: Any, call: Call, reply: R) -> R:
         limits, options = call.limits, given(request.options) | call.limits.capped(given(request.testing))
         if "fail_if_worse" in options and not request.measures:
-            raise InputError("--fail-if-worse needs the measures that it guards; name them with -m")
+            raise InputError(
+                f"{hint('fail_if_worse')} needs the measures that it guards; name them with {hint('measures')}"
+            )
         _heed_reading(request, request.runs)
         prepared = await call.run(lambda: self._evaluators.get(request, comparing=True))
         uploads: dict[str, Upload] = {}

@@ -1,0 +1,22 @@
+"""The options of `compare`, here and on a server."""
+
+from typing import Annotated, Any, TypedDict
+
+from evalkit.core.options import Option
+from evalkit.scoring.settings import EvaluatorOptions, StrataOptions
+from evalkit.stats.options import ProcedureOptions
+
+
+class ContrastOptions(TypedDict, total=False):
+    all_pairs: Annotated[bool | None, Option("compare every pair of runs", default=False)]
+    per_query: Annotated[bool | None, Option("list each pair's biggest wins and losses", default=False)]
+    top: Annotated[int | None, Option("list this many wins and this many losses", "N", 5, least=1)]
+    topics: Annotated[Any, Option("list them with the queries' texts from here (default: the collection's)", "FILE")]
+    fail_if_worse: Annotated[
+        float | None,
+        Option("fail if the mean of a named measure is worse than the baseline's by more than this", "MARGIN"),
+    ]
+
+
+class CompareOptions(ContrastOptions, ProcedureOptions, StrataOptions, EvaluatorOptions, total=False):
+    pass
