@@ -12,6 +12,7 @@ from functools import partial
 import numpy as np
 
 from evalkit.core.errors import InputError, shown
+from evalkit.core.ids import Ids
 from evalkit.inputs.files import InputFile
 from evalkit.inputs.lines import NOT_UTF8, line_blocks
 from evalkit.inputs.markup import elements, plain, records
@@ -20,7 +21,7 @@ from evalkit.inputs.table import InputTable, Rows
 _IS_MARKUP = re.compile(rb"\A\s*<|^<top>", re.MULTILINE)
 _DECLARED = re.compile(rb"""\s*<\?xml[^>]*encoding=["']((?i:iso-8859-[1-9]|windows-125[0-8]))["']""")
 _RECORD = re.compile(r"<(top|topic|query)(?:\s[^<>]*)?>", re.IGNORECASE)
-_LINE = re.compile(r"([\w.-]*\d) *:([^\t]*)")
+_LINE = re.compile(r"([\w.-]*\d) *:(.*)")
 _ID_FIELDS = ("num", "number", "qid", "id")
 _FULL_NAMES = {"desc": "description", "narr": "narrative", "smry": "summary", "con": "concepts", "dom": "domain"}
 _LABEL = re.compile(r"^(?:(?:Number|Topic|Description|Narrative|Summary|Domain|\w+\(s\)) ?:|Narrative\s*\n)")
@@ -46,17 +47,19 @@ class TopicTable(InputTable):
             if any(re.search("[\udc80-\udcff]", fields.get(name, "")) for name in columns):
                 raise InputError(f"{self.name}, line {line}: {NOT_UTF8}")
         cells = {name: [fields.get(name, "") for _, fields in self._topics] for name in columns}
-        arrays = {name: pyarrow.chunked_array([each], pyarrow.string()) for name, each in cells.items()}
+        arrays = {name: pyarrow.chunked_array([Ids.from_strings(each).to_arrow()]) for name, each in cells.items()}
         return Rows(self.name, arrays, np.array([line for line, _ in self._topics]))
 
 
 def open_topics(file: InputFile, *, may_be_ids: bool = False) -> TopicTable | None:
     """None if the file is no topic file. With `may_be_ids`, lines that could each be one id with a colon are none."""
-    if _IS_MARKUP.search(head := file.head()):
+    head = file.head()
+    first_line = b"".join(head.lstrip().splitlines()[:1]).decode(errors="replace")
+    if _IS_MARKUP.search(head):
         if declared := _DECLARED.match(head):
             file.assume_encoding(declared[1].decode())
         topics = _marked_up(_text(file), file.name)
-    elif _LINE.fullmatch(b"".join(head.strip().splitlines()[:1]).decode(errors="replace")):
+    elif _LINE.match(first_line) and "\t" not in first_line:
         topics = _lines(_text(file), file.name, may_be_ids)
     else:
         return None
@@ -64,7 +67,7 @@ def open_topics(file: InputFile, *, may_be_ids: bool = False) -> TopicTable | No
 
 
 def _text(file: InputFile) -> str:
-    return b"".join(block for block, _ in line_blocks(file)).decode(errors="surrogateescape")
+    return b"".join(block for block, _ in line_blocks(file)).replace(b"\0", b" ").decode(errors="surrogateescape")
 
 
 def _marked_up(text: str, name: str) -> _Topics:

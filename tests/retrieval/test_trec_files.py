@@ -97,7 +97,7 @@ def test_topics_give_texts_and_ids(write, layout):
     [
         ("<queries><query><qid>0001</qid><content>plum</content></query></queries>", {"0001": "plum"}),
         ("<top><num> Number: OHSU1<title> Topical: jam</top>", {"OHSU1": "Topical: jam"}),
-        ("1:3:10 to Yuma\n2:re: tea, jam\n", {"1": "3:10 to Yuma", "2": "re: tea, jam"}),
+        ("1:3:10 to Yuma\n2:re: tea,\tjam\n", {"1": "3:10 to Yuma", "2": "re: tea,\tjam"}),
         ('<?xml version="1.0" encoding="ISO-8859-1"?><topic number="1">th\xe9</topic>'.encode("latin-1"), {"1": "thé"}),
         ("<dbpedia:Jam>\tplum\n", {"<dbpedia:Jam>": "plum"}),
         ("1:2\tplum\n", {"1:2": "plum"}),
@@ -206,6 +206,16 @@ def test_bad_documents_get_file_and_line(write, monkeypatch, more, message):
     monkeypatch.setattr(lines, "BLOCK_BYTES", 30)
     with pytest.raises(InputError, match=f"docs, line 22: {message}"):
         evalkit.build_index(write("docs", (DOCUMENTS + more).encode("latin-1")))
+
+
+def test_a_table_may_hold_markup(write):
+    file = write("docs", 'id,text\na,"w1\n<DOC><DOCNO>b</DOCNO>w2</DOC>"\n')
+    assert evalkit.build_index(file).ids.tolist() == ["a"]
+
+
+def test_gzipped_files_can_be_joined(write):
+    parts = [gzip.compress(f"<DOC><DOCNO>{doc}</DOCNO>w1</DOC>\n".encode()) for doc in "ab"]
+    assert evalkit.build_index(write("docs", b"".join(parts))).ids.tolist() == ["a", "b"]
 
 
 def test_documents_in_another_encoding(write):

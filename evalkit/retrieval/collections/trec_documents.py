@@ -82,5 +82,5 @@ class TrecDocuments(InputTable):
 
 
 def open_trec_documents(file: InputFile, fields: Sequence[str]) -> TrecDocuments | None:
-    found = _START.search(file.head())
+    found = file.head().lstrip().startswith(b"<") and _START.search(file.head())
     return TrecDocuments(file, found[1].decode(), fields) if found else None
