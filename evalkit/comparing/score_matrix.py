@@ -132,11 +132,11 @@ def _without_summaries(matrix: ScoreMatrix, name: str) -> ScoreMatrix:
 def _unnamed_ids(rows: Rows) -> str | None:
     """Where no column has a usual name: the first, or the one after an index that only counts the rows."""
     first, *others = rows.names
-    if first not in _INDEX_NAMES:
-        return first if _holds_ids(rows, first, others) else None
-    index = rows.text(first, allow_empty=True).to_pylist()
-    is_count = index in (list(map(str, range(len(rows)))), _numbered("", len(rows)))
-    return others[0] if is_count and len(others) > 2 and _holds_ids(rows, others[0], others[1:]) else first
+    if first in _INDEX_NAMES:
+        index = rows.text(first, allow_empty=True).to_pylist()
+        is_count = index in (list(map(str, range(len(rows)))), _numbered("", len(rows)))
+        return others[0] if is_count and len(others) > 2 and _holds_ids(rows, others[0], others[1:]) else first
+    return first if _holds_ids(rows, first, others) else None
 
 
 def _is_transposed(rows: Rows, ids: str) -> bool:
@@ -148,24 +148,31 @@ def _is_transposed(rows: Rows, ids: str) -> bool:
 
 
 def _holds_ids(rows: Rows, first: str, others: list[str]) -> bool:
-    """Whether the first of these columns holds words that all differ, or whole numbers that are not all 0 or 1."""
-    cells = [cell for cell in rows.text(first, allow_empty=True).to_pylist() if key(cell) not in _SUMMARY_ROWS]
-    numbers = [cell for cell in cells if is_number(cell.rstrip("% "))]
-    all_differ = len(set(cells)) == len(cells)
-    if not numbers:
-        return all_differ
-    if not all(map(str.isdecimal, numbers)) or max(map(float, numbers)) <= 1:
-        return False
-    columns = (rows.numbers(name) for name in others if holds_amounts(rows, name))
-    if not all((values % 1 == 0).all() and values.max() > 1 for values in columns):
+    """Whether the first of these columns holds words that all differ, or whole numbers where the systems do not."""
+    cells = {name: _query_cells(rows, name, first) for name in (first, *others)}
+    numbers = {name: [cell for cell in cells[name] if is_number(cell.rstrip("% "))] for name in cells}
+    whole = [name for name in cells if _are_counts(numbers[name])]
+    distinct = [name for name in cells if len(set(cells[name])) == len(cells[name])]
+    if not numbers[first] and first in distinct:
         return True
-    # The systems' values are counts, and so may these be.
-    if all_differ:
-        which = "the first column" if first == rows.names[0] else shown(first)
-        raise InputError(
-            f"{rows.name}: {which} could be query ids or a system; call it query_id, or add a column of ids so called"
-        )
+    are_all_whole = all(name in whole for name in cells if numbers[name])
+    if first in whole and not are_all_whole:
+        return True
+    if unclear := [name for name in ([first] if are_all_whole else others) if name in whole and name in distinct]:
+        fix = "call it query_id, or add a column of ids so called"
+        raise InputError(f"{rows.name}: {shown(unclear[0])} could be query ids or a system; {fix}")
     return False
+
+
+def _query_cells(rows: Rows, column: str, ids: str) -> list[str]:
+    cells, queries = (rows.text(name, allow_empty=True).to_pylist() for name in (column, ids))
+    return [cell for cell, query in zip(cells, queries, strict=True) if key(query) not in _SUMMARY_ROWS]
+
+
+def _are_counts(numbers: list[str]) -> bool:
+    """Whether these are whole numbers, and not just the 0 and 1 of success."""
+    digits = [re.sub(r"[.,]0+$", "", number) for number in numbers]
+    return all(map(str.isdecimal, digits)) and max(map(float, digits), default=0) > 1
 
 
 def _distinct_ids(rows: Rows, column: str) -> list[str]:

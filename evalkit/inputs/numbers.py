@@ -102,6 +102,13 @@ def to_numbers(column: Any, decimal: str = "", whole_mark: Callable[[], Mark] | 
     return _cast(_respelled(text, mark, usual))
 
 
+def has_decimal_commas(column: Any) -> bool:
+    import pyarrow
+
+    is_text = column.type in (pyarrow.string(), pyarrow.large_string())
+    return is_text and _may_hold(column, ",") and holds_numbers(column) and find_mark([column]).decimal == ","
+
+
 def find_mark(blocks: Iterable[Any], decimal: str = "") -> Mark:
     """The decimal mark of a column, from all of its blocks."""
     import pyarrow

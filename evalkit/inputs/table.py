@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from evalkit.core.ids import Ids
 from evalkit.core.integer_ids import integer_ids
 from evalkit.core.parallel import map_ahead
 from evalkit.inputs.cells import CellError
-from evalkit.inputs.numbers import Mark, NumeralError, find_mark, to_numbers
+from evalkit.inputs.numbers import Mark, NumeralError, find_mark, has_decimal_commas, to_numbers
 from evalkit.inputs.roles import named_column
 
 
@@ -140,7 +140,7 @@ class Rows:
 
         try:
             whole_mark = None if self.table is None else partial(self.table.mark, name, self.decimal)
-            values = to_numbers(column, self.decimal, whole_mark)
+            values = to_numbers(column, self._usual_mark, whole_mark)
         except NumeralError as error:
             self._refuse(error.is_wrong, partial(cause_of, cause=str(error)))
             return np.empty(0)
@@ -148,6 +148,12 @@ class Rows:
             self._refuse(np.isnan(values) & (not allow_missing), partial(cause_of, cause="is not a number"))
             self._refuse(np.isinf(values) & (not allow_infinite), partial(cause_of, cause="is not finite"))
         return values
+
+    @cached_property
+    def _usual_mark(self) -> str:
+        """Beside a whole column of decimal commas, 1.234 may well be a thousand and more."""
+        is_whole = self.table is None and not self.decimal
+        return "," if is_whole and any(map(has_decimal_commas, self.columns.values())) else self.decimal
 
     def _stored(self, name: str) -> Any:
         return self.columns[name if name in self.columns else named_column(self.names, name, self.name)]

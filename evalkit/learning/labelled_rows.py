@@ -254,7 +254,7 @@ def _share(rows: Rows, name: str, pattern: str) -> float:
     if _is_list(rows, name):
         return 0
     cells = pc.replace_substring(rows.text(name, allow_empty=True), "\u2212", "-")
-    filled = np.count_nonzero(~is_empty(cells))
+    filled = int(np.count_nonzero(~is_empty(cells)))
     return float(np.count_nonzero(pc.match_substring_regex(cells, pattern)) / max(filled, 1))
 
 

@@ -150,6 +150,12 @@ def test_a_first_row_that_could_be_a_header_is_refused_until_the_label_is_named(
     assert evalkit.classify(path, path, label=label).labels == [*first, "pos", "neg", "pos"]
 
 
+@pytest.mark.parametrize("column", ["x", "colour"])
+def test_either_kind_of_column_can_be_chosen(write, column):
+    path = write("rows.csv", "x,colour,label\n1,red,a\n2,blue,b\n")
+    assert evalkit.classify(path, path, "tree", columns=[column]).accuracy == 1
+
+
 def test_a_number_given_as_a_column_is_no_name(write):
     path = write("rows.csv", "1,2,3\n5,6,4\n1,1,3\n")
     assert evalkit.classify(path, path, label="3", columns=["1", "2"]).labels == ["3", "4", "3"]

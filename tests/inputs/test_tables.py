@@ -175,6 +175,23 @@ def test_a_number_is_what_can_be_read_as_one(cell):
     assert is_number(cell) == holds_numbers(column) == is_read
 
 
+def test_a_column_of_decimal_commas_makes_them_the_usual_mark():
+    rows = read_table(file("share\tsearches\tmean\n" + "1\t35\t2\n" * 200 + "0,5\t12.500\t1,234\n"))
+    assert rows.numbers("mean")[-1] == 1.234
+    with pytest.raises(InputError, match="line 202: searches may be decimals or thousands"):
+        rows.numbers("searches")
+
+
+@pytest.mark.parametrize(
+    ("refused", "hint", "mended", "cell"),
+    [("x,y", "put quotes around", '"x,y"', "x,y"), ('"x" y', 'write " as ""', '"""x"" y"', '"x" y')],
+)
+def test_the_hints_on_quotes_work(refused, hint, mended, cell):
+    with pytest.raises(InputError, match=hint):
+        read_table(file(f"a,b\n{refused},1\nz,2\n"), ["a", "b"])
+    assert read_table(file(f"a,b\n{mended},1\nz,2\n")).text("a").to_pylist() == [cell, "z"]
+
+
 def test_missing_numbers_on_request():
     values = read_table(file("id,x\na,\nb,N/A\nc,2\n"), ["x"]).numbers("x", allow_missing=True)
     np.testing.assert_array_equal(values, [np.nan, np.nan, 2])
