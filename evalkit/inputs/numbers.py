@@ -84,7 +84,8 @@ def to_numbers(column: Any, decimal: str = "", whole_mark: Callable[[], Mark] | 
     if pyarrow.types.is_temporal(column.type) or pyarrow.types.is_nested(column.type):
         raise NumeralError(np.ones(len(column), bool), "is not a number")
     usual = decimal or "."
-    if usual == "." or not (pyarrow.types.is_string(column.type) or pyarrow.types.is_large_string(column.type)):
+    # A cast that fails on every cell is slow, and looking for a comma is not.
+    if not _is_text(column) or (usual == "." and not _may_hold(column, ",")):
         with suppress(pyarrow.ArrowException):
             return _cast(column)
     import pyarrow.compute as pc
@@ -103,15 +104,11 @@ def to_numbers(column: Any, decimal: str = "", whole_mark: Callable[[], Mark] | 
 
 
 def has_decimal_commas(column: Any) -> bool:
-    import pyarrow
-
-    is_text = column.type in (pyarrow.string(), pyarrow.large_string())
-    return is_text and _may_hold(column, ",") and holds_numbers(column) and find_mark([column]).decimal == ","
+    return _is_text(column) and _may_hold(column, ",") and holds_numbers(column) and find_mark([column]).decimal == ","
 
 
 def find_mark(blocks: Iterable[Any], decimal: str = "") -> Mark:
     """The decimal mark of a column, from all of its blocks."""
-    import pyarrow
     import pyarrow.compute as pc
 
     usual, other = decimal or ".", _OTHER[decimal or "."]
@@ -119,9 +116,7 @@ def find_mark(blocks: Iterable[Any], decimal: str = "") -> Mark:
     sure: dict[str, str] = {}
     unsure: dict[str, str] = {}
     for block in blocks:
-        if block.type not in (pyarrow.string(), pyarrow.large_string()):
-            continue
-        if other in sure and not _may_hold(block, usual):
+        if not _is_text(block) or (other in sure and not _may_hold(block, usual)):
             continue
         cells = _distinct_cells(block)[0].drop_null()
         fits = {mark: pc.match_substring_regex(cells, spelling(mark)) for mark in ".,"}
@@ -141,6 +136,10 @@ def find_mark(blocks: Iterable[Any], decimal: str = "") -> Mark:
 @cache
 def _either_spelling() -> re.Pattern[str]:
     return re.compile(f"{spelling('.')}|{spelling(',')}", re.ASCII)
+
+
+def _is_text(column: Any) -> bool:
+    return str(column.type) in ("string", "large_string")
 
 
 def _may_hold(text: Any, mark: str) -> bool:
