@@ -4,6 +4,7 @@ import argparse
 import dataclasses
 import inspect
 import os
+import shutil
 import subprocess
 import sys
 from collections import defaultdict
@@ -137,7 +138,7 @@ def test_mypy_checks_a_users_program(tmp_path):
     assert refused == set(range(len(right) + 1, len(right + wrong) + 1)), done.stdout + done.stderr
 
 
-# Released flags that mean something else in these commands. The value of one meaning is refused by the other.
+# Released flags that mean something else in these commands. A new flag gets a name of its own.
 OTHER_MEANINGS = {
     "--final": {"admin"},
     "--metric": {"classify"},
@@ -264,6 +265,51 @@ def test_the_encoding_serves_groups_weights_and_a_matrix(write):
     compared = evalkit.compare(scores=matrix, groups=groups, encoding="cp1252")
     assert compared.summary["été"] == {"score": 0.5}
     assert {row["group"] for row in compared.groups} == {"café", "thé"}
+
+
+def test_the_encoding_serves_lists_of_queries_and_parents(write):
+    queries, parents = (
+        write("queries.txt", "é\n".encode("cp1252")),
+        write("parents.tsv", "p1\tà\np2\tb\n".encode("cp1252")),
+    )
+    run, qrels = {"é": ["p2", "p1"], "q": ["p1"]}, {"é": {"à": 1}, "q": {"à": 1}}
+    options = {"queries": queries, "parent": parents, "encoding": "cp1252"}
+    assert evalkit.score(run, qrels, "RR", **options).per_query == {"é": {"RR": 0.5}}
+    assert evalkit.check(run, qrels, **options).ok
+    assert evalkit.pool([run], **options).documents == {"é": ["b", "à"]}
+
+
+@pytest.mark.parametrize(
+    ("command", "hinted"),
+    [
+        ("score bm25.txt qrels.txt --confidence-level 0.9", "--ci"),
+        ("compare bm25.txt dense.txt qrels.txt --resamples 500", "--test randomization"),
+        ("compare bm25.txt dense.txt qrels.txt --resamples 500", "--test bootstrap"),
+        ("compare bm25.txt dense.txt qrels.txt --alternative equivalence", "--margin 0.1"),
+        ("compare bm25.txt dense.txt qrels.txt --margin 0.1", "--alternative equivalence"),
+        ("compare bm25.txt dense.txt qrels.txt --fail-if-worse 0.9", "--measure AP"),
+        ("leaderboard bm25.txt dense.txt qrels.txt --topics topics.tsv --plots svg", "--out site"),
+        ("power --sd 0.1", "--difference 0.1"),
+        ("power --sd 0.1", "--query-count 50"),
+        ("fuse bm25.txt dense.txt --folds 2", "--tune qrels.txt"),
+        ("fuse bm25.txt dense.txt --method wsum", "--weights 1,2"),
+        ("fuse bm25.txt ranks.csv --method combsum", "--method rrf"),
+        ("fuse bm25.txt ranks.csv --method combsum", "--norm rank"),
+        ("fuse bm25.txt negative.txt --method combsum --norm max", "--norm min-max"),
+        ("pool bm25.txt --method rbp", "--budget 5"),
+        ("pool bm25.txt --budget 5", "--method rbp"),
+        ("pool bm25.txt --qrels-columns grade=4", "--unjudged qrels.txt"),
+    ],
+)
+def test_a_hint_works_when_it_is_followed(cli, write, tmp_path, monkeypatch, command, hinted):
+    shutil.copytree(ROOT / "examples/compare", tmp_path, dirs_exist_ok=True)
+    write("ranks.csv", "query_id,doc_id,rank\nq1,a,1\nq1,b,2\n")
+    write("negative.txt", "q1 Q0 a 1 -1 s\nq1 Q0 b 2 -2 s\n")
+    monkeypatch.chdir(tmp_path)
+    refused = cli(*command.split())
+    assert (refused.status, hinted.split()[0] in refused.err) == (2, True), refused.err
+    followed = cli(*command.split(), *hinted.split())
+    assert followed.status == 0, followed.err
 
 
 def test_grades_as_words():

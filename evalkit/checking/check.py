@@ -21,7 +21,7 @@ from evalkit.measures import MeasureNames
 from evalkit.scoring.choice import by_convention, choose, reads_groups
 from evalkit.scoring.evaluator import Evaluator
 from evalkit.scoring.prepare import without_duplicates
-from evalkit.scoring.settings import ScoringOptions, resolve_settings
+from evalkit.scoring.settings import ScoringOptions, resolve_settings, split_options
 
 
 def check(
@@ -63,7 +63,7 @@ def check(
     if cross_check:
         cross.import_peer()
     measures = list(measures) if isinstance(measures, Iterator) else measures
-    reading, settings = Reading.split(checked(ScoringOptions, options))
+    reading, settings = split_options(checked(ScoringOptions, options))
     grouped = reads_groups(qrels, measures, settings)
     own = resolve_settings(**settings)
     # Files that the options name have been read now, and need not be again.

@@ -23,6 +23,8 @@ evalkit score run.txt dev --server 127.0.0.1:50051
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    # Without one, argparse would lay out a usage line of all options at every start.
+    parser.usage = "%(prog)s RUN QRELS [options]"
     parser.add_argument("run", metavar="RUN", help="a run file, or - for standard input")
     parser.add_argument("qrels", metavar="QRELS", help="a qrels file, an ir_datasets id, or -")
     add_scoring_options(parser)

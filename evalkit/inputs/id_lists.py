@@ -42,7 +42,7 @@ def read_ids(path: str | os.PathLike[str] | InputFile, role: str) -> Ids:
     return Ids.concatenate([_first_cells(decoded(block, file.name, line)) for block, line in line_blocks(file)])
 
 
-def read_id_pairs(path: str | os.PathLike[str]) -> tuple[Ids, Ids]:
+def read_id_pairs(path: str | os.PathLike[str] | InputFile) -> tuple[Ids, Ids]:
     """Passages and their documents: two columns in that order, or a table whose header names them."""
     sheet = open_table(path, expect=_PASSAGE_NAMES + _PARENT_NAMES, header=None)
     by_key = {key(name): name for name in sheet.names}

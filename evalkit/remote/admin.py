@@ -26,7 +26,7 @@ from evalkit.remote.wire.fields import filled, timestamp
 from evalkit.remote.wire.qrels import qrels_message
 from evalkit.remote.wire.runs import ordering_of, run_of
 from evalkit.remote.wire.settings import resolved_options, settings_message
-from evalkit.scoring.settings import QRELS_ONLY, RUN_ONLY, SettingOptions
+from evalkit.scoring.settings import QRELS_ONLY, RUN_ONLY, SettingOptions, split_options
 from evalkit.v1 import leaderboards_pb2 as boards
 from evalkit.v1 import qrels_pb2, tokens_pb2
 
@@ -104,7 +104,7 @@ class Admin:
         request = filled(boards.CreateLeaderboardRequest(name=name), {"quota": quota, "final_runs": final_runs})
         rules = filled(request.rules, {"title": title, "max_depth": max_depth})
         rules.measures.extend(measure_names(measures))
-        rules.settings.CopyFrom(settings_message(resolved_options(among(SettingOptions, given))))
+        rules.settings.CopyFrom(settings_message(resolved_options(split_options(given)[1])))
         if topics is not None:
             rules.topics.extend(_ids(topics, encoding))
             if not rules.topics:

@@ -23,7 +23,7 @@ from evalkit.remote.wire.settings import resolved_options, settings_message
 from evalkit.remote.wire.strata import strata_message
 from evalkit.scoring.choice import reads_groups
 from evalkit.scoring.scores import Scores
-from evalkit.scoring.settings import QRELS_ONLY, StrataOptions
+from evalkit.scoring.settings import QRELS_ONLY, StrataOptions, split_options
 from evalkit.v1 import scoring_pb2
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ class Question:
             is_stratified = any(each is not None for each in (groups, weights, human))
             if human is None and is_name(qrels):
                 refuse_unused(options, QRELS_ONLY, f"is for a file of qrels, and there is no file {qrels}")
-            self.reading, options = Reading.split(options)
+            self.reading, options = split_options(options)
             self.options = resolved_options(options)
             self._strata = strata_message(groups, weights, human, self.reading) if is_stratified else None
 

@@ -10,11 +10,10 @@ from evalkit.core.options import among
 from evalkit.core.run import Run
 from evalkit.core.stream import RunStream
 from evalkit.inputs.load import open_run
-from evalkit.inputs.options import Reading
 from evalkit.runs.options import RankingOptions
 from evalkit.scoring.order import ranked
 from evalkit.scoring.prepare import prepare
-from evalkit.scoring.settings import resolve_settings
+from evalkit.scoring.settings import resolve_settings, split_options
 
 R = TypeVar("R")
 
@@ -23,7 +22,7 @@ class RankedReader:
     """Reads each ranking down to `depth`. Of `options` it takes the `RankingOptions`."""
 
     def __init__(self, depth: int | None, options: Mapping[str, Any]) -> None:
-        self._reading, others = Reading.split(among(RankingOptions, options))
+        self._reading, others = split_options(among(RankingOptions, options))
         self._settings = resolve_settings(depth=depth, **others)
         queries = self._settings.queries
         if others.get("queries") is not None and isinstance(queries, str):

@@ -14,7 +14,6 @@ from evalkit.core.run import Run
 from evalkit.inputs.files import InputFile
 from evalkit.inputs.load import in_order, kind_of, open_qrels, open_run
 from evalkit.inputs.objects.dicts import RunDicts, are_records
-from evalkit.inputs.options import Reading
 from evalkit.inputs.source_types import QrelsSource, RunSource
 from evalkit.measures import JudgedRanking, MeasureNames
 from evalkit.scoring.choice import by_convention, choose, needs_groups, reads_groups
@@ -23,7 +22,7 @@ from evalkit.scoring.match_dicts import DictMatcher
 from evalkit.scoring.plausibility import all_tied_notices, refuse_swapped, rising_notices
 from evalkit.scoring.query_set import Judged, QuerySet
 from evalkit.scoring.scores import Scores
-from evalkit.scoring.settings import EvaluatorOptions, ScoringOptions, Settings
+from evalkit.scoring.settings import EvaluatorOptions, ScoringOptions, Settings, split_options
 
 
 class Evaluator:
@@ -48,7 +47,7 @@ class Evaluator:
         strict: bool | None = True,
         **options: Unpack[ScoringOptions],
     ) -> None:
-        self.reading, settings = Reading.split(checked(ScoringOptions, options))
+        self.reading, settings = split_options(checked(ScoringOptions, options))
         strict = strict is None or strict
         self._run_options, self._strict = self.reading.options(), strict
         measures = list(measures) if isinstance(measures, Iterator) else measures

@@ -11,6 +11,7 @@ from evalkit.core.errors import InputError
 from evalkit.core.id_index import IdIndex
 from evalkit.core.ids import Ids
 from evalkit.core.run import Run
+from evalkit.inputs.files import InputFile
 
 # A name with a folder or a suffix, so that a mistyped path is not taken for a separator.
 _PATH = re.compile(r"[^\W_][./\\]\w")
@@ -66,8 +67,8 @@ def parent_rule(parent: Any) -> Separator | ParentTable:
         return ParentTable(Ids.from_strings(parent), Ids.from_strings(parent.values()), "the table of parents")
     if isinstance(parent, str) and not (os.path.isfile(parent) or _PATH.search(parent)):
         return Separator(parent)
-    if not isinstance(parent, str | os.PathLike):
+    if not isinstance(parent, str | os.PathLike | InputFile):
         raise InputError("parent is a separator, {passage: document} or the path of such a table")
     from evalkit.inputs.id_lists import read_id_pairs
 
-    return ParentTable(*read_id_pairs(parent), os.fspath(parent))
+    return ParentTable(*read_id_pairs(parent), parent.name if isinstance(parent, InputFile) else os.fspath(parent))

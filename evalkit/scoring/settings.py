@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, TypeAlias
 
 from evalkit.core.errors import InputError
 from evalkit.core.options import ConfidenceLevel, Option, checked, declared, defaults, hint, refuse_unused
-from evalkit.inputs.options import QrelsReading, ReadingOptions, RunReading
+from evalkit.inputs.options import QrelsReading, Reading, ReadingOptions, RunReading
 from evalkit.scoring.conventions import CONVENTIONS
 
 if TYPE_CHECKING:
@@ -82,6 +82,7 @@ class ScoreOptions(IntervalOptions, StrataOptions, EvaluatorOptions, total=False
     pass
 
 
+_QUERY_SETS = ("judged", "shared")
 RUN_ONLY = [name for name in declared(RunReading) if name not in declared(QrelsReading)]
 QRELS_ONLY = [name for name in declared(QrelsReading) if name not in declared(RunReading)]
 
@@ -102,6 +103,22 @@ class Settings(NamedTuple):
     def to_dict(self) -> dict[str, Any]:
         queries = self.queries if isinstance(self.queries, str) else "listed"
         return self._asdict() | {"queries": queries, "parent": None if self.parent is None else str(self.parent)}
+
+
+def split_options(options: Mapping[str, Any]) -> tuple[Reading, dict[str, Any]]:
+    """The reading options and the others. A file that one of those names will be read in the encoding."""
+    reading, others = Reading.split(options)
+    if reading.encoding:
+        from evalkit.inputs.files import in_encoding
+
+        for name in ("queries", "parent"):
+            if (
+                isinstance(value := others.get(name), str | os.PathLike)
+                and value not in _QUERY_SETS
+                and os.path.isfile(value)
+            ):
+                others[name] = in_encoding(value, reading.encoding)
+    return reading, others
 
 
 def resolve_settings(**options: Any) -> Settings:
@@ -133,17 +150,18 @@ def option_files(options: Mapping[str, Any]) -> list[Any]:
     return [options.get("queries"), options.get("parent")]
 
 
-def _query_set(queries: str | os.PathLike[str] | Iterable[object]) -> str | tuple[str, ...]:
-    if isinstance(queries, str) and queries in ("judged", "shared"):
+def _query_set(queries: object) -> str | tuple[str, ...]:
+    if isinstance(queries, str) and queries in _QUERY_SETS:
         return queries
-    if isinstance(queries, str | os.PathLike):
+    from evalkit.core.ids import id_text
+    from evalkit.inputs.files import InputFile
+
+    if isinstance(queries, str | os.PathLike) and queries != "-" and not os.path.exists(queries):
+        raise InputError(f"the queries are judged, shared or a file of ids, and there is no file {queries}")
+    if isinstance(queries, str | os.PathLike | InputFile):
         from evalkit.inputs.id_lists import read_id_list
 
-        if queries != "-" and not os.path.exists(queries):
-            raise InputError(f"the queries are judged, shared or a file of ids, and there is no file {queries}")
         queries = read_id_list(queries)
     if not isinstance(queries, Iterable):
         raise InputError("the queries are judged, shared, a file or a list of ids")
-    from evalkit.core.ids import id_text
-
     return tuple(dict.fromkeys(map(id_text, queries)))
