@@ -63,8 +63,8 @@ def test_public_functions_show_their_keywords():
         for each in inspect.signature(function).parameters.values()
         if each.kind == each.VAR_KEYWORD and not any(map(is_typeddict, get_args(each.annotation)))
     }
-    # It takes attributes, not options.
-    assert bare - {"interleave", "agreement", "vote"} == {"FeatureRows.replace"}
+    # `replace` takes attributes, not options.
+    assert bare <= {"FeatureRows.replace", "interleave"}
 
 
 def test_the_values_that_are_kept_are_the_declared_ones():
@@ -95,6 +95,8 @@ def test_the_values_that_are_kept_are_the_declared_ones():
         (evalkit.fuse, [[OLD, NEW]]),
         (evalkit.pool, [[OLD, NEW]]),
         (evalkit.overlap, [OLD, NEW]),
+        (evalkit.agreement, [[QRELS, QRELS]]),
+        (evalkit.vote, [[QRELS, QRELS]]),
         (evalkit.make_ranker, ["ranksvm"]),
         (evalkit.train, ["ranksvm", ROWS]),
         (evalkit.select, ["ranksvm"]),

@@ -4,15 +4,17 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from evalkit.core.arrays import Ints
 from evalkit.core.cell_text import flat_table, interval_cell, interval_heading
 from evalkit.core.errors import InputError, counted, require_choice
+from evalkit.core.options import checked
 from evalkit.core.result_table import Table
 from evalkit.core.results import Result
+from evalkit.inputs.options import QrelsReading
 from evalkit.judging.labels import Labels, read_labels
 from evalkit.stats.agreement import LEVELS, Coefficient, LabelCounts, cohen_kappa
 from evalkit.stats.hypotheses import significance_level
@@ -90,7 +92,7 @@ def agreement(
     level: str | None = None,
     relevant_from: float | None = None,
     confidence_level: float = 0.95,
-    **options: Any,
+    **options: Unpack[QrelsReading],
 ) -> Agreement:
     """Measure agreement beyond chance. An item that an assessor did not judge is missing, never taken as grade 0.
 
@@ -107,7 +109,7 @@ def agreement(
     significance_level(confidence_level)
     if level is not None:
         require_choice("level", level, LEVELS)
-    labels = read_labels(judgments, assessor, item, label, **options)
+    labels = read_labels(judgments, assessor, item, label, **checked(QrelsReading, options))
     if labels.words and (level not in (None, "nominal") or relevant_from is not None):
         raise InputError("the labels are words, which have no order; use numbers for any level but nominal")
     if relevant_from is not None:

@@ -1,12 +1,14 @@
 """Merge assessors' labels into qrels by majority vote."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from evalkit.core import segments
 from evalkit.core.errors import InputError, counted, require_choice, samples
+from evalkit.core.options import checked
 from evalkit.core.qrels import Qrels
+from evalkit.inputs.options import QrelsReading
 from evalkit.judging.labels import read_labels
 
 TIE_RULES = ("median", "lowest", "highest", "drop")
@@ -20,7 +22,7 @@ def vote(
     label: str | None = None,
     ties: str = "median",
     min_votes: int = 1,
-    **options: Any,
+    **options: Unpack[QrelsReading],
 ) -> Qrels:
     """Give each query and document the grade that most of its assessors gave. Not judging it is no vote.
 
@@ -40,7 +42,7 @@ def vote(
     require_choice("tie rule", ties, TIE_RULES)
     if min_votes < 1:
         raise InputError(f"the fewest votes are at least 1; got {min_votes}")
-    labels = read_labels(judgments, assessor, item, label, **options)
+    labels = read_labels(judgments, assessor, item, label, **checked(QrelsReading, options))
     if labels.words:
         raise InputError(f"qrels need grades that are numbers, not {samples(labels.words)}")
     if labels.queries is None:

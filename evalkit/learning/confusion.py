@@ -158,7 +158,7 @@ def _class_sections(model: dict[str, Any]) -> list[Table | str]:
         Table(["class", "precision", "recall", "F1", "rows"], rows),
     ]
     if len(labels) > _MOST_SHOWN_CLASSES:
-        return [*sections, "The confusion matrix is too wide to print; --format json has it."]
+        return [*sections, "The confusion matrix is too wide to print; the JSON has it."]
     counts = [[label, *row] for label, row in zip(labels, matrix, strict=True)]
     return [*sections, Table(["true \\ predicted", *labels], counts)]
 

@@ -1,7 +1,6 @@
 """Rows for a classifier: a label, and a text or a vector."""
 
 import re
-import shlex
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -12,6 +11,7 @@ import numpy as np
 from evalkit.core.arrays import Floats
 from evalkit.core.arrow_buffers import is_empty
 from evalkit.core.errors import InputError, counted, samples, shown
+from evalkit.core.options import hint
 from evalkit.inputs.numbers import count_kinds, ungrouped
 from evalkit.inputs.roles import find_column, key, named_column, names_an_id, usual_names
 from evalkit.inputs.table_reader import Rows
@@ -63,14 +63,16 @@ def read_training(source: Any, label: str | None = None, columns: Sequence[str] 
     notices = []
     ids = [name for name in rows.names if name not in (*names, label) and (names_an_id(name) or not has_header)]
     if not columns and any(key(name) != "id" for name in ids):
-        notices.append(f"{rows.name}: column {samples(ids)} is taken for an id; learn from it with --column")
+        notices.append(f"{rows.name}: column {samples(ids)} is taken for an id; learn from it with {hint('columns')}")
     if columns:
         others = [named_column([name for name in rows.names if name != label], name, rows.name) for name in columns]
     elif texts := [
         name for name in others if key(name) in usual_names("title", "text") and not _is_numeric(rows, name)
     ]:
         if unused := [name for name in others if name not in texts]:
-            notices.append(f"{rows.name}: learnt from {samples(texts)}, not {samples(unused, 8)}; choose with --column")
+            notices.append(
+                f"{rows.name}: learnt from {samples(texts)}, not {samples(unused, 8)}; choose with {hint('columns')}"
+            )
         others = texts
     if not columns and 0 < len(copies := [name for name in others if _restates(rows, name, label)]) < len(others):
         notices.append(f"{rows.name}: not learnt from {samples(copies)}, which only restates {shown(label)}")
@@ -83,7 +85,7 @@ def read_training(source: Any, label: str | None = None, columns: Sequence[str] 
     numeric = [name for name in others if _is_numeric(rows, name)]
     if 0 < len(numeric) < len(others):
         kinds = f"numbers ({samples(numeric)}) and texts ({samples(name for name in others if name not in numeric)})"
-        raise InputError(f"{rows.name} has both {kinds}; choose one kind with --column")
+        raise InputError(f"{rows.name} has both {kinds}; choose one kind with {hint('columns')}")
     values = _vectors(rows, others) if numeric else _texts(rows, others)
     width = None if has_header else len(rows.names)
     return Labelled(rows.name, _ids(rows), labels, values, tuple(others), label, width, tuple(notices))
@@ -194,7 +196,7 @@ def _ids(rows: Rows) -> list[str]:
 
 
 def _label_column(rows: Rows, names: Sequence[str], has_header: bool) -> str:
-    if has_header and (found := find_column(names, "label", rows.name, "--label")):
+    if has_header and (found := find_column(names, "label", rows.name, hint("label"))):
         return found
     if len(names) == 1:
         return names[0]
@@ -206,7 +208,9 @@ def _label_column(rows: Rows, names: Sequence[str], has_header: bool) -> str:
             return shorter
     if len(words) == 1:
         return words[0]
-    raise InputError(f"{rows.name}: cannot tell which of {samples(names, 8)} is the label; name it with --label")
+    raise InputError(
+        f"{rows.name}: cannot tell which of {samples(names, 8)} is the label; name it with {hint('label')}"
+    )
 
 
 def _refuse_possible_header(rows: Rows, label: str) -> None:
@@ -214,7 +218,7 @@ def _refuse_possible_header(rows: Rows, label: str) -> None:
     first = {name: rows.column(name)[0].as_py() for name in rows.names}
     counts = Counter(rows.text(label, allow_empty=True).to_pylist())
     if counts[first[label]] == 1 < max(counts.values()) and not re.search(r"\d", "".join(first.values())):
-        fix = f"if it is a header, give --label {shlex.quote(first[label])}; if it is data, --label {label}"
+        fix = f"if it is a header, give {hint('label', first[label])}; if it is data, {hint('label', label)}"
         raise rows.error(0, f"no other row has the label {shown(first[label])}; {fix}")
 
 

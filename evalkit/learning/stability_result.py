@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from evalkit.core.options import hint
 from evalkit.core.result_table import Cell, Styled, Table
 from evalkit.core.results import Result
 from evalkit.inputs.output import PathLike
@@ -67,7 +68,8 @@ class Stability(Result):
             if model["noise_floor"] > model["mean_change"] / 10:
                 remarks.append(f"{name}: the noise floor is too high for the changes to be trusted.")
         if len({model["settings"]["lambda"] for model in self.models.values() if model["certified"]}) > 1:
-            remarks.append("The SVMs differ in lambda, which alone changes stability; --lambda gives them the same.")
+            fix = f"{hint('lambda_')} gives them the same"
+            remarks.append(f"The SVMs differ in lambda, which alone changes stability; {fix}.")
         if any(model["bound"] for model in self.models.values()):
             remarks.append(f"Bounds are on the expected pairwise risk, at delta = {self.delta:g}. {ASSUMPTIONS}")
         return remarks

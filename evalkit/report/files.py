@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from evalkit.core.errors import InputError, require_choice
+from evalkit.core.options import hint
 from evalkit.inputs.output import PathLike, check_output
 from evalkit.report.plots import PLOT_FORMATS, check_plot
 
@@ -22,6 +23,6 @@ def check_board_files(folder: PathLike, plots: str | None, *, force: bool, input
         require_choice("plot format", plots, PLOT_FORMATS)
     is_file = os.path.lexists(folder) and not os.path.isdir(folder)
     if is_file or folder == "-" or Path(folder).suffix.lower() == ".html":
-        raise InputError(f"{folder}: --out names a folder, in which index.html is written")
+        raise InputError(f"{folder}: {hint('out')} names a folder, in which index.html is written")
     for name, path in board_files(folder, plots).items():
         (check_output if name == "page" else check_plot)(path, force=force, inputs=inputs)

@@ -145,7 +145,7 @@ def test_a_label_that_is_also_a_columns_name_starts_no_header(write):
 @pytest.mark.parametrize(("label", "first"), [("Stimmung", []), ("2", ["Stimmung"])])
 def test_a_first_row_that_could_be_a_header_is_refused_until_the_label_is_named(write, label, first):
     path = write("rows.csv", "Satz,Stimmung\ngood and fine,pos\nbad and poor,neg\nso very good,pos\n")
-    with pytest.raises(evalkit.InputError, match=rf"line 1: .*--label {label}"):
+    with pytest.raises(evalkit.InputError, match=rf"line 1: .*label=.{label}"):
         evalkit.classify(path, path)
     assert evalkit.classify(path, path, label=label).labels == [*first, "pos", "neg", "pos"]
 
