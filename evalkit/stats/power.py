@@ -1,11 +1,12 @@
 """Power of the paired t-test: how many queries a difference needs, and what difference some queries can detect."""
 
 import math
-from collections.abc import Callable
+from bisect import bisect_left
 from functools import lru_cache
 
 from evalkit.core.errors import InputError, LimitError, require_choice
 from evalkit.stats.hypotheses import SIDES
+from evalkit.stats.roots import turning_point
 
 DEFAULT_POWER = 0.8
 MOST_QUERIES = 10**12
@@ -30,7 +31,11 @@ def detectable_errors(
 ) -> float:
     """The true difference, in standard errors, that a t-test detects with this power: about 2.8 by default."""
     _check_power(power, alpha)
-    return _smallest(lambda size: t_power(size, df, alpha, alternative) >= power, 0.0, 1e-10)
+
+    def enough(size: float) -> bool:
+        return t_power(size, df, alpha, alternative) >= power
+
+    return turning_point(enough, 0.0, next(filter(enough, (2.0**exponent for exponent in range(2, 1024)))))
 
 
 def queries_needed(
@@ -39,25 +44,14 @@ def queries_needed(
     """The fewest queries that detect a mean difference of `effect_size` standard deviations of the differences."""
     _check_power(power, alpha)
 
-    def enough(count: float) -> bool:
-        return t_power(effect_size * math.sqrt(math.floor(count)), math.floor(count) - 1, alpha, alternative) >= power
+    def enough(count: int) -> bool:
+        return t_power(effect_size * math.sqrt(count), count - 1, alpha, alternative) >= power
 
     if not enough(MOST_QUERIES):
         raise LimitError(f"a difference this small needs more than {MOST_QUERIES:,} queries")
-    return 2 if enough(2) else math.floor(_smallest(enough, 2.0, 0.5))
+    return bisect_left(range(MOST_QUERIES), True, lo=2, key=enough)
 
 
 def _check_power(power: float, alpha: float) -> None:
     if not alpha < power < 1:
         raise InputError(f"power lies between the significance level and 1, such as 0.8; got {power:g}")
-
-
-def _smallest(enough: Callable[[float], bool], low: float, precision: float) -> float:
-    """Bisection, since importing scipy.optimize would take longer than a whole comparison."""
-    high = low + 4
-    while not enough(high):
-        low, high = high, 2 * high
-    while high - low > max(precision, 1e-14 * high):
-        middle = (low + high) / 2
-        low, high = (low, middle) if enough(middle) else (middle, high)
-    return high

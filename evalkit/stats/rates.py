@@ -10,6 +10,7 @@ from typing import TypeAlias
 import numpy as np
 
 from evalkit.stats.hypotheses import from_tails, tail_area
+from evalkit.stats.roots import turning_point
 from evalkit.stats.tails import t_p_value
 
 Rate: TypeAlias = tuple[int, int]
@@ -29,7 +30,10 @@ def chi_square_p_value(control: Rate, treatment: Rate, alternative: str = "two-s
 
 
 def fisher_p_value(control: Rate, treatment: Rate, alternative: str = "two-sided") -> float:
-    """Fisher's exact test. Two-sided, it adds up the tables that are no likelier than the one seen."""
+    """Fisher's exact test. Two-sided, it adds up the tables that are no likelier than the one seen.
+
+    SciPy's takes seconds at a billion trials, and loses digits there.
+    """
     (k0, n0), (k1, n1) = control, treatment
     k = np.arange(max(0, k0 + k1 - n0), min(n1, k0 + k1) + 1, dtype=np.float64)
     rest = k0 + k1 - k
@@ -100,11 +104,7 @@ def _invert(
     from scipy.special import ndtri
 
     def crossing(critical: float) -> float:
-        low, high = lowest, highest
-        for _ in range(50):
-            middle = (low + high) / 2
-            low, high = (middle, high) if score(middle) > critical else (low, middle)
-        return float(high if high == highest else low)
+        return turning_point(lambda point: score(point) <= critical, lowest, highest)
 
     z = -float(ndtri(tail_area(confidence_level, alternative)))
     return lowest if alternative == "less" else crossing(z), highest if alternative == "greater" else crossing(-z)
