@@ -1,6 +1,6 @@
 """An Arrow column as a code for each row and its distinct values, worked out a block at a time on all cores."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -34,21 +34,14 @@ def blocks(column: Any) -> Iterator[Any]:
 
 def categories(column: Any) -> tuple[Array, Any]:
     """Each row's code, in as few bytes as will do, and the distinct texts in order of appearance."""
-    if pyarrow.types.is_dictionary(column.type):
-        (packed,) = column.chunks
-        return as_array(packed.indices), packed.dictionary
-    return merged_categories(list(map_ahead(block_categories, blocks(column))))
-
-
-def block_categories(block: Any) -> tuple[Array, Any]:
-    encoded = block.dictionary_encode()
-    return as_array(encoded.indices).astype(np.min_scalar_type(len(encoded.dictionary))), encoded.dictionary
-
-
-def merged_categories(parts: Sequence[tuple[Array, Any]]) -> tuple[Array, Any]:
-    """The categories of a column from those of its blocks."""
+    parts = list(map_ahead(block_categories, blocks(column)))
     whole = pyarrow.concat_arrays([distinct.cast(pyarrow.large_string()) for _, distinct in parts]).dictionary_encode()
     places = as_array(whole.indices).astype(np.min_scalar_type(len(whole.dictionary)))
     tables = np.split(places, np.cumsum([len(distinct) for _, distinct in parts[:-1]], dtype=int))
     codes = map_ahead(lambda pair: pair[0].take(pair[1][0]), zip(tables, parts, strict=True))
     return np.concatenate(list(codes)), whole.dictionary
+
+
+def block_categories(block: Any) -> tuple[Array, Any]:
+    encoded = block.dictionary_encode()
+    return as_array(encoded.indices).astype(np.min_scalar_type(len(encoded.dictionary))), encoded.dictionary

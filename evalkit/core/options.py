@@ -24,6 +24,7 @@ _FLAGS = {
     "measures": "--measure",
     "metrics": "--metric",
     "n_resamples": "--resamples",
+    "ratings": "--rating",
 }
 # Set by the command line, and by a server for the calls that come from one.
 HINTS_ARE_FLAGS = ContextVar("hints_are_flags", default=False)

@@ -18,6 +18,7 @@ from evalkit.core.arrays import Array, Bools, Floats, Ints
 from evalkit.core.arrow_buffers import from_numpy
 from evalkit.core.categories import as_array, as_flags, block_categories, blocks, categories, integers
 from evalkit.core.errors import InputError, shown
+from evalkit.core.options import hint
 from evalkit.core.parallel import map_ahead
 from evalkit.inputs.date_spellings import DATE_ORDERS, parse_zone, readings
 from evalkit.inputs.numbers import is_number
@@ -34,6 +35,7 @@ _TAIL = (
     r"^(?:(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d)(?:[.,](?P<fraction>\d{1,6})\d*)?)?)?"
     rf"{_SPACE}(?:(?P<half>[AaPp])\.?[Mm]\b\.?)?{_SPACE}(?P<zone>[A-Za-z+\[-].*)?$"
 )
+_BARE_DATE = r"^((19|20)\d{6}|[^:]*[^:\d.,e+][^:]*|\d+\.\d+\.\d+)$"
 _LONGEST = 100
 # For numbers below each bound: microseconds per unit, and the instant of 0. No time from 1971 to 2199 fits two.
 _SCALES = (
@@ -45,7 +47,11 @@ _SCALES = (
 )
 
 
-class AmbiguousDateError(InputError):
+class DateOrderError(InputError):
+    """The cells are dates, but the order of day and month is wrong or open."""
+
+
+class AmbiguousDateError(DateOrderError):
     """`orders` are those of day, month and year that fit the whole column."""
 
     orders: Sequence[str] = ()
@@ -109,6 +115,12 @@ def holds_dates(rows: Rows, name: str) -> bool:
     days = [_day_and_hour(head)[0] for head in heads.take(from_numpy(may_be)).to_pylist()]
     dates = set(filter(readings, set(days)))
     return bool(2 * counts[[day in dates for day in days]].sum() > filled)
+
+
+def are_bare_dates(rows: Rows, name: str) -> Bools:
+    """Which cells have no time of day, if they are dates at all. Of plain numbers, only such as 20250314 count."""
+    is_bare = pc.match_substring_regex(rows.text(name, allow_empty=True), _BARE_DATE)
+    return integers(is_bare).astype(bool)
 
 
 def as_numbers(rows: Rows, name: str) -> Floats | None:
@@ -186,7 +198,7 @@ def _from_text(rows: Rows, name: str, column: Any, zone: tzinfo | None, order: s
     for code, text in enumerate(zones):
         chosen = codes == code
         if not text and zone is None and len(zones) > 1:
-            _refuse(rows, name, chosen, "has no time zone, while other rows have one; give it with --timezone")
+            _refuse(rows, name, chosen, f"has no time zone, while other rows have one; give it with {hint('timezone')}")
         try:
             own = parse_zone(text) if text else zone
         except InputError as error:
@@ -246,13 +258,14 @@ def _days_and_hours(rows: Rows, name: str, codes: Array, heads: list[str], order
         found.append(known.get(text) or known.setdefault(text, readings(text)))
         hours.append(hour)
         if not (fitting := [each for each in orders if each in found[-1]]):
-            source = "--date-order" if order else "the rows before it"
-            cause = f"has day and month in another order than {source}" if found[-1] else "is not a date or a time"
-            _refuse(rows, name, codes == code, cause)
+            _refuse(rows, name, (codes == code) & (not found[-1]), "is not a date or a time")
+            cause = f"has day and month in another order than {hint('date_order') if order else 'the rows before it'}"
+            raise DateOrderError(str(_error(rows, name, codes == code, cause)))
         orders = fitting
     for code, dates in enumerate(found):
         if len(meanings := sorted({dates[each].isoformat() for each in orders})) > 1:
-            cause = f"is ambiguous ({' or '.join(meanings)}); choose with --date-order {' or '.join(orders)}"
+            choices = " or ".join(hint("date_order", each) for each in orders)
+            cause = f"is ambiguous ({' or '.join(meanings)}); choose with {choices}"
             error = AmbiguousDateError(str(_error(rows, name, codes == code, cause)))
             error.orders = orders
             raise error

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from evalkit.core.cell_text import flat_table
 from evalkit.core.errors import InputError, counted, require_choice, samples, shown
+from evalkit.core.options import hint
 from evalkit.core.result_table import Table
 from evalkit.core.results import Result
 from evalkit.inputs.output import PathLike, check_output
@@ -86,7 +87,7 @@ class Experiment(Result):
 
     @property
     def conclusion(self) -> list[str]:
-        return experiment_text.conclusion(self)
+        return experiment_text.conclusion(self.metrics, self.method["alternative"], self.passed)
 
     def to_dict(self) -> dict[str, Any]:
         checks = [check._asdict() for check in self.checks]
@@ -98,15 +99,18 @@ class Experiment(Result):
         return flat_table(self.metrics)
 
     def sections(self) -> Sequence[Table | str]:
-        checks = (experiment_text.check_text(check) for check in self.checks)
-        return [*checks, experiment_text.effects_table(self), self.method["description"], *self.conclusion]
+        checks = (experiment_text.check_text(check.status, check.text) for check in self.checks)
+        return [*checks, self._effects_table(), self.method["description"], *self.conclusion]
+
+    def _effects_table(self) -> Table:
+        return experiment_text.effects_table(self.metrics, self.design, self.method["confidence_level"])
 
     def save(self, path: PathLike, *, force: bool = False, inputs: Sequence[object] = ()) -> None:
         """Write the self-contained HTML report."""
         from evalkit.report.experiment import write_experiment
 
         check_report(path, force=force, inputs=[self.source, *inputs])
-        write_experiment(self, experiment_text.effects_table(self), path, force=force, inputs=[self.source, *inputs])
+        write_experiment(self, self._effects_table(), path, force=force, inputs=[self.source, *inputs])
 
 
 @dataclass(frozen=True)
@@ -187,7 +191,9 @@ class Family:
 def check_report(path: PathLike, *, force: bool, inputs: Sequence[object]) -> None:
     check_output(path, force=force, inputs=inputs)
     if os.path.splitext(path)[1].lower() not in ("", ".html", ".htm"):
-        raise InputError(f"{path}: --out writes an HTML page; for a table or JSON, redirect what --format prints")
+        raise InputError(
+            f"{path}: {hint('out')} writes an HTML page; for a table or JSON, redirect what --format prints"
+        )
 
 
 def control_first(names: Sequence[str], control: object, notices: list[str], what: str = "arm") -> list[int]:
@@ -201,5 +207,7 @@ def control_first(names: Sequence[str], control: object, notices: list[str], wha
     elif (wanted := next((name for name in _CONTROL_NAMES if name in folded), "")) == "":
         worded = (name for name in folded if not set(re.split(r"[\W\d_]+", name)).isdisjoint(_CONTROL_WORDS))
         wanted = next(worded, folded[0])
-        notices.append(f"took {shown(names[folded.index(wanted)])} as the control; choose another with --control")
+        notices.append(
+            f"took {shown(names[folded.index(wanted)])} as the control; choose another with {hint('control')}"
+        )
     return sorted(range(len(names)), key=lambda place: folded[place] != wanted)

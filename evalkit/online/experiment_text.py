@@ -2,14 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from evalkit.core.cell_text import interval_cell, interval_heading, number_cell, p_cell
 from evalkit.core.errors import counted, joined
 from evalkit.core.result_table import Cell, Table
-
-if TYPE_CHECKING:
-    from evalkit.online.experiment import Check, Experiment
 
 # Past this many arms, a sentence for each would bury the answer.
 _MOST_ARMS_IN_WORDS = 6
@@ -30,8 +27,8 @@ _TEST_TITLES = {
 }
 
 
-def check_text(check: "Check") -> str:
-    return {"ok": "", "warning": "Warning: ", "failed": "FAILED: "}[check.status] + check.text
+def check_text(status: str, text: str) -> str:
+    return {"ok": "", "warning": "Warning: ", "failed": "FAILED: "}[status] + text
 
 
 def sides_text(alternative: str) -> str:
@@ -44,11 +41,11 @@ def tests_text(rows: Sequence[dict[str, Any]], alternative: str) -> str:
     return f"{sides_text(alternative)} {joined(titles)}"
 
 
-def effects_table(experiment: "Experiment") -> Table:
-    heading = interval_heading(experiment.method["confidence_level"])
-    names = ["metric", "arm"] if experiment.design in ("abtest", "switchback") else ["rating", "system"]
+def effects_table(metrics: Sequence[dict[str, Any]], design: str, confidence_level: float) -> Table:
+    heading = interval_heading(confidence_level)
+    names = ["metric", "arm"] if design in ("abtest", "switchback") else ["rating", "system"]
     columns = [*names, "control", "value", "difference", heading, "lift", f"lift {heading}", "p", "adjusted p"]
-    has_pairs = len({row["control"] for row in experiment.metrics}) > 1
+    has_pairs = len({row["control"] for row in metrics}) > 1
 
     def cells(row: dict[str, Any]) -> list[Cell]:
         spec = f"z,.{_places(row)}f"
@@ -65,19 +62,19 @@ def effects_table(experiment: "Experiment") -> Table:
             p_cell(row["p_adjusted"], " *" if row["significant"] else "  "),
         ]
 
-    return Table(columns, list(map(cells, experiment.metrics)))
+    return Table(columns, list(map(cells, metrics)))
 
 
-def conclusion(experiment: "Experiment") -> list[str]:
+def conclusion(metrics: Sequence[dict[str, Any]], alternative: str, passed: bool) -> list[str]:
     pairs: dict[tuple[str, str], list[dict[str, Any]]] = {}
-    for row in experiment.metrics:
+    for row in metrics:
         pairs.setdefault((row["arm"], row["control"]), []).append(row)
     if len(pairs) <= _MOST_ARMS_IN_WORDS:
-        sentences = [_about_pair(*pair, rows, experiment.method["alternative"]) for pair, rows in pairs.items()]
+        sentences = [_about_pair(*pair, rows, alternative) for pair, rows in pairs.items()]
     else:
-        found = sum(row["significant"] for row in experiment.metrics)
-        sentences = [f"Significant: {found:,} of {counted(len(experiment.metrics), 'comparison')}."]
-    if not experiment.passed:
+        found = sum(row["significant"] for row in metrics)
+        sentences = [f"Significant: {found:,} of {counted(len(metrics), 'comparison')}."]
+    if not passed:
         sentences.insert(0, "A check failed, so do not act on these results until its cause is known.")
     return sentences
 

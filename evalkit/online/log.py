@@ -15,33 +15,32 @@ from evalkit.core.categories import blocks, categories, integers
 from evalkit.core.errors import InputError, LimitError, counted, require_choice, samples, shown
 from evalkit.core.ids import Ids
 from evalkit.core.natural_order import natural_order
+from evalkit.core.options import hint
 from evalkit.core.parallel import map_ahead
 from evalkit.inputs.roles import find_column, named_column, require_column
 from evalkit.inputs.table_reader import InputTable, Rows
-from evalkit.online.numbering import Numbering, number_ids
-from evalkit.online.packing import read_packed
+from evalkit.online.numbering import Numbering, encode_ids, number_ids
 from evalkit.online.spoiled_ids import require_unspoiled
 
 MISSING_RULES = ("error", "skip", "zero")
 MOST_NAMES = 1_000
 # Sums of squares of larger values could overflow.
 _LARGEST_VALUE = 1e100
-_BLANKS = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "\\N", "<NA>", "NaT")
+BLANKS = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "\\N", "<NA>", "NaT")
 # An arm may well be called "None", but not a user.
-NO_IDS = (*_BLANKS, "None", "undefined", "(not set)", "(none)", "(null)")
+NO_IDS = (*BLANKS, "None", "undefined", "(not set)", "(none)", "(null)")
 _AS_FLOAT = re.compile(r"-?[0-9]+[.,]0")
 _TRUTHS = {
     **dict.fromkeys(("true", "t", "yes", "y", "wahr", "ja", "vrai", "oui", "verdadero", "sí", "si"), 1.0),
     **dict.fromkeys(("false", "f", "no", "n", "falsch", "nein", "faux", "non", "falso"), 0.0),
 }
-_AMONG_TRUTHS = _TRUTHS | {"1": 1.0, "0": 0.0} | dict.fromkeys((*map(str.lower, _BLANKS), "none"), np.nan)
+_AMONG_TRUTHS = _TRUTHS | {"1": 1.0, "0": 0.0} | dict.fromkeys((*map(str.lower, BLANKS), "none"), np.nan)
 
 
 class Log(Rows):
     """`keys` are the columns that place a row, such as its arm; `missing` says what an empty cell means.
 
     With None it is an error, and the user has no option to say otherwise.
-    Naming the columns that will be read only as `labels`, as `amounts` or as the `unit` saves memory.
     """
 
     def __init__(
@@ -50,45 +49,47 @@ class Log(Rows):
         keys: Sequence[str],
         values: Sequence[str] = (),
         missing: str | None = None,
-        labels: Sequence[str] = (),
-        amounts: Sequence[str] = (),
         unit: str | None = None,
     ) -> None:
         if missing is not None:
             require_choice("rule for missing values", missing, MISSING_RULES)
-        rows, self._lines = read_packed(sheet, [*keys, *values], labels, amounts, unit)
+        rows = sheet.read([*keys, *values])
         columns = {
             name: rows.text(name, allow_empty=True) if pyarrow.types.is_string_view(column.type) else column
             for name, column in rows.columns.items()
         }
-        super().__init__(rows.name, columns, decimal=rows.decimal)
+        super().__init__(rows.name, columns, rows.lines, decimal=rows.decimal)
         self.missing = missing
         self.notices = list(sheet.notices)
         self._kept: Ints | None = None
         self._values: dict[str, Floats] = {}
         self._amounts: dict[str, Array] = {}
         for name in keys:
-            if (is_blank := blank_cells(self._stored(name), NO_IDS if name == unit else _BLANKS)) is None:
+            if (is_blank := blank_cells(self.column(name), NO_IDS if name == unit else BLANKS)) is None:
                 continue
             count = counted(int(np.count_nonzero(is_blank)), "row")
             if missing in ("error", None) or is_blank.all():
-                fix = "" if is_blank.all() or missing is None else "; leave such rows out with --missing skip"
-                word = self._stored(name)[row := int(is_blank.argmax())].as_py()
+                fix = (
+                    "" if is_blank.all() or missing is None else f"; leave such rows out with {hint('missing', 'skip')}"
+                )
+                word = self.column(name)[row := int(is_blank.argmax())].as_py()
                 said = f", such as this {word}" if word and isinstance(word, str) else ""
                 raise self.error(row, f"{shown(name)} is empty, in {count} in all{said}{fix}")
             self.notices.append(f"left out {count} with no {shown(name)}, first {self.place(int(is_blank.argmax()))}")
             self.keep(~is_blank)
 
     def place(self, row: int) -> str:
-        row = row if self._kept is None else int(self._kept[row])
-        return super().place(row) if self._lines is None else f"line {self._lines.of_row(row)}"
+        return super().place(row if self._kept is None else int(self._kept[row]))
 
     def source_rows(self, rows: Ints) -> Ints:
         """Where these rows were before any was left out."""
         return rows if self._kept is None else self._kept[rows]
 
     def keep(self, wanted: Bools) -> None:
-        rows = wanted.nonzero()[0]
+        self.select(wanted.nonzero()[0])
+
+    def select(self, rows: Ints) -> None:
+        """Keep these rows, in this order. Errors still name their places in the source."""
         self.columns = {name: self.column(name).take(from_numpy(rows)) for name in self.columns}
         self._kept, self._values, self._amounts = self.source_rows(rows), {}, {}
 
@@ -98,11 +99,11 @@ class Log(Rows):
         pyarrow.default_memory_pool().release_unused()
 
     def cell(self, name: str, row: int) -> str:
-        return str(self._stored(name)[row].as_py())
+        return str(self.column(name)[row].as_py())
 
     def units(self, name: str) -> Numbering:
         """Ids, such as those of users. They match only as written."""
-        column = self._stored(name)
+        column = self.column(name)
         if pyarrow.types.is_integer(column.type):
             return number_ids(column.cast(pyarrow.int64(), safe=False))
         if pyarrow.types.is_floating(column.type):
@@ -113,20 +114,19 @@ class Log(Rows):
             return number_ids(pyarrow.chunked_array([from_numpy(values.astype(np.int64))]))
         if isinstance(column.type, pyarrow.UuidType):
             return number_ids(pyarrow.chunked_array([Ids.from_strings(list(map(str, column.to_pylist()))).to_arrow()]))
-        is_packed = pyarrow.types.is_dictionary(column.type)
-        column = column if is_packed else self.text(name, allow_empty=True)
-        require_unspoiled(self, name, column, categories(column)[1] if is_packed else column)
-        return number_ids(column)
+        codes, distinct = encode_ids(column := self.text(name, allow_empty=True))
+        require_unspoiled(self, name, column, distinct)
+        return Numbering.of(codes, distinct)
 
     def require_unspoiled(self, name: str) -> None:
         """For ids that are read in another way than by `units`. Spaces and letter case are left to that way."""
         if is_text(column := self.column(name)):
             texts = pc.utf8_lower(pc.utf8_trim_whitespace(column))
-            require_unspoiled(self, name, texts, texts)
+            require_unspoiled(self, name, texts, encode_ids(texts)[1])
 
     def coded(self, name: str, most: int | None = MOST_NAMES) -> tuple[Array, list[str]]:
         """Each row's code, and the names in natural order. Spellings that differ only in letter case are one name."""
-        codes, distinct = categories(self._packed_text(name))
+        codes, distinct = categories(self.text(name, allow_empty=True))
         if most is not None and len(distinct) > most:
             cause = f"has {len(distinct):,} distinct values, past the limit of {most:,}; is it the right column?"
             raise LimitError(f"{self.name}: {shown(name)} {cause}")
@@ -178,10 +178,6 @@ class Log(Rows):
             raise self.error(int(np.nanargmax(np.abs(values))), f"{shown(name)} is past {_LARGEST_VALUE:g} in size")
         return values
 
-    def _packed_text(self, name: str) -> Any:
-        column = self._stored(name)
-        return column if pyarrow.types.is_dictionary(column.type) else self.text(name, allow_empty=True)
-
     def _under_rule(self, name: str, values: Floats) -> Floats:
         is_empty = np.isnan(values)
         if not (count := int(np.count_nonzero(is_empty))):
@@ -190,22 +186,24 @@ class Log(Rows):
         if count == len(values):
             raise InputError(f"{self.name}: {shown(name)} is empty in every row")
         if self.missing in ("error", None):
-            fix = "; say what that means with --missing zero or --missing skip" * bool(self.missing)
+            fix = f"; say what that means with {hint('missing', 'zero')} or {hint('missing', 'skip')}" * bool(
+                self.missing
+            )
             raise self.error(first, f"{shown(name)} is empty, in {rows} in all{fix}")
         fate = "counted as 0" if self.missing == "zero" else "left out of that metric"
         self.notices.append(f"{shown(name)} is empty in {rows}, first {self.place(first)}: {fate}")
         return np.where(is_empty, 0.0, values) if self.missing == "zero" else values
 
 
-def column_for(sheet: InputTable, role: str, name: str | None) -> str:
+def column_for(sheet: InputTable, role: str, name: str | None, keyword: str = "") -> str:
     """The column that the user named with the role's option, or else the one with a usual name."""
     if name is None:
-        return require_column(sheet.names, role, sheet.name, f"--{role}")
+        return require_column(sheet.names, role, sheet.name, hint(keyword or role))
     return named_column(sheet.names, name, sheet.name)
 
 
 def optional_column_for(sheet: InputTable, role: str, name: str | None) -> str | None:
-    return find_column(sheet.names, role, sheet.name, f"--{role}") if name is None else column_for(sheet, role, name)
+    return find_column(sheet.names, role, sheet.name, hint(role)) if name is None else column_for(sheet, role, name)
 
 
 def is_text(column: Any) -> bool:
@@ -219,12 +217,8 @@ def _has_truths(block: Any) -> bool:
     return bool(has_letters and pc.is_in(pc.utf8_lower(pc.utf8_trim_whitespace(block)), truths).true_count)
 
 
-def blank_cells(column: Any, words: Sequence[str] = _BLANKS) -> Bools | None:
+def blank_cells(column: Any, words: Sequence[str] = BLANKS) -> Bools | None:
     """Which cells are empty, or hold a database's word for that. None if none is."""
-    if pyarrow.types.is_dictionary(column.type):
-        codes, distinct = categories(column)
-        among_distinct = blank_cells(pyarrow.chunked_array([distinct]), words)
-        return None if among_distinct is None else among_distinct[codes]
     if is_text(column):
         blanks = Ids.from_strings(words).to_arrow()  # pyarrow.array would import pandas.
 

@@ -9,9 +9,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
+import pyarrow.compute as pc
 from numpy.lib.stride_tricks import sliding_window_view
 
 from evalkit.core.arrays import Array, Ints, Keys
+from evalkit.core.arrow_buffers import from_numpy
+from evalkit.core.categories import as_flags
 from evalkit.core.errors import InputError
 from evalkit.core.ids import hash_words
 from evalkit.core.parallel import map_ahead
@@ -21,9 +24,9 @@ from evalkit.online.log import Log
 from evalkit.online.numbering import row_blocks
 from evalkit.online.times import Times
 
-_WINDOW, _PROBES, _SHIFTS = 32, 33, 3
+_STRETCH_SHARE, _SCATTERED_SHARE = 0.01, 0.03
 _FEWEST_ROWS, _FEWEST_CHANGES = 12, 40
-_SAMPLE = 20_000
+_WINDOW, _SHIFTS = 32, 3
 
 
 def check_repeats(
@@ -41,39 +44,42 @@ def check_repeats(
     values = [*([times.instants] if times else []), *map(log.amounts, amounts)]
     measured = [each.view(f"u{each.itemsize}") for each in values]
     columns = [*(each for each in (arms, units) if each is not None), *measured]
-    if stretch := _repeated(columns, measured or columns):
-        (firsts, seconds), looked_at, count = stretch, len(log), f"{len(stretch[0]):,}"
-    elif times and units is not None and (scattered := _repeated_instants(columns, times.instants)):
-        firsts, seconds, looked_at = scattered
-        count = f"About {len(firsts) / looked_at:.0%} of the"
+    if pairs := _repeated(columns, measured or columns):
+        needed = len(pairs[0])
     else:
+        needed = math.ceil(max(_FEWEST_CHANGES / 2, _SCATTERED_SHARE * len(log)))
+        pairs = _repeated_instants(columns, times.instants, needed) if times and units is not None else None
+    if pairs is None or (2 * len(pairs[0]) == len(log) and not doubling_matters):
         return []
-    if (2 * len(firsts) == looked_at and not doubling_matters) or not _are_alike(sheet, log, firsts, seconds):
+    firsts, seconds = _alike(sheet, log, *pairs, needed)
+    if len(firsts) < needed:
         return []
     text = (
-        f"{count} rows repeat earlier ones in every column, such as {log.place(int(seconds[0]))}, which is "
+        f"{len(firsts):,} rows repeat earlier ones in every column, such as {log.place(int(seconds[0]))}, which is "
         f"{log.place(int(firsts[0]))} again. They count twice: were they exported twice?"
     )
     return [Check("repeated_rows", "failed", text)]
 
 
-def _repeated_instants(columns: Sequence[Array], instants: Ints) -> tuple[Ints, Ints, int] | None:
-    """Rows and their copies in any order, among those at a sample of the instants, and the size of that sample."""
-    highest = (2**64 - 1) // (len(instants) // _SAMPLE + 1)
+def _repeated_instants(columns: Sequence[Array], instants: Ints, needed: int) -> tuple[Ints, Ints] | None:
+    """Rows and their one copy each, in any order."""
 
-    def chosen(block: slice) -> Ints:
-        return (hash_words(instants[block].astype(np.uint64)[:, None]) <= highest).nonzero()[0] + int(block.start)
+    def hashed(rows: slice) -> Keys:
+        return hash_words(np.stack([column[rows].astype(np.uint64) for column in columns], axis=1))
 
-    rows = np.concatenate(list(map_ahead(chosen, row_blocks(len(instants)))))
-    if len(rows) > 4 * _SAMPLE or len(rows) < _FEWEST_CHANGES:
+    if len(instants) - (moments := _count_distinct(instants)) < needed:
         return None
-    hashes = hash_words(np.stack([column[rows].astype(np.uint64) for column in columns], axis=1))
-    firsts, seconds = _twins(hashes, most=2)
-    moments, sizes = np.unique(instants[rows], return_counts=True)
+    hashes = np.concatenate(list(map_ahead(hashed, row_blocks(len(instants)))))
     # Where times are coarse, or one event has several rows, like rows come about by themselves.
-    is_fine = np.mean(sizes <= 2) > 0.95 and len(np.unique(hashes)) < 1.05 * len(moments)
-    is_material = len(firsts) >= max(_FEWEST_CHANGES / 2, 0.03 * len(rows))
-    return (rows[firsts], rows[seconds], len(rows)) if is_fine and is_material else None
+    if _count_distinct(hashes) >= 1.05 * moments or np.mean(np.unique(instants, return_counts=True)[1] <= 2) <= 0.95:
+        return None
+    firsts, seconds = _twins(hashes, most=2)
+    return (firsts, seconds) if len(firsts) >= needed else None
+
+
+def _count_distinct(values: Array) -> int:
+    ordered = np.sort(values)
+    return 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
 
 
 def _twins(hashes: Keys, most: int) -> tuple[Ints, Ints]:
@@ -100,7 +106,7 @@ def _repeated(columns: Sequence[Array], measured: Sequence[Array]) -> tuple[Ints
         start, end = breaks[longest] + 1, breaks[longest + 1]
         # Chance has one try at matching two whole halves, and very many at matching some stretch.
         needed = 3 if end - start == shift == count / 2 else _FEWEST_CHANGES
-        if end - start >= count / 100 and _changes(measured, slice(start, end)) >= needed:
+        if end - start >= _STRETCH_SHARE * count and _changes(measured, slice(start, end)) >= needed:
             return np.arange(start, end), np.arange(start, end) + shift
     return None
 
@@ -115,16 +121,16 @@ def _has_lone_pairs(columns: Sequence[Array]) -> bool:
 
 
 def _likely_shifts(columns: Sequence[Array]) -> list[int]:
-    """Distances between like windows of rows, of which only a few are looked at.
+    """Distances between like windows of rows.
 
-    They start at every `step`th row, and at `step` rows on end in a few places. If such a place has a copy, one of its
-    windows has its copy among the former.
+    Windows start at every `step`th row, and at `step` rows on end within every stretch that is long enough to count.
+    So if such a stretch has a copy, one of its windows has its copy among the former.
     """
-    width = min(_WINDOW, len(columns[0]) // 2)
-    last = len(columns[0]) - width
-    step = math.isqrt(last) // 5 + 1
-    probes = np.linspace(0, last + 1 - step, _PROBES).astype(np.int64)
-    starts = np.union1d(np.arange(0, last + 1, step), probes[:, None] + np.arange(step))
+    count = len(columns[0])
+    width, shortest = min(_WINDOW, count // 2), max(int(_STRETCH_SHARE * count), _FEWEST_CHANGES)
+    last, step = count - width, max(min(math.isqrt(count) // 10, (shortest - width) // 2), 1)
+    probes = np.arange(0, last + 1, shortest - width - step + 1)
+    starts = np.union1d(np.arange(0, last + 1, step), np.minimum(probes[:, None] + np.arange(step), last))
     windows = [sliding_window_view(column, width)[starts].astype(np.uint64) for column in columns]
     hashes = hash_words(np.stack([hash_words(each) for each in windows], axis=1))
     # A window that is all over the log is a pattern, such as rows of zeros.
@@ -133,14 +139,14 @@ def _likely_shifts(columns: Sequence[Array]) -> list[int]:
     return list(map(int, shifts[np.argsort(-votes, kind="stable")[:_SHIFTS]]))
 
 
-def _are_alike(sheet: InputTable, log: Log, firsts: Ints, seconds: Ints) -> bool:
-    """Whether no other column, such as a week or an event's id, tells some of these rows from their copies."""
-    chosen = slice(None, None, len(firsts) // 500 + 1)
+def _alike(sheet: InputTable, log: Log, firsts: Ints, seconds: Ints, needed: int) -> tuple[Ints, Ints]:
+    """The pairs that no other column, such as a week or an event's id, tells apart. It stops below `needed`."""
     for name in filter(None, sheet.names):
         # A column that cannot be read tells nothing.
         with suppress(InputError):
-            rows = sheet.read([name])
-            ours, theirs = (rows.labels(name, log.source_rows(each[chosen])) for each in (firsts, seconds))
-            if not ours.equals(theirs).all():
-                return False
-    return True
+            cells = sheet.read([name]).text(name, allow_empty=True).combine_chunks()
+            same = as_flags(pc.equal(*(cells.take(from_numpy(log.source_rows(each))) for each in (firsts, seconds))))
+            firsts, seconds = firsts[same], seconds[same]
+        if len(firsts) < needed:
+            break
+    return firsts, seconds

@@ -1,49 +1,48 @@
 """Ids that an export has spoiled, so that one user would count as two, or several as one."""
 
-import re
 from typing import Any
 
 import numpy as np
+import pyarrow
 import pyarrow.compute as pc
 
-from evalkit.core.arrow_buffers import from_numpy
-from evalkit.core.errors import shown
-from evalkit.core.ids import Ids
+from evalkit.core.categories import blocks
+from evalkit.core.errors import InputError, shown
+from evalkit.core.parallel import map_ahead
 from evalkit.inputs.table_reader import Rows
+from evalkit.online.numbering import encode_ids
 
-_ROUNDED = re.compile(r"\d[.,]\d+[Ee]\+\d+")
-# An export spoils many ids at once, so rows from all over the log are enough to look at.
-_SAMPLE = 3_000
-_NUMBER = re.compile(r"0*([0-9]+)(?:[.,]0+)?")
-_CASELESS = re.compile(r"(?i)[0-9a-f]{8}(-?[0-9a-f]{4}){4}[0-9a-f]{8}|[^@\s]+@[^@\s]+")
-
-
-def require_unspoiled(rows: Rows, name: str, ids: Any, distinct: Any) -> None:
-    """`ids` is the column, as text or packed, and `distinct` holds each of its ids."""
-    others: dict[str, tuple[int, str]] = {}
-    for row, text in _sample(ids):
-        if _ROUNDED.fullmatch(text):
-            raise rows.error(row, f"a spreadsheet has rounded the id {text}; export {shown(name)} as text")
-        if (plain := _plain(text)) != text and "\0" not in text:
-            others.setdefault(plain, (row, text))
-    if others and len(twins := distinct.filter(pc.is_in(distinct, Ids.from_strings(others).to_arrow()))):
-        row, text = others[plain := twins[0].as_py()]
-        raise rows.error(row, f"{shown(name)} has both '{shown(text)}' and '{shown(plain)}'; spell each id in one way")
+ROUNDED_ID = r"[0-9][.,][0-9]+[Ee]\+[0-9]+"
+_PADDED_NUMBER = r"^(0[0-9]+|[0-9]+[.,]0+)$"
+_CASELESS = r"(?i)^([0-9a-f]{8}(-?[0-9a-f]{4}){4}[0-9a-f]{8}|[^@\s]+@[^@\s]+)$"
 
 
-def _sample(ids: Any) -> list[tuple[int, str]]:
-    found: list[tuple[int, str]] = []
-    first, step = 0, len(ids) // _SAMPLE + 1
-    # By chunk, since taking rows of the whole column would first join it.
-    for chunk in ids.chunks:
-        rows = np.arange(-first % step, len(chunk), step)
-        texts = chunk.take(from_numpy(rows))
-        found += zip((first + rows).tolist(), texts.cast("large_string").to_pylist(), strict=True)
-        first += len(chunk)
-    return found
+def require_unspoiled(rows: Rows, name: str, column: Any, distinct: Any) -> None:
+    """No id may be rounded, and no two may have the same plain spelling. `distinct` has each id of `column` once."""
+
+    def error(text: Any, cause: str) -> InputError:
+        return rows.error(pc.index(column, text.cast(column.type)).as_py(), cause)
+
+    def plain_block(ids: Any) -> Any:
+        if pc.ascii_is_decimal(ids).false_count == 0 == pc.starts_with(ids, "0").true_count:
+            return ids
+        if len(rounded := ids.filter(pc.match_substring_regex(ids, f"^{ROUNDED_ID}$"))):
+            raise error(rounded[0], f"a spreadsheet has rounded the id {rounded[0]}; export {shown(name)} as text")
+        return _plain(ids)
+
+    plain = pyarrow.chunked_array(list(map_ahead(plain_block, blocks(distinct))))
+    codes, left = (None, plain) if plain.equals(distinct) else encode_ids(plain)
+    if codes is not None and len(left) < len(distinct):
+        twins = (codes == np.bincount(codes).argmax()).nonzero()[0][:2].tolist()
+        usual, odd = (distinct[at] for at in sorted(twins, key=lambda at: distinct[at] != plain[at]))
+        both = f"'{shown(odd.as_py())}' and '{shown(usual.as_py())}'"
+        raise error(odd, f"{shown(name)} has both {both}; spell each id in one way")
 
 
-def _plain(text: str) -> str:
-    if number := _NUMBER.fullmatch(text := text.strip()):
-        return number[1]
-    return text.lower() if len(text) < 255 and _CASELESS.fullmatch(text) else text
+def _plain(ids: Any) -> Any:
+    """Without outer spaces, a number's leading zeros and its ".0", and a UUID's or mail address's capitals."""
+    ids = pc.utf8_trim_whitespace(ids)
+    if pc.match_substring_regex(ids, _PADDED_NUMBER).true_count:
+        ids = pc.replace_substring_regex(ids, r"^0*([0-9]+)(?:[.,]0+)?$", r"\1")
+    lower = pc.utf8_lower(ids)
+    return ids if lower.equals(ids) else pc.if_else(pc.match_substring_regex(ids, _CASELESS), lower, ids)

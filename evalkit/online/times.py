@@ -12,6 +12,7 @@ import pyarrow
 from evalkit.core.arrays import Ints
 from evalkit.core.errors import InputError, require_choice, shown
 from evalkit.core.ids import Ids
+from evalkit.core.options import hint
 from evalkit.inputs.date_spellings import DATE_ORDERS, parse_zone
 from evalkit.inputs.dates import DAY, as_numbers, read_instants
 from evalkit.inputs.table_reader import Rows
@@ -67,4 +68,4 @@ class TimeReader:
             elsewhere = [zone for zone in zoned.zones if not _UTC.fullmatch(zone)]
             if self._zone is None and not times.zones and elsewhere:
                 cause = f"the {source}'s times name no zone, and the {other}'s are in {shown(elsewhere[0])}"
-                raise InputError(f"{cause}; give the {source}'s with --timezone")
+                raise InputError(f"{cause}; give the {source}'s with {hint('timezone')}")

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
 from evalkit.core.errors import InputError, samples, shown
+from evalkit.core.options import hint
 
 Split: TypeAlias = str | Sequence[str] | Mapping[str, float]
 
@@ -40,7 +41,9 @@ def planned_shares(split: Split | None, arms: Sequence[str]) -> dict[str, float]
     weights = {spellings.get(name.casefold(), name): weight for name, weight in parse_split(split).items()}
     if unplanned := [arm for arm in arms if arm not in weights]:
         example = " ".join(f"{shown(arm)}=N" for arm in arms[:3])
-        raise InputError(f"the planned split has no arm {samples(unplanned)}; name each arm, as in --split {example}")
+        raise InputError(
+            f"the planned split has no arm {samples(unplanned)}; name each arm with {hint('split')}, as in {example}"
+        )
     return {arm: weights[arm] / sum(weights.values()) for arm in [*arms, *weights]}
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from evalkit.core.arrays import Floats
 from evalkit.core.errors import InputError, require_choice
+from evalkit.core.options import hint
 from evalkit.stats import rates
 from evalkit.stats.anytime import DEFAULT_PLANNED_UNITS, anytime_p_value, anytime_reach
 from evalkit.stats.hypotheses import SIDES, significance_level
@@ -155,7 +156,7 @@ class LiftTest:
 def lift_test(confidence_level: float, alternative: str, anytime: bool, planned_units: int | None) -> LiftTest:
     """From the options as a user gives them."""
     if planned_units is not None and not anytime:
-        raise InputError("--planned-units tunes the anytime-valid interval; add --anytime")
+        raise InputError(f"{hint('planned_units')} tunes the anytime-valid interval; add {hint('anytime', True)}")
     default = DEFAULT_PLANNED_UNITS if anytime else None
     return LiftTest(confidence_level, alternative, default if planned_units is None else planned_units)
 

@@ -10,7 +10,7 @@ from statsmodels.stats.multitest import multipletests
 
 import evalkit
 from evalkit import InputError
-from evalkit.online import id_table, numbering
+from evalkit.online import numbering
 from tests.support import ROOT, peer, shared_data
 
 SEARCHES = ROOT / "examples/online/searches.csv"
@@ -128,12 +128,12 @@ def test_lines_stay_right_after_rows_are_left_out(write):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"unit": None}, "--unit"),
+        ({"unit": None}, "unit="),
         ({"unit": None, "one_row_per_unit": True}, "values of user repeat"),
         ({"control": "old"}, "no arm is called old"),
         ({"covariates": "clicks"}, "is an outcome"),
         ({"split": "50,51"}, "planned split has no arm"),
-        ({"planned_units": 5}, "--anytime"),
+        ({"planned_units": 5}, "anytime=True"),
         ({"unit": "date"}, "evalkit switchback"),
     ],
 )
@@ -179,17 +179,11 @@ def test_counts(cli):
 )
 @pytest.mark.parametrize("distinct", [40, 900, None])
 def test_many_ids_are_numbered_exactly(monkeypatch, spell, distinct):
-    monkeypatch.setattr(numbering, "_BLOCK", 64)
+    monkeypatch.setattr(numbering, "_ROWS_IN_CACHE", 64)
     ids = np.random.default_rng(0).integers(distinct, size=1000) if distinct else np.arange(1000)
     found = numbering.number_ids(pa.chunked_array([spell(ids[:300]).tolist(), spell(ids[300:]).tolist()]))
     assert found.size == found.per_row().max() + 1 == len(set(ids))
     assert pd.factorize(found.per_row())[0].tolist() == pd.factorize(ids)[0].tolist()
-
-
-def test_ids_with_one_hash_stay_apart(monkeypatch):
-    monkeypatch.setattr(numbering, "_BLOCK", 2)
-    monkeypatch.setattr(id_table, "_hashes", lambda words: np.zeros(words.shape[1], np.uint64))
-    assert numbering.number_ids(pa.chunked_array([["a", "b", "a", "c"]])).codes.tolist() == [0, 1, 0, 2]
 
 
 @pytest.mark.parametrize(("values", "anytime"), [([0, 0, 0, 0], True), ([2.5] * 4, False)])

@@ -63,11 +63,19 @@ def test_exports_that_overlap_or_were_sorted_fail():
     log = events(20_000)
     overlapping = pd.concat([log[:9000], log[8000:]], ignore_index=True)
     assert "1,000 rows repeat" in failures(analyse(overlapping))["repeated_rows"]
-    assert "About 5% of the rows" in failures(analyse(overlapping.sample(frac=1, random_state=0)))["repeated_rows"]
+    assert "1,000 rows repeat" in failures(analyse(overlapping.sample(frac=1, random_state=0)))["repeated_rows"]
     doubled = log.loc[log.index.repeat(2)].reset_index(drop=True)
     assert "20,000 rows repeat" in failures(analyse(doubled, "count()"))["repeated_rows"]
     overlapping["arm"] = np.where(overlapping.ts.dt.day % 3, "A", "B")
     assert "repeated_rows" in failures(evalkit.switchback(overlapping, arm="arm", metrics="x", period="1d"))
+
+
+@pytest.mark.parametrize("rows", [4_100, 9_000, 60_000])
+def test_a_repeated_stretch_is_found_wherever_it_lies(rows):
+    log, size = events(rows).drop(columns="ts").assign(x=np.arange(rows)), rows // 95
+    for start in np.random.default_rng(0).integers(rows - size, size=8):
+        text = failures(analyse(pd.concat([log, log[start : start + size]], ignore_index=True)))["repeated_rows"]
+        assert text.startswith(f"{size} rows repeat")
 
 
 def test_rows_that_are_alike_for_a_reason_pass():
@@ -142,5 +150,5 @@ def test_heavy_users_do_not_fake_a_preference():
 def test_agreement_names_only_options_that_it_has():
     with pytest.raises(InputError, match=r"assessor is empty, in 1 row in all, such as this NA$"):
         evalkit.agreement({"assessor": ["NA", "JS"], "item": [1, 1], "label": [0, 1]})
-    with pytest.raises(InputError, match=r"no item column among HITId.*--item"):
+    with pytest.raises(InputError, match=r"no item column among HITId.*item="):
         evalkit.agreement({"HITId": [1, 1], "WorkerId": [1, 2], "label": [0, 1]})

@@ -65,7 +65,7 @@ def test_a_lift_of_5_is_ambiguous(cli):
 
 def test_rows_that_are_not_clicks_earn_no_credit():
     log = {"impression": [1, 1, 2, 2], "team": ["A", "B"] * 2}
-    with pytest.raises(InputError, match="--click"):
+    with pytest.raises(InputError, match="click="):
         evalkit.credit(pd.DataFrame(log | {"n_clicks": [0, 1, 0, 2]}))
     with pytest.raises(InputError, match="only the rows of clicks"):
         evalkit.credit(pd.DataFrame(log | {"Event Type": ["view", "click"] * 2}))
@@ -104,7 +104,7 @@ def _sessions(arms):
 @pytest.mark.parametrize("unit", ["session", None])
 def test_sessions_are_not_units_where_users_were_randomised(more, unit):
     log = _sessions(lambda users: users % 2) | more
-    with pytest.raises(InputError, match=r"user_id .*use --unit"):
+    with pytest.raises(InputError, match=r"user_id .*use unit="):
         evalkit.abtest(log, arm="arm", unit=unit, one_row_per_unit=not unit, metrics="x")
 
 
@@ -136,6 +136,15 @@ def test_one_user_in_two_spellings_is_not_two_users(plain, other, rows):
         evalkit.abtest(log, arm="arm", unit="user", metrics="sum(x)")
     log["user"] = [other.format(1000 + row % 20) for row in range(rows)]
     assert evalkit.abtest(log, arm="arm", unit="user", metrics="sum(x)").metrics[0]["difference"] == (rows / 20)
+
+
+@pytest.mark.parametrize("place", [0, 12_345, 30_000])
+@pytest.mark.parametrize(("odd", "message"), [("77.0", "'77.0' and '77'"), ("1.23457E+15", "has rounded")])
+def test_one_spoiled_id_is_found_in_any_row(place, odd, message):
+    users = list(map(str, range(30_000)))
+    users.insert(place, odd)
+    with pytest.raises(InputError, match=f"row {place + 1}: .*{message}"):
+        evalkit.abtest({"user": users, "arm": np.arange(30_001) % 2}, arm="arm", unit="user", metrics="count()")
 
 
 @pytest.mark.parametrize("word", ["None", "undefined", "(not set)"])

@@ -89,7 +89,7 @@ def test_short_periods_do_not_multiply_three_long_ones():
 def test_rows_that_contradict_the_periods_are_refused():
     log = log_of("ABBA")
     log.loc[4, "arm"] = "A"
-    with pytest.raises(InputError, match=r"row 5: the arm is A.*--washout"):
+    with pytest.raises(InputError, match=r"row 5: the arm is A.*washout="):
         analyse(log, period="1d")
     assert analyse(log, period="1d", washout="1h")["units"] == 2
     with pytest.raises(InputError, match="evalkit abtest"):

@@ -47,10 +47,10 @@ def test_one_row_settles_the_order_for_all():
 @pytest.mark.parametrize(
     ("cells", "options", "message"),
     [
-        (["01/01/2025", "01/02/2025"], {}, "row 2: t 01/02/2025 is ambiguous.*--date-order"),
+        (["01/01/2025", "01/02/2025"], {}, "row 2: t 01/02/2025 is ambiguous.*date_order="),
         (["13/02/2025", "02/13/2025"], {}, "row 2.*another order"),
-        (["13/02/2025"], {"date_order": "mdy"}, "another order than --date-order"),
-        (["2025-03-14 10:00Z", "2025-03-14 11:00"], {}, "row 2.*--timezone"),
+        (["13/02/2025"], {"date_order": "mdy"}, "another order than date_order="),
+        (["2025-03-14 10:00Z", "2025-03-14 11:00"], {}, "row 2.*timezone="),
         (["2025-10-26 02:30"], {"timezone": "Europe/Berlin"}, "twice or never"),
         (["2025-03-14 10:00 IST"], {}, "IST is unknown or ambiguous"),
         (["2025-02-30"], {}, "not a date"),

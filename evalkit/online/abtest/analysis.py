@@ -5,6 +5,7 @@ from datetime import tzinfo
 from typing import Any
 
 from evalkit.core.errors import InputError, joined, shown
+from evalkit.core.options import hint
 from evalkit.core.parallel import map_ahead
 from evalkit.inputs.output import PathLike
 from evalkit.inputs.roles import key, named_column, usual_names
@@ -79,11 +80,11 @@ def abtest(
     reader, labels, covariate_labels = TimeReader(timezone, date_order), listed(metrics), listed(covariates)
     if (unit is None) != bool(one_row_per_unit):
         raise InputError(
-            "name the column of what was randomised with --unit, or else state --one-row-per-unit: many rows from one "
-            "user, taken as independent, would fake significance"
+            f"name the column of what was randomised with {hint('unit')}, or else state "
+            f"{hint('one_row_per_unit', True)}: many rows from one user, taken as independent, would fake significance"
         )
     if not labels:
-        raise InputError("name at least one --metric")
+        raise InputError(f"name at least one {hint('metrics')}")
     if out is not None:
         check_report(out, force=force, inputs=[data])
     sheet = open_table(data, expect=[arm, *listed(unit), *mentioned_columns(labels)], name="the log", encoding=encoding)
@@ -98,7 +99,7 @@ def abtest(
     used = [*keys, *amounts]
     likely_time = None if time else next(iter(_unnamed_columns(sheet, "time", used)), None)
     users = _unnamed_columns(sheet, "unit", used)
-    log = Log(sheet, keys, [*used, *listed(likely_time), *users], missing, labels=[arm], amounts=amounts, unit=unit)
+    log = Log(sheet, keys, [*used, *listed(likely_time), *users], missing, unit=unit)
     arms = Arms(log, arm, unit, control)
     for name in users:
         require_randomised(log, arms, unit, name)

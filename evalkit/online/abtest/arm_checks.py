@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from evalkit.core.errors import counted, samples, shown
+from evalkit.core.options import hint
 from evalkit.online.experiment import Check
 from evalkit.stats.rates import split_p_value
 
@@ -19,7 +20,9 @@ def sample_ratio(units: Mapping[str, int], shares: Mapping[str, float], is_plann
     text = f"{samples(sizes, 8)} against {plan if is_planned else 'an equal split'}, "
     text += f"p = {p:.2g}" if p > 1e-99 else "p < 1e-99"
     if p < _MISMATCH_P:
-        advice = "Units are being lost or misassigned" + ("." if is_planned else ", unless the plan differs (--split).")
+        advice = "Units are being lost or misassigned" + (
+            "." if is_planned else f", unless the plan differs ({hint('split')})."
+        )
         return p, Check("sample_ratio", "failed", f"Sample-ratio mismatch: {text}. {advice}")
     if p < _UNUSUAL_P:
         advice = f"That is unusual, but short of a mismatch (p < {_MISMATCH_P:g})."

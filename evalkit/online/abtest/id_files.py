@@ -9,8 +9,9 @@ from evalkit.inputs.layouts import container_of
 from evalkit.inputs.lines import decoded, line_blocks
 from evalkit.inputs.roles import find_column, key, require_column, usual_names
 from evalkit.inputs.table_reader import open_table
+from evalkit.online.spoiled_ids import ROUNDED_ID
 
-_FROM_FLOAT = re.compile(r"(?m)^(?:[0-9]+[.,]0|[0-9][.,][0-9]+[Ee]\+[0-9]+)$")
+_FROM_FLOAT = re.compile(f"(?m)^(?:[0-9]+[.,]0|{ROUNDED_ID})$")
 
 
 def read_units(source: Any, column: str | None) -> list[str]:

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from evalkit.core.errors import InputError, LimitError, require_choice
+from evalkit.core.options import hint
 from evalkit.core.result_table import Table
 from evalkit.core.results import Result
 from evalkit.online.traffic_split import Split, parse_split
@@ -112,7 +113,9 @@ def sample_size(
         raise InputError(f"power lies between the significance level and 1, such as 0.8; got {wanted:g}")
     difference = _difference(difference, lift, value, is_rate, alternative)
     if (difference is None and units is None) or None not in (difference, units, power):
-        raise InputError("give a --difference or --lift, or --units, or both without --power")
+        raise InputError(
+            f"give a {hint('difference')} or {hint('lift')}, or {hint('units')}, or both without {hint('power')}"
+        )
     if units is not None and not 2 / min(shares) <= units <= MOST_UNITS:
         raise InputError(f"the number of units is at least 2 for each arm, and at most {MOST_UNITS:,}")
 
@@ -171,7 +174,10 @@ def _control(
     ways = [(rate,), (mean, sd), (log, metric, unit)]
     given = [way for way in ways if any(part is not None for part in way)]
     if len(given) != 1 or any(part is None for part in given[0]):
-        raise InputError("describe the control by one of: --rate; --mean with --sd; --log with --metric and --unit")
+        raise InputError(
+            f"describe the control by one of: {hint('rate')}; {hint('mean')} with {hint('sd')}; "
+            f"{hint('log')} with {hint('metric')} and {hint('unit')}"
+        )
     if metric is not None and unit is not None:
         return _from_log(log, metric, unit, missing, encoding)
     if mean is not None and sd is not None:
@@ -195,7 +201,7 @@ def _from_log(
     sheet = open_table(data, expect=[unit, *mentioned_columns([label])], name="the log", encoding=encoding)
     unit = column_for(sheet, "unit", unit)
     (metric,) = parse_metrics([label], sheet, [unit], unit)
-    log = Log(sheet, [unit], metric.columns, missing, amounts=metric.columns, unit=unit)
+    log = Log(sheet, [unit], metric.columns, missing, unit=unit)
     numbering = log.units(unit)
     above, below = metric.totals(log, Totals(*numbering))
     sample = metric.sample(above, below, metric.measured(below, np.arange(numbering.size)))
@@ -208,7 +214,7 @@ def _from_log(
 
 def _difference(difference: float | None, lift: float | None, value: float, is_rate: bool, side: str) -> float | None:
     if lift is not None and (difference is not None or value <= 0):
-        raise InputError("--lift stands in place of --difference, and needs a control above 0")
+        raise InputError(f"{hint('lift')} stands in place of {hint('difference')}, and needs a control above 0")
     difference = difference if lift is None else lift * value
     if difference is None:
         return None

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from evalkit.core.arrays import Array, Bools, Ints
+from evalkit.core.arrays import Array, Ints
 from evalkit.core.errors import InputError, shown
 from evalkit.inputs.dates import AmbiguousDateError
 from evalkit.online.abtest.arms import Arms
@@ -12,7 +12,6 @@ from evalkit.online.experiment import CONFOUNDED, Check
 from evalkit.online.log import Log, blank_cells
 from evalkit.online.times import TimeReader, Times
 
-_MOST_UNITS_IN_ORDER = 100_000
 _IN_TURNS = "the arms took turns in time, so the units of one period are not independent. Use evalkit switchback"
 _UNEVEN = (
     "the arms' shares of the traffic changed during the test, so the difference is confounded with time. Keep only the "
@@ -51,14 +50,14 @@ def check_times(times: Times, arms: Arms) -> tuple[dict[str, str], list[Check]]:
         np.minimum.at(arrivals, arms.numbering.codes, times.instants)
     for code, name, units in list(zip(arms.codes, arms.names, arms.units, strict=True))[1:]:
         shares, span = _shared_time(times.instants, arms.of_rows, arms.codes[0], code)
-        in_arm, is_last = _order_of_arrival(arrivals, arms.units[0], units)
+        arrived = _arrivals_by_moment(arrivals[arms.units[0]], arrivals[units])
         pair = f"{shown(arms.names[0])} and {shown(name)}"
         # Among few units, chance alone leaves some rows outside.
         slack = 10 / min(len(units), len(arms.units[0]))
         if max(shares) < 0.5 - min(slack, 0.49):
             confounded[name] = CONFOUNDED
             found.append(Check("same_time", "failed", f"{pair} ran one after the other, not side by side."))
-        elif _took_turns(in_arm):
+        elif _took_turns(*arrived):
             confounded[name] = _IN_TURNS
             found.append(Check("same_time", "failed", f"{pair} took turns in time, or ran side by side only briefly."))
         elif min(shares) < 0.9 - slack:
@@ -66,7 +65,7 @@ def check_times(times: Times, arms: Arms) -> tuple[dict[str, str], list[Check]]:
             first, last = map(times.clock.label, span)
             confounded[name] = _UNEVEN
             found.append(Check("same_time", "failed", f"{text}, {first} to {last}."))
-        elif gap := _gap_in_arrivals(in_arm, is_last):
+        elif gap := _gap_in_arrivals(*arrived):
             confounded[name] = _UNEVEN
             text = f"The split between {pair} changed over time: when {gap[0]:.0%} of the former's units had arrived"
             found.append(Check("same_time", "failed", f"{text}, {gap[1]:.0%} of the latter's had."))
@@ -81,30 +80,30 @@ def _shared_time(instants: Ints, arms: Array, control: int, arm: int) -> tuple[l
     return list(map(float, shares)), (first, last)
 
 
-def _order_of_arrival(arrivals: Ints, control: Ints, arm: Ints) -> tuple[Bools, Bools]:
-    """For a sample of the units as they came: whether each is in the arm, and whether the next one came later."""
-    total = len(control) + len(arm)
-    # The shuffle also keeps the file's order out of it, where many units share a date.
-    chosen = np.random.default_rng(0).choice(total, min(total, _MOST_UNITS_IN_ORDER), replace=False)
-    instants = arrivals[np.concatenate([control, arm])[chosen]]
-    order = instants.argsort(kind="stable")
-    return chosen[order] >= len(control), np.append(np.diff(instants[order]) > 0, True)
+def _arrivals_by_moment(control: Ints, arm: Ints) -> tuple[Ints, Ints]:
+    """How many units of each came at each moment, in order of time."""
+    marked = np.sort(np.concatenate([2 * control, 2 * arm + 1]))
+    starts = np.append(0, np.diff(marked >> 1).nonzero()[0] + 1)
+    theirs = np.add.reduceat(marked & 1, starts)
+    return np.diff(starts, append=len(marked)) - theirs, theirs
 
 
-def _gap_in_arrivals(in_arm: Bools, is_last: Bools) -> tuple[float, float] | None:
+def _gap_in_arrivals(control: Ints, arm: Ints) -> tuple[float, float] | None:
     """The shares of each arm that had come when they were furthest apart, if that is far (Smirnov's test)."""
-    ours, theirs = (np.cumsum(chosen)[is_last] for chosen in (~in_arm, in_arm))
-    if not (size := ours[-1] * theirs[-1] / len(in_arm)):
-        return None
-    ours, theirs = ours / ours[-1], theirs / theirs[-1]
+    size = 1 / (1 / control.sum() + 1 / arm.sum())
+    ours, theirs = control.cumsum() / control.sum(), arm.cumsum() / arm.sum()
     at = np.abs(ours - theirs).argmax()
     is_far = abs(ours[at] - theirs[at]) > max(_WIDEST_GAP, math.sqrt(math.log(2 / _GAP_P) / (2 * size)))
     return (float(ours[at]), float(theirs[at])) if is_far else None
 
 
-def _took_turns(in_arm: Bools) -> bool:
-    """Whether the units of two arms came in far longer runs than chance would give (Wald and Wolfowitz's test)."""
-    switches = np.count_nonzero(in_arm[1:] != in_arm[:-1])
-    expected = 2 * len(in_arm) * in_arm.mean() * (1 - in_arm.mean())
-    variance = expected * (expected - 1) / (len(in_arm) - 1)
+def _took_turns(control: Ints, arm: Ints) -> bool:
+    """Whether the units of two arms came in far longer runs than chance would give (Wald and Wolfowitz's test).
+
+    The units of one moment count as they would on average in a random order, whatever the file's is.
+    """
+    share, count = arm / (control + arm), control.sum() + arm.sum()
+    switches = 2 * (control * share).sum() + (share[1:] + share[:-1] - 2 * share[1:] * share[:-1]).sum()
+    expected = 2 * control.sum() / count * arm.sum()
+    variance = expected * (expected - 1) / (count - 1)
     return bool(switches < expected / 2 and (expected - switches) ** 2 > 25 * variance > 0 and expected >= 10)

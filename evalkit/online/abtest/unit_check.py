@@ -6,6 +6,7 @@ import pyarrow
 from evalkit.core.arrays import Ints
 from evalkit.core.arrow_buffers import from_numpy
 from evalkit.core.errors import InputError, shown
+from evalkit.core.options import hint
 from evalkit.online.abtest.arms import Arms
 from evalkit.online.log import NO_IDS, Log, blank_cells
 from evalkit.online.numbering import number_ids
@@ -24,13 +25,15 @@ def require_randomised(log: Log, arms: Arms, unit: str | None, column: str) -> N
     if not len(rows) or (users := number_ids(ids)).codes is None:
         return
     if unit is None:
-        raise InputError(f"{log.name}: values of {shown(column)} repeat, so rows are not units; use --unit")
+        raise InputError(
+            f"{log.name}: values of {shown(column)} repeat, so rows are not units; use {hint('unit', shown(column))}"
+        )
     user_of = np.full(arms.numbering.size, -1)
     user_of[arms.numbering.per_row()[rows]] = users.codes
     if _stay_in_one_arm([user_of[units] for units in arms.units], users.size):
         raise InputError(
             f"{log.name}: the values of {shown(unit)} that share a {shown(column)} share an arm too, so that is what "
-            f"was randomised; use --unit {shown(column)}"
+            f"was randomised; use {hint('unit', shown(column))}"
         )
 
 

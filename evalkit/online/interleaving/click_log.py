@@ -10,6 +10,7 @@ import pyarrow
 from evalkit.core import segments
 from evalkit.core.arrays import Floats, Ints
 from evalkit.core.errors import InputError, counted, samples, shown
+from evalkit.core.options import hint
 from evalkit.inputs.roles import find_column, key, require_column, usual_names
 from evalkit.inputs.table_reader import InputTable, open_table
 from evalkit.online.listing import Listing
@@ -100,7 +101,7 @@ def read_clicks(
     if (is_stray := ~is_found & (counts > 0)).any():
         cause = f"{counted(int(np.count_nonzero(is_stray)), 'row')} with a click on what no list holds"
         if missing == "error" or not is_found.any():
-            fix = "; leave such rows out with --missing skip" * bool(is_found.any())
+            fix = f"; leave such rows out with {hint('missing', 'skip')}" * bool(is_found.any())
             raise log.error(int(is_stray.argmax()), f"the first of {cause}{fix}")
         log.notices.append(f"left out {cause}, first {log.place(int(is_stray.argmax()))}")
     if ranks:
@@ -128,7 +129,9 @@ def _require_only_clicks(sheet: InputTable) -> None:
     for name in sheet.names:
         is_count = re.fullmatch(r"(n|num|numberof|total|has|was|did|user)?click(s|ed)?(count|cnt|flag|yn)?", key(name))
         if is_count:
-            raise InputError(f"{sheet.name}: {shown(name)} may say which rows were clicked; name it with --click")
+            raise InputError(
+                f"{sheet.name}: {shown(name)} may say which rows were clicked; name it with {hint('click')}"
+            )
         if re.fullmatch(r"(event|action|interaction)(type|name)?|type", key(name)):
             kinds = sheet.read([name]).text(name, allow_empty=True).unique().to_pylist()
             if 0 < sum("click" in kind.casefold() for kind in kinds) < len(kinds):

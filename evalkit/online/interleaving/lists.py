@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -10,21 +10,30 @@ from evalkit.core import segments
 from evalkit.core.arrays import Ints
 from evalkit.core.errors import InputError, LimitError, counted, samples
 from evalkit.core.id_index import IdIndex
+from evalkit.core.options import checked
 from evalkit.core.parallel import map_ahead
 from evalkit.core.result_table import ColumnRows
 from evalkit.core.run import Run
 from evalkit.inputs.load import load_run
+from evalkit.inputs.options import RunReading
 from evalkit.inputs.run_names import name_runs
 from evalkit.online.interleaving.team_draft import draft
 from evalkit.online.listing import Listing
 from evalkit.scoring.order import ranked
 from evalkit.scoring.prepare import without_duplicates
+from evalkit.scoring.settings import Duplicates
 
 MOST_ROWS = 10_000_000
 _COLUMNS = ("list", "query", "rank", "doc", "team", "baseline")
 
 
-def interleave(runs: Any, *, depth: int = 10, lists_per_query: int = 1, seed: int = 0, **options: Any) -> Listing:
+class InterleavingOptions(RunReading, total=False):
+    duplicates: Duplicates
+
+
+def interleave(
+    runs: Any, *, depth: int = 10, lists_per_query: int = 1, seed: int = 0, **options: Unpack[InterleavingOptions]
+) -> Listing:
     """Make team-draft lists for the queries that two runs share.
 
     Args:
@@ -42,8 +51,9 @@ def interleave(runs: Any, *, depth: int = 10, lists_per_query: int = 1, seed: in
         raise InputError(f"interleaving takes two runs, not {len(named)}")
     if depth < 1 or lists_per_query < 1:
         raise InputError("the depth and the number of lists for each query are at least 1")
-    duplicates = options.pop("duplicates", "error")
-    loaded = list(map_ahead(lambda run: without_duplicates(load_run(run, **options), duplicates), named.values()))
+    reading = checked(InterleavingOptions, options)
+    duplicates = reading.pop("duplicates", "error")
+    loaded = list(map_ahead(lambda run: without_duplicates(load_run(run, **reading), duplicates), named.values()))
     first, second = (ranked(run, depth=depth + 1) for run in loaded)
     places = IdIndex(second.queries).find(first.queries)
     shared = ((places >= 0) & (first.sizes > 0) & (second.sizes[places] > 0)).nonzero()[0]

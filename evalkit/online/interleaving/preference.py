@@ -11,6 +11,7 @@ from evalkit.core import segments
 from evalkit.core.arrays import Array
 from evalkit.core.cell_text import flat_table, interval_cell, interval_heading, p_cell
 from evalkit.core.errors import InputError, counted, require_choice, shown
+from evalkit.core.options import hint
 from evalkit.core.result_table import Table
 from evalkit.core.results import Result
 from evalkit.online.experiment import control_first
@@ -113,7 +114,9 @@ def credit(
         notices.append(f"{counted(round(uncredited), 'click')} fell on results of neither team")
     margins = np.bincount(found.impressions, totals[1] - totals[0])
     if found.click_column is None and _look_like_views(np.bincount(found.impressions, totals[0] + totals[1]), margins):
-        raise InputError(f"{found.log.name}: the rows seem to be all that was shown; name the clicks with --click")
+        raise InputError(
+            f"{found.log.name}: the rows seem to be all that was shown; name the clicks with {hint('click')}"
+        )
     outcomes = np.sign(margins)
     voters, vote = (
         found.lists,

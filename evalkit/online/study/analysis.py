@@ -11,6 +11,7 @@ import numpy as np
 from evalkit.core import segments
 from evalkit.core.arrays import Ints
 from evalkit.core.errors import InputError, counted, require_choice, shown
+from evalkit.core.options import hint
 from evalkit.inputs.output import PathLike
 from evalkit.inputs.roles import usual_names
 from evalkit.inputs.table_reader import open_table
@@ -74,7 +75,7 @@ def study(
     sheet = open_table(data, expect=expected, name="the ratings", encoding=encoding)
     participant, system = column_for(sheet, "participant", participant), column_for(sheet, "system", system)
     task = optional_column_for(sheet, "task", task)
-    names = [column_for(sheet, "rating", name) for name in listed(ratings)] or [column_for(sheet, "rating", None)]
+    names = [column_for(sheet, "rating", name, "ratings") for name in listed(ratings) or (None,)]
     keys = [participant, system, *listed(task)]
     if len({*keys, *names}) < len(keys) + len(names):
         raise InputError("the participant, the system, the task and each rating are columns of their own")
@@ -126,7 +127,7 @@ def _design(design: str | None, systems_tried: Ints) -> str:
     if design is None and 0 < several <= len(systems_tried) / 2:
         raise InputError(
             f"only {several:,} of {len(systems_tried):,} participants tried several systems; use just those with "
-            "--design within, or remove them for a comparison between participants"
+            f"{hint('design', 'within')}, or remove them for a comparison between participants"
         )
     return "within" if several else "between"
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from evalkit.core.arrays import Array, Floats, Ints
 from evalkit.core.errors import InputError, counted, shown
+from evalkit.core.options import hint
 from evalkit.inputs.dates import DAY
 from evalkit.inputs.output import PathLike
 from evalkit.inputs.roles import key
@@ -68,9 +69,9 @@ def switchback(
     reader, labels = TimeReader(timezone, date_order), listed(metrics)
     wait = 0 if washout is None else parse_duration(washout, "washout")
     if not labels or (schedule is None and arm is None):
-        raise InputError("name at least one --metric, and the --arm column or the --schedule")
+        raise InputError(f"name at least one {hint('metrics')}, and the {hint('arm')} column or the {hint('schedule')}")
     if schedule is not None and period is not None:
-        raise InputError("a schedule has its own periods; leave out --period")
+        raise InputError(f"a schedule has its own periods; leave out {hint('period')}")
     if out is not None:
         check_report(out, force=force, inputs=[data, schedule])
     sheet = open_table(
@@ -83,7 +84,7 @@ def switchback(
     )
     length = None if column or period is None else parse_period(period)
     if start is not None and length is None:
-        raise InputError("--start goes with a --period that is a length of time")
+        raise InputError(f"{hint('start')} goes with a {hint('period')} that is a length of time")
     time = (optional_column_for if column else column_for)(sheet, "time", time)
     plan = None if schedule is None else cutting.read_schedule(schedule, encoding)
     if arm is not None:
@@ -101,7 +102,9 @@ def switchback(
     log.notices += times.notices if times else []
     logged, names = log.coded(arm) if arm else (None, [])
     if (times is None or times.clock.numbered) and (wait or start or schedule is not None or (length or 0) % DAY):
-        raise InputError("a washout, a start, a schedule or a period within a day needs a --time with dates or times")
+        raise InputError(
+            f"a washout, a start, a schedule or a period within a day needs a {hint('time')} with dates or times"
+        )
 
     if column or times is None:
         periods = cutting.by_column(log, column or "", times, reader)
@@ -155,7 +158,7 @@ def _arms_of(log: Log, periods: Periods, logged: Array | None, names: list[str],
         row = int(rows[differs.argmax()])
         period, source = periods.of_rows[row], "other rows have" if periods.arms is None else "the schedule has"
         cause = f"the arm is {shown(log.cell(column, row))}, but {source} {shown(names[arms[period]])} in the period"
-        fix = "check the periods and --timezone, or allow for late switches with --washout"
+        fix = f"check the periods and {hint('timezone')}, or allow for late switches with {hint('washout')}"
         raise log.error(row, f"{cause} {shown(periods.labels[period])}; {fix}")
     return arms
 
@@ -223,7 +226,7 @@ def _values(metric: Metric, log: Log, totals: Totals, periods: Periods, groups: 
     above, below = (totals.of(terms)[1:] for terms in metric.terms(log))
     if metric.kind in _TOTALS:
         if not periods.is_even:
-            raise InputError(f"{shown(metric.label)} needs periods of one length; give --period")
+            raise InputError(f"{shown(metric.label)} needs periods of one length; give {hint('period')}")
         is_whole = np.isin(np.arange(len(groups)), np.setdiff1d(known, periods.partial))
         for period in periods.partial:
             log.notices.append(f"the log has only part of the period {periods.labels[period]}, so it gives no total")

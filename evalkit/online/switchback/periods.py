@@ -11,14 +11,14 @@ import numpy as np
 from evalkit.core import segments
 from evalkit.core.arrays import Array, Ints
 from evalkit.core.errors import InputError, LimitError
-from evalkit.inputs.dates import DAY
+from evalkit.core.options import hint
+from evalkit.inputs.dates import DAY, DateOrderError, are_bare_dates
 from evalkit.inputs.roles import key
 from evalkit.inputs.table_reader import InputTable, open_table
 from evalkit.online.clock import duration_text
 from evalkit.online.listing import Listing
 from evalkit.online.log import Log
 from evalkit.online.switchback.schedules import MOST_PERIODS
-from evalkit.online.switchback.time_of_day import is_bare_date
 from evalkit.online.times import TimeReader, Times
 
 
@@ -81,7 +81,7 @@ def by_schedule(plan: Log, times: Times, reader: TimeReader) -> tuple[Periods, l
     codes, names = plan.coded("arm")
     order = starts.argsort(kind="stable")
     starts, ends = starts[order], ends[order]
-    if is_bare_date(plan.cell("end", 0)) and not (ends[:-1] == starts[1:]).any():
+    if are_bare_dates(plan, "end").all() and not (ends[:-1] == starts[1:]).any():
         # As in "1 to 7 March, 8 to 14 March".
         ends = np.array([times.clock.edges(end, DAY, 1)[1] for end in ends])
         plan.notices.append("took each period of the schedule to include its end date")
@@ -108,9 +108,9 @@ def by_column(log: Log, name: str, times: Times | None, reader: TimeReader) -> P
     if times is None:
         try:
             times = reader.read(log, name)
-        except InputError as error:
-            if "--date-order" in str(error):
-                raise
+        except DateOrderError:
+            raise
+        except InputError:
             return Periods(codes.astype(np.int64), None, labels, True)
     starts = np.full(len(labels), np.iinfo(np.int64).max)
     np.minimum.at(starts, codes, times.instants)
@@ -182,4 +182,4 @@ def blocks_of(arms: Ints, size: int) -> Ints | None:
 
 def _check_count(count: int) -> None:
     if count > MOST_PERIODS + 2:
-        raise LimitError(f"the log has {count:,} periods, past the limit of {MOST_PERIODS:,}; check --period")
+        raise LimitError(f"the log has {count:,} periods, past the limit of {MOST_PERIODS:,}; check {hint('period')}")

@@ -1,7 +1,5 @@
 """Logs that have the date in one column and the time of day in another, or no time of day at all."""
 
-import re
-
 import pyarrow
 import pyarrow.compute as pc
 
@@ -9,6 +7,8 @@ from evalkit.core import segments
 from evalkit.core.arrays import Ints
 from evalkit.core.errors import InputError, shown
 from evalkit.core.ids import Ids
+from evalkit.core.options import hint
+from evalkit.inputs.dates import are_bare_dates
 from evalkit.inputs.roles import key
 from evalkit.inputs.table_reader import InputTable
 from evalkit.online.log import Log
@@ -18,7 +18,6 @@ _DATES = ("date", "eventdate", "day")
 _CLOCKS = ("time", "eventtime", "timeofday", "hour", "hourofday")
 _CLOCK = r"^([01]?\d|2[0-3]):[0-5]\d"
 _HOUR = r"^([01]?\d|2[0-3])$"
-_BARE_DATE = re.compile(r"(?:19|20)\d{6}|[^:]*[^:\d.][^:]*|\d+\.\d+\.\d+")
 
 
 def date_and_clock(sheet: InputTable, time: str | None) -> list[str]:
@@ -33,18 +32,14 @@ def date_and_clock(sheet: InputTable, time: str | None) -> list[str]:
 
 def join_halves(log: Log, time: str, date: str, clock: str) -> None:
     """Put both in the column `time`, if they are what their names suggest."""
-    if not is_bare_date(log.cell(date, 0)):
+    if not are_bare_dates(log, date).any():
         return
     days, hours = (log.text(name, allow_empty=True).cast(pyarrow.large_string()) for name in (date, clock))
-    is_hour = "hour" in key(clock) and ":" not in log.cell(clock, 0)
-    if pc.all(pc.match_substring_regex(hours, _HOUR if is_hour else _CLOCK)).as_py():
+    is_hour = "hour" in key(clock) and pc.all(pc.match_substring_regex(hours, _HOUR)).as_py()
+    if is_hour or pc.all(pc.match_substring_regex(hours, _CLOCK)).as_py():
         space, minutes, nothing = Ids.from_strings([" ", ":00" * is_hour, ""]).to_arrow()
         log.columns = {**log.columns, time: pc.binary_join_element_wise(days, space, hours, minutes, nothing)}
         log.notices.append(f"took each row's time from {shown(date)} and {shown(clock)}")
-
-
-def is_bare_date(text: str) -> bool:
-    return bool(_BARE_DATE.fullmatch(text[:100]))
 
 
 def require_time_of_day(log: Log, times: Times, starts: Ints) -> None:
@@ -57,4 +52,6 @@ def require_time_of_day(log: Log, times: Times, starts: Ints) -> None:
         for start in starts:
             if not is_midnight(start):
                 cause = f"dates alone are too coarse for a period that starts at {times.clock.label(start)}"
-                raise InputError(f"{log.name}: {cause}; give a --time with the time of day, or check --timezone")
+                raise InputError(
+                    f"{log.name}: {cause}; give a {hint('time')} with the time of day, or check {hint('timezone')}"
+                )

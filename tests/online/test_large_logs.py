@@ -1,4 +1,4 @@
-"""A log that is read in many pieces and packed gives what pandas and SciPy work out from the whole."""
+"""A log that is read in many pieces gives what pandas and SciPy work out from the whole."""
 
 import numpy as np
 import pandas as pd
@@ -7,11 +7,12 @@ import pytest
 from scipy import stats
 
 import evalkit
+from evalkit.core import categories
 from evalkit.core.arrow_buffers import to_numpy
 from evalkit.inputs import lines
 from evalkit.inputs.formats import parquet
 from evalkit.inputs.objects import frames
-from evalkit.online import id_table, numbering
+from evalkit.online import numbering
 
 BY_USER = {"arm": "arm", "unit": "user"}
 
@@ -20,7 +21,8 @@ BY_USER = {"arm": "arm", "unit": "user"}
 def small_pieces(monkeypatch):
     monkeypatch.setattr(frames, "BATCH_ROWS", 100)
     monkeypatch.setattr(parquet, "BATCH_ROWS", 100)
-    monkeypatch.setattr(numbering, "_BLOCK", 64)
+    monkeypatch.setattr(numbering, "_ROWS_IN_CACHE", 64)
+    monkeypatch.setattr(categories, "_BLOCK", 64)
 
 
 @pytest.mark.parametrize("form", ["frame", "categories", "parquet"])
@@ -69,12 +71,6 @@ def test_blocks_of_ids_may_differ_in_width(last):
     assert pd.factorize(codes)[0].tolist() == pd.factorize(np.array(ids))[0].tolist()
 
 
-@pytest.mark.parametrize("other", ["a", "abcdefgh", "abcdefghiX"])
-def test_ids_with_one_hash_in_different_blocks_stay_apart(monkeypatch, other):
-    monkeypatch.setattr(id_table, "_hashes", lambda words: np.zeros(words.shape[1], np.uint64))
-    assert numbering.number_ids(pa.chunked_array([["abcdefghij"] * 64, [other] * 64])).size == 2
-
-
 @pytest.mark.parametrize("cuts", [[(1, 3), (3, 6)], [(1, 3), (4, 6)], [(3, 6), (0, 3)], []])
 def test_slices_of_one_array(cuts):
     whole = pa.array(range(8))
@@ -96,10 +92,18 @@ def test_digits_in_one_piece_and_other_text_in_the_next(cell, value):
 
 
 @pytest.mark.parametrize("spell", [int, "u{}".format, lambda n: "é" * (n % 90) + str(n), "{}\0".format])
-def test_numbers_are_in_order_of_appearance_while_the_table_grows(spell):
+def test_equal_ids_get_one_number(spell):
     ids = [spell(number) for number in np.random.default_rng(0).zipf(1.2, 5000).tolist()]
     expected = {each: number for number, each in enumerate(dict.fromkeys(ids))}
-    assert numbering.number_ids(pa.chunked_array([ids])).codes.tolist() == list(map(expected.get, ids))
+    assert pd.factorize(numbering.number_ids(pa.chunked_array([ids])).codes)[0].tolist() == list(map(expected.get, ids))
+
+
+@pytest.mark.parametrize("spell", [int, "u{}".format, "{}\0".format])
+def test_one_repeat_after_many_distinct_ids(spell):
+    ids = list(map(spell, range(500)))
+    assert numbering.number_ids(pa.chunked_array([ids])) == (None, 500)
+    codes, size = numbering.number_ids(pa.chunked_array([ids, ids[7:8]]))
+    assert (size, codes[-1]) == (500, codes[7])
 
 
 def _events(users):
