@@ -4,8 +4,17 @@ import argparse
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from evalkit.cli._common import add_confidence_level, add_format, add_output, print_notices, print_result, spelled
+from evalkit.cli._common import (
+    add_confidence_level,
+    add_format,
+    add_options,
+    add_output,
+    print_notices,
+    print_result,
+    spelled,
+)
 from evalkit.core.errors import InputError
+from evalkit.judging.label_options import LabelColumns
 
 if TYPE_CHECKING:
     from evalkit.online.experiment import Experiment
@@ -51,10 +60,8 @@ def add_analysis_options(parser: argparse.ArgumentParser) -> None:
 
 
 def add_judgments(add: Callable[..., Any]) -> None:
-    add("judgments", nargs="+", metavar="QRELS", help="one for each assessor, or one table with a row per label")
-    add("--assessor", metavar="COLUMN", help="the table's column of who judged")
-    add("--item", metavar="COLUMN", help="its column of what was judged")
-    add("--label", metavar="COLUMN", help="its column of grades or words")
+    add("judgments", nargs="+", metavar="QRELS", help="one for each assessor, or one table of all their labels")
+    add_options(add, LabelColumns)
 
 
 def add_listing_options(parser: argparse.ArgumentParser) -> None:

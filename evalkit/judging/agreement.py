@@ -11,10 +11,9 @@ import numpy as np
 from evalkit.core.arrays import Ints
 from evalkit.core.cell_text import flat_table, interval_cell, interval_heading
 from evalkit.core.errors import InputError, counted, require_choice
-from evalkit.core.options import checked
 from evalkit.core.result_table import Table
 from evalkit.core.results import Result
-from evalkit.inputs.options import QrelsReading
+from evalkit.judging.label_options import LabelOptions
 from evalkit.judging.labels import Labels, read_labels
 from evalkit.stats.agreement import LEVELS, Coefficient, LabelCounts, cohen_kappa
 from evalkit.stats.hypotheses import significance_level
@@ -86,30 +85,25 @@ class Agreement(Result):
 def agreement(
     judgments: Any,
     *,
-    assessor: str | None = None,
-    item: str | None = None,
-    label: str | None = None,
     level: str | None = None,
     relevant_from: float | None = None,
     confidence_level: float = 0.95,
-    **options: Unpack[QrelsReading],
+    **options: Unpack[LabelOptions],
 ) -> Agreement:
     """Measure agreement beyond chance. An item that an assessor did not judge is missing, never taken as grade 0.
 
     Args:
-        judgments: A list or dict of qrels, one for each assessor; or one table with a row for each label.
-        assessor: The table's column of who judged. Columns with usual names need not be named.
-        item: Its column of what was judged. With a query column, an item is a query and a document.
-        label: Its column of grades or words.
+        judgments: A list or dict with qrels or a list of labels for each assessor; or one table, with a row for each
+            label or a column for each assessor. None is a missing label.
         level: For Krippendorff's alpha: `nominal`, `ordinal`, `interval` or `ratio`. By default ordinal for numbers.
         relevant_from: First make the grades binary: 1 from this grade up.
         confidence_level: Of the intervals.
-        **options: How to read qrels, as for `score`.
+        **options: Which columns of a table hold what, and how to read qrels.
     """
     significance_level(confidence_level)
     if level is not None:
         require_choice("level", level, LEVELS)
-    labels = read_labels(judgments, assessor, item, label, **checked(QrelsReading, options))
+    labels = read_labels(judgments, options)
     if labels.words and (level not in (None, "nominal") or relevant_from is not None):
         raise InputError("the labels are words, which have no order; use numbers for any level but nominal")
     if relevant_from is not None:

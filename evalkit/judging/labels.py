@@ -7,20 +7,24 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evalkit.core import segments
-from evalkit.core.arrays import Floats, Ints
+from evalkit.core.arrays import Bools, Floats, Ints
+from evalkit.core.categories import categories
 from evalkit.core.errors import InputError, counted, samples, shown
 from evalkit.core.ids import Ids
-from evalkit.inputs.roles import find_column, usual_names
-from evalkit.inputs.table_reader import open_table
-from evalkit.online.log import Log, blank_cells, column_for, is_text, optional_column_for
-from evalkit.online.metrics import listed
+from evalkit.core.integer_ids import integer_ids
+from evalkit.core.options import among, checked, declared, hint, refuse_unused
+from evalkit.inputs.numbers import is_number
+from evalkit.inputs.options import QrelsReading, Reading
+from evalkit.judging.label_options import LabelColumns, LabelOptions
+from evalkit.judging.label_table import LabelTable, open_labels, require_one_scale
+from evalkit.online.log import BLANKS, Log, is_text
 from evalkit.online.numbering import number_ids
 
 
 class Labels(NamedTuple):
     """A row for each label given. `codes` point into `values`; `words` has their names if they are not numbers.
 
-    `queries` and `docs` have each row's ids, and `clusters` the number of its query.
+    `queries` and `docs` have each row's ids, if there are any, and `clusters` the number of its query.
     """
 
     items: Ints
@@ -30,29 +34,27 @@ class Labels(NamedTuple):
     words: list[str] | None
     names: list[str]
     queries: Ids | None
-    docs: Ids
+    docs: Ids | None
     clusters: Ints | None
     notices: list[str]
 
 
-def read_labels(
-    sources: Any, assessor: str | None = None, item: str | None = None, label: str | None = None, **options: Any
-) -> Labels:
-    """A list or dict of qrels has one for each assessor; anything else is a table."""
+def read_labels(sources: Any, options: Mapping[str, Any]) -> Labels:
+    """A list or dict has qrels or a list of labels for each assessor; anything else is a table."""
+    options = checked(LabelOptions, options)
+    words = Reading(**among(QrelsReading, options)).checked().grade_words()
     is_list = isinstance(sources, list | tuple) and not any(_is_record(source) for source in sources)
-    if is_list and len(sources) == 1 and not (isinstance(sources[0], str) and os.path.isdir(sources[0])):
+    if is_list and len(sources) > 1 and all(map(_is_column, sources)):
+        sources, is_list = {str(number): labels for number, labels in enumerate(sources, 1)}, False
+        options = {"assessor_columns": list(sources)} | options
+    elif is_list and len(sources) == 1 and not (isinstance(sources[0], str) and os.path.isdir(sources[0])):
         sources, is_list = sources[0], False
-    is_named = isinstance(sources, Mapping) and not all(map(_is_column, sources.values()))
-    if not (is_list or is_named):
-        encoding = options.pop("encoding", None)
-        if options:
-            raise InputError(
-                "reading options are for qrels; name a table's columns with --assessor, --item and --label"
-            )
-        return _from_table(sources, assessor, item, label, encoding)
-    if (assessor, item, label) != (None, None, None):
-        raise InputError("--assessor, --item and --label name the columns of one table, not of several qrels")
-    return _from_qrels(sources, options)
+    if is_list or (isinstance(sources, Mapping) and not all(map(_is_column, sources.values()))):
+        refuse_unused(options, declared(LabelColumns), "names the columns of one table, not of several qrels")
+        return _from_qrels(sources, options)
+    columns = f"{hint('assessor')}, {hint('item')} and {hint('label')}"
+    refuse_unused(options, ["qrels_columns"], f"is for qrels; name a table's columns with {columns}")
+    return _from_table(open_labels(sources, options), words)
 
 
 def _is_record(source: Any) -> bool:
@@ -60,7 +62,10 @@ def _is_record(source: Any) -> bool:
 
 
 def _is_column(values: Any) -> bool:
-    return isinstance(values, list | tuple) or getattr(values, "ndim", 0) == 1
+    """A list of rows or records is qrels."""
+    if isinstance(values, list | tuple):
+        return not values or not all(isinstance(value, Mapping | list | tuple) for value in values)
+    return getattr(values, "ndim", 0) == 1
 
 
 def _from_qrels(sources: Any, options: dict[str, Any]) -> Labels:
@@ -82,54 +87,57 @@ def _from_qrels(sources: Any, options: dict[str, Any]) -> Labels:
     return Labels(items, assessors, codes, values, None, list(named), queries, docs, clusters, notices)
 
 
-def _from_table(source: Any, assessor: str | None, item: str | None, label: str | None, encoding: str | None) -> Labels:
-    expected = [*listed(assessor), *listed(item), *listed(label), *usual_names("assessor", "doc", "grade")]
-    sheet = open_table(source, expect=expected, name="the labels", encoding=encoding)
-    if (assessor := optional_column_for(sheet, "assessor", assessor)) is None:
-        fix = "name the --assessor column of a table with a row per label, or give a qrels file for each assessor"
-        raise InputError(f"{sheet.name}: no assessor column among {samples(sheet.names, 10)}; {fix}")
-    rest = [name for name in sheet.names if name != assessor]
-    item = column_for(sheet, "item", item) if item else find_column(rest, "doc", sheet.name, "--item")
-    label = column_for(sheet, "label", label) if label else find_column(rest, "grade", sheet.name, "--label")
-    if item is None or label is None:
-        role = "item" if item is None else "label"
-        raise InputError(f"{sheet.name}: no {role} column among {samples(sheet.names, 10)}; name it with --{role}")
-    if len({assessor, item, label}) < 3:
-        raise InputError(f"{sheet.name}: name three different columns with --assessor, --item and --label")
-    query = find_column([name for name in rest if name not in (item, label)], "query", sheet.name)
-    log = Log(sheet, [assessor, item, *listed(query)], [label])
-    if (is_blank := blank_cells(log.column(label))) is not None:
-        if is_blank.all():
-            raise InputError(f"{log.name}: {shown(label)} is empty in every row")
-        count, first = counted(int(np.count_nonzero(is_blank)), "row"), log.place(int(is_blank.argmax()))
-        log.notices.append(f"took {count} with no {shown(label)} as not judged, first {first}")
-        log.keep(~is_blank)
-    for name in (item, *listed(query)):
+def _from_table(table: LabelTable, grades: Mapping[str, float]) -> Labels:
+    log, item, query, label = table[:4]
+    if (is_missing := _missing(log, label, grades)).all():
+        raise InputError(f"{log.name}: {shown(label)} is empty in every row")
+    if count := int(np.count_nonzero(is_missing)):
+        first = log.place(int(is_missing.argmax()))
+        log.notices.append(f"took {counted(count, 'empty or None label')} as not judged, first {first}")
+        log.keep(~is_missing)
+    judging, assessors = np.unique(table.assessors[~is_missing], return_inverse=True)
+    names = [table.names[code] for code in judging]
+    for name in filter(None, (item, query)):
         log.require_unspoiled(name)
-    codes, values, words = _typed(log, label)
-    assessors, names = log.coded(assessor, None)
-    queries, docs = None if query is None else log.ids(query), log.ids(item)
-    items, clusters = _items(queries, docs)
+    try:
+        codes, values, words = _graded(log, label, grades) if grades else _typed(log, label)
+    except InputError as error:
+        if not table.is_guessed:
+            raise
+        fix = f"if not all of {samples(names, 10)} are assessors, name those that are with {hint('assessor_columns')}"
+        raise InputError(f"{error}; {fix}") from None
+    if table.is_guessed:
+        require_one_scale(table._replace(assessors=assessors, names=names), codes)
+    queries, docs = (None if name is None else log.ids(name) for name in (query, item))
+    items, clusters = _items(queries, integer_ids(log.source_rows(np.arange(len(log)))) if docs is None else docs)
     _, first_rows, cells = np.unique(items * len(names) + assessors, return_index=True, return_inverse=True)
-    if (differs := codes != codes[first_rows][cells]).any():
+    if docs is not None and (differs := codes != codes[first_rows][cells]).any():
         row = int(differs.argmax())
         cause = f"gave {shown(docs[row])} another label in {log.place(int(first_rows[cells[row]]))}"
         raise log.error(row, f"{shown(names[assessors[row]])} {cause}")
     if repeats := len(log) - len(first_rows):
         log.notices.append(f"counted once {counted(repeats, 'label')} given again by the same assessor")
     rows = np.sort(first_rows)
-    return Labels(
-        items[rows],
-        assessors[rows].astype(np.int64),
-        codes[rows],
-        values,
-        words,
-        names,
-        None if queries is None else queries.take(rows),
-        docs.take(rows),
-        None if clusters is None else clusters[rows],
-        log.notices,
-    )
+    queries, docs = (None if ids is None else ids.take(rows) for ids in (queries, docs))
+    clusters = None if clusters is None else clusters[rows]
+    return Labels(items[rows], assessors[rows], codes[rows], values, words, names, queries, docs, clusters, log.notices)
+
+
+def _missing(log: Log, name: str, grades: Mapping[str, float]) -> Bools:
+    """A word that has a grade is a label, even if it is None."""
+    codes, cells = categories(log.text(name, allow_empty=True))
+    texts = [text.strip() for text in cells.to_pylist()]
+    is_missing: Bools = np.array([text in (*BLANKS, "None") and text.casefold() not in grades for text in texts])[codes]
+    return is_missing
+
+
+def _graded(log: Log, name: str, grades: Mapping[str, float]) -> tuple[Ints, Floats, None]:
+    codes, words = log.coded(name)
+    for code, word in enumerate(words):
+        if word.casefold() not in grades:
+            raise log.error(int((codes == code).argmax()), f"{shown(word)} has no number in {hint('grades')}")
+    values, places = np.unique([grades[word.casefold()] for word in words], return_inverse=True)
+    return places[codes], values, None
 
 
 def _typed(log: Log, name: str) -> tuple[Ints, Floats, list[str] | None]:
@@ -143,9 +151,7 @@ def _typed(log: Log, name: str) -> tuple[Ints, Floats, list[str] | None]:
     except InputError as error:
         problem = error
     codes, words = log.coded(name)
-    if not is_text(log.column(name)) or any(
-        word.lstrip("-").replace(",", "").replace(".", "").isdecimal() for word in words
-    ):
+    if not is_text(log.column(name)) or any(map(is_number, words)):
         raise problem
     return codes.astype(np.int64), np.arange(len(words), dtype=np.float64), words
 

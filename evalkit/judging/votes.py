@@ -6,9 +6,9 @@ import numpy as np
 
 from evalkit.core import segments
 from evalkit.core.errors import InputError, counted, require_choice, samples
-from evalkit.core.options import checked
+from evalkit.core.options import hint
 from evalkit.core.qrels import Qrels
-from evalkit.inputs.options import QrelsReading
+from evalkit.judging.label_options import LabelOptions
 from evalkit.judging.labels import read_labels
 
 TIE_RULES = ("median", "lowest", "highest", "drop")
@@ -17,21 +17,18 @@ TIE_RULES = ("median", "lowest", "highest", "drop")
 def vote(
     judgments: Any,
     *,
-    assessor: str | None = None,
-    item: str | None = None,
-    label: str | None = None,
     ties: str = "median",
     min_votes: int = 1,
-    **options: Unpack[QrelsReading],
+    **options: Unpack[LabelOptions],
 ) -> Qrels:
     """Give each query and document the grade that most of its assessors gave. Not judging it is no vote.
 
     Args:
-        judgments: As for `agreement`, like `assessor`, `item` and `label`. A table needs a query column.
+        judgments: As for `agreement`. A table needs a query column and an item column.
         ties: Among grades with equally many votes take the `median` (the lower of two), the `lowest` or the
             `highest`, or `drop` the document.
         min_votes: Leave out documents with fewer labels than this.
-        **options: How to read qrels, as for `score`.
+        **options: Which columns of a table hold what, and how to read qrels.
 
     Returns:
         Qrels for `score` or `write_qrels`. Their `notices` count the ties and what was left out.
@@ -42,11 +39,12 @@ def vote(
     require_choice("tie rule", ties, TIE_RULES)
     if min_votes < 1:
         raise InputError(f"the fewest votes are at least 1; got {min_votes}")
-    labels = read_labels(judgments, assessor, item, label, **checked(QrelsReading, options))
+    labels = read_labels(judgments, options)
     if labels.words:
-        raise InputError(f"qrels need grades that are numbers, not {samples(labels.words)}")
-    if labels.queries is None:
-        raise InputError("qrels need a query column; call it query_id")
+        fix = f"give each its number with {hint('grades')}"
+        raise InputError(f"qrels need grades that are numbers, not {samples(labels.words)}; {fix}")
+    if labels.queries is None or labels.docs is None:
+        raise InputError("qrels need a query column and an item column; call them query_id and doc_id")
     cells, rows, counts = np.unique(
         labels.items * len(labels.values) + labels.codes, return_index=True, return_counts=True
     )
