@@ -2,9 +2,10 @@
 
 import threading
 import time
-from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from typing import Generic, TypeVar
+
+from cachetools import TLRUCache, cached
 
 V = TypeVar("V")
 
@@ -17,39 +18,20 @@ class Cache(Generic[V]):
     """The `size` most recently used values, each for at most `seconds` from when its making began."""
 
     def __init__(self, size: int, seconds: float = float("inf")) -> None:
-        self._size, self._seconds = size, seconds
-        self._entries: OrderedDict[Hashable, tuple[float, V]] = OrderedDict()
-        self._making: dict[Hashable, threading.Lock] = {}
+        # A TTLCache would count from the end of a slow read, and so could outlast FRESH_SECONDS.
+        self._entries: TLRUCache[Hashable, tuple[float, V]] = TLRUCache(size, lambda _, entry, __: entry[0] + seconds)
         self._lock = threading.Lock()
-
-    def __len__(self) -> int:
-        return len(self._entries)
+        shared = cached(self._entries, lambda key, _: key, lock=self._lock, condition=threading.Condition(self._lock))
+        self._entry: Callable[..., tuple[float, V]] = shared(lambda _, make: (time.monotonic(), make()))
 
     def peek(self, key: Hashable) -> V | None:
-        with self._lock:
-            entry = self._entries.get(key)
-            if entry is None or entry[0] < time.monotonic():
-                return None
-            self._entries.move_to_end(key)
-            return entry[1]
+        # Every call does this three times, and the cache's own `get` takes about twice as long.
+        try:
+            with self._lock:
+                return self._entries[key][1]
+        except KeyError:
+            return None
 
     def get(self, key: Hashable, make: Callable[[], V]) -> V:
         """Threads that want the same missing value wait for one of them to make it."""
-        if (value := self.peek(key)) is not None:
-            return value
-        with self._lock:
-            turn = self._making.setdefault(key, threading.Lock())
-        try:
-            with turn:
-                if (value := self.peek(key)) is None:
-                    expiry = time.monotonic() + self._seconds
-                    value = make()
-                    with self._lock:
-                        self._entries[key] = expiry, value
-                        self._entries.move_to_end(key)
-                        if len(self._entries) > self._size:
-                            self._entries.popitem(last=False)
-                return value
-        finally:
-            with self._lock:
-                self._making.pop(key, None)
+        return self._entry(key, make)[1]
