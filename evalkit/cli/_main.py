@@ -5,8 +5,6 @@ A command is a module of this package with a docstring (a one-line summary, then
 """
 
 import argparse
-import atexit
-import gc
 import io
 import os
 import sys
@@ -18,9 +16,9 @@ from evalkit import __version__
 from evalkit.core.discovery import module_names
 from evalkit.core.errors import InputError, shown
 from evalkit.core.options import hints_as_flags
+from evalkit.core.process import run_command
 
 GROUPS = ("Score runs", "Compare systems", "Run a track", "Build baselines", "Experiment with users", "Serve")
-_M_ARENA_MAX = -8
 _EXAMPLES = """\
 evalkit score run.txt qrels.txt
 evalkit compare baseline.txt new.txt qrels.txt -m nDCG@10
@@ -29,39 +27,10 @@ evalkit score --help"""
 
 def program() -> None:
     """The `evalkit` command: `main`, in a process that is set up for one short job."""
-    # Idle BLAS threads otherwise spin for a while after NumPy's import, on a core that parsing needs.
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
-    # Looking for garbage among the objects of imports, as they load, would slow a small run.
-    gc.set_threshold(200_000)
-    if sys.platform == "linux" and sys.argv[1:2] in (["score"], ["trec-eval"]):
-        _share_one_heap()
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Windows would otherwise write to a pipe or a file in a code page that lacks most ids' letters.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    statuses: list[int] = []
-    atexit.register(_leave, statuses)
-    statuses.append(main())
-    sys.exit(statuses[0])
-
-
-def _share_one_heap() -> None:
-    """Let each step reuse what other threads have freed. With large qrels, fresh memory is a tenth of the time.
-
-    Scoring's threads allocate under the interpreter lock, so they do not contend for the heap.
-    """
-    import ctypes
-
-    # Only glibc gives each thread a heap, and has this function.
-    if set_option := getattr(ctypes.CDLL(None), "mallopt", None):
-        set_option(_M_ARENA_MAX, 1)
-
-
-def _leave(statuses: list[int]) -> None:
-    """The last exit handler to run. Taking the interpreter apart after it is a twentieth of a small run."""
-    if statuses:
-        sys.stdout.flush()
-        sys.stderr.flush()
-        os._exit(statuses[0])
+    run_command(main, "".join(sys.argv[1:2]))
 
 
 def main(argv: Sequence[str] | None = None) -> int:

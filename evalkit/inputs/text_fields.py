@@ -41,8 +41,6 @@ class Block(NamedTuple):
 
 
 def read_blocks(file: InputFile) -> Iterator[Block]:
-    # Freeing one large array makes glibc keep freed memory rather than return each block's to the kernel.
-    np.empty(31 << 20, np.uint8)
     with file.open() as stream:
         line, is_last = 1, False
         while not is_last:
@@ -71,9 +69,8 @@ class Fields:
     def __init__(self, block: Block, width: int) -> None:
         self.block, self.width = block, width
         _check_characters(block)
-        is_blank = block.text <= ord(" ")
         # Fields start and end in turn. These places count from `data[LEAD_BYTES]`.
-        self._edges = (is_blank[1:] != is_blank[:-1]).nonzero()[0]
+        self._edges = np.diff(block.text <= ord(" ")).nonzero()[0]
         self.counts: Ints | None = None
         self.commented_rows: Ints = self._edges[:0]
         self._first_edges: Ints | None = None

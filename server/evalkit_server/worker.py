@@ -1,7 +1,6 @@
 """One process that answers calls, until it is told to drain."""
 
 import asyncio
-import gc
 import re
 import signal
 import sys
@@ -11,6 +10,7 @@ from typing import Any, NamedTuple
 import grpc
 
 from evalkit.core.errors import InputError
+from evalkit.core.process import tune_worker
 from evalkit.remote.errors import ServerError
 from evalkit.v1 import leaderboards_pb2, qrels_pb2, scoring_pb2, tokens_pb2
 from evalkit_server.access import Access
@@ -52,8 +52,7 @@ class Plan(NamedTuple):
 
 def work(plan: Plan, number: int, on_ready: Callable[[], object]) -> None:
     """Serve until SIGTERM or SIGINT."""
-    # A small call takes the interpreter lock many times, and beside a long job would wait 5 ms for each.
-    sys.setswitchinterval(0.0005)
+    tune_worker()
     database = Database(plan.config.data)
     try:
         asyncio.run(_serve(plan, number, database, on_ready))
@@ -95,9 +94,6 @@ async def _serve(plan: Plan, number: int, database: Database, on_ready: Callable
     ending, sweeping = _ending(), asyncio.create_task(dispatcher.end_idle_calls())
     health.report(await _database_answers(tokens))
     await server.start()
-    # What start-up made lives for good; the collector need not walk it during calls.
-    gc.freeze()
-    gc.set_threshold(5000)
     on_ready()
     while not (await asyncio.wait([ending], timeout=_HEALTH_SECONDS))[0]:
         health.report(await _database_answers(tokens))

@@ -1,0 +1,63 @@
+"""Tuning of the allocator and the interpreter, for evalkit's own processes: the command and a server's workers.
+
+Nothing else may call it, since a program that imports evalkit has its own needs. Each setting gains at least 5% on some
+benchmark, as docs/speed.md lists.
+"""
+
+import atexit
+import gc
+import os
+import sys
+from collections.abc import Callable
+from typing import NoReturn
+
+# From glibc's malloc.h.
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+
+
+def run_command(main: Callable[[], int], name: str) -> NoReturn:
+    """Run the command of this name, before NumPy is imported, and exit with its status."""
+    # Idle BLAS threads otherwise spin for a while after NumPy's import, on a core that parsing needs.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
+    if name != "serve":
+        # Looking for garbage among the objects of imports, as they load, would slow a small run.
+        gc.set_threshold(200_000)
+        _keep_freed_memory()
+    if name in ("score", "trec-eval"):
+        # Each step can then reuse what other threads have freed. These threads allocate under the interpreter lock, so
+        # they do not contend for the heap.
+        _set_allocator(_M_ARENA_MAX, 1)
+    statuses: list[int] = []
+    atexit.register(_leave, statuses)
+    statuses.append(main())
+    sys.exit(statuses[0])
+
+
+def tune_worker() -> None:
+    """For a process that answers calls."""
+    # A small call takes the interpreter lock many times, and beside a long job would wait 5 ms for each.
+    sys.setswitchinterval(0.0005)
+    _keep_freed_memory()
+
+
+def _keep_freed_memory() -> None:
+    """Each block's arrays would otherwise go back to the kernel, and be faulted in again for the next block."""
+    _set_allocator(_M_MMAP_THRESHOLD, 31 << 20)
+    _set_allocator(_M_TRIM_THRESHOLD, 62 << 20)
+
+
+def _set_allocator(option: int, value: int) -> None:
+    if sys.platform == "linux":
+        import ctypes
+
+        # Only glibc has this function.
+        if set_option := getattr(ctypes.CDLL(None), "mallopt", None):
+            set_option(option, value)
+
+
+def _leave(statuses: list[int]) -> None:
+    """The last exit handler to run. It skips taking the interpreter apart."""
+    if statuses:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(statuses[0])
