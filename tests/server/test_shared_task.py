@@ -17,6 +17,7 @@ from evalkit.measures.registry import REQUIRED
 from evalkit.remote.wire.runs import packed_part
 from evalkit.v1 import leaderboards_pb2 as pb
 from evalkit.v1 import qrels_pb2, scoring_pb2, tokens_pb2
+from tests.scoring.made_up_collections import CASES
 from tests.server.support import PRIVATE, PUBLIC, TOPICS, Task, eventually, refused
 
 pytestmark = pytest.mark.server
@@ -466,3 +467,17 @@ def test_folders_of_parts_as_a_board_s_qrels_and_as_a_run(task, tmp_path):
     task.create(qrels=tmp_path / "qrels")
     entry = task.ants.submit(f"{tmp_path / 'dense'}/", task.name).submission
     assert (entry["name"], entry["summary"]) == ("dense", task.public_summary(0))
+
+
+def test_the_rules_of_a_collection_hold_on_a_board(monkeypatch, tmp_path):
+    with (
+        Server(tmp_path) as server,
+        server.client() as guest,
+        server.client(guest.admin.create_token("admin")[0]["secret"]) as client,
+    ):
+        for case in CASES:
+            case.install(monkeypatch)
+            client.admin.create_board(case.convention, case.dataset)
+            client.submit(case.run, case.convention, team="ants")
+            summary = client.leaderboard(case.convention, view="final").rows[0]["summary"]
+            assert {label: summary[label] for label in case.official} == pytest.approx(case.official)
