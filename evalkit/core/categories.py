@@ -43,5 +43,5 @@ def categories(column: Any) -> tuple[Array, Any]:
 
 
 def block_categories(block: Any) -> tuple[Array, Any]:
-    encoded = block.dictionary_encode()
+    encoded = block if pyarrow.types.is_dictionary(block.type) else block.dictionary_encode()
     return as_array(encoded.indices).astype(np.min_scalar_type(len(encoded.dictionary))), encoded.dictionary

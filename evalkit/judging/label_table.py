@@ -46,7 +46,7 @@ def open_labels(source: Any, options: Mapping[str, Any]) -> LabelTable:
         return _row_each(sheet, assessor, item, label)
     if label is not None:
         raise _no_assessor(sheet.name, sheet.names)
-    return _column_each(sheet, item, None)
+    return _column_each(sheet, item, None, isinstance(source, list | tuple))
 
 
 def require_one_scale(table: LabelTable, codes: Ints) -> None:
@@ -75,7 +75,9 @@ def _row_each(sheet: InputTable, assessor: str, item: str | None, label: str | N
     return LabelTable(log, item, query, label, codes.astype(np.int64), names)
 
 
-def _column_each(sheet: InputTable, item: str | None, chosen: list[str] | None) -> LabelTable:
+def _column_each(
+    sheet: InputTable, item: str | None, chosen: list[str] | None, are_records: bool = False
+) -> LabelTable:
     # pandas writes its index as a column with no name.
     rest = [name for name in sheet.names if name and not name.startswith("Unnamed: ") and name not in (chosen or ())]
     if item is None:
@@ -88,6 +90,11 @@ def _column_each(sheet: InputTable, item: str | None, chosen: list[str] | None) 
     names = [name for name in rest if key(name) not in others] if chosen is None else chosen
     if chosen is None and (len(names) < 2 or find_column(rest, "grade", sheet.name, hint("label"))):
         raise _no_assessor(sheet.name, sheet.names)
+    if chosen is None and item is None and are_records:
+        cause = "each dict may hold one item's labels or one assessor's"
+        raise InputError(
+            f"{sheet.name}: {cause}; name the assessors with {hint('assessor_columns')}, or give each a list"
+        )
     if len({*names, *keys}) < max(len(names), 2) + len(keys):
         raise InputError(f"{hint('assessor_columns')} names two columns or more, each once, and not the item's")
     log, label = Log(sheet, keys, names), "a label"

@@ -19,6 +19,7 @@ from evalkit.core.options import hint
 from evalkit.core.parallel import map_ahead
 from evalkit.inputs.roles import find_column, named_column, require_column
 from evalkit.inputs.table_reader import InputTable, Rows
+from evalkit.online.log_columns import read_columns
 from evalkit.online.numbering import Numbering, encode_ids, number_ids
 from evalkit.online.spoiled_ids import require_unspoiled
 
@@ -41,6 +42,7 @@ class Log(Rows):
     """`keys` are the columns that place a row, such as its arm; `missing` says what an empty cell means.
 
     With None it is an error, and the user has no option to say otherwise.
+    Naming the columns that will be read only as `labels` or as `amounts` saves memory.
     """
 
     def __init__(
@@ -49,23 +51,29 @@ class Log(Rows):
         keys: Sequence[str],
         values: Sequence[str] = (),
         missing: str | None = None,
+        labels: Sequence[str] = (),
+        amounts: Sequence[str] = (),
         unit: str | None = None,
     ) -> None:
         if missing is not None:
             require_choice("rule for missing values", missing, MISSING_RULES)
-        rows = sheet.read([*keys, *values])
+        rows = read_columns(sheet, [*keys, *values], labels, amounts)
         columns = {
             name: rows.text(name, allow_empty=True) if pyarrow.types.is_string_view(column.type) else column
             for name, column in rows.columns.items()
         }
         super().__init__(rows.name, columns, rows.lines, decimal=rows.decimal)
-        self.missing = missing
+        self.missing, self._labels = missing, labels
         self.notices = list(sheet.notices)
         self._kept: Ints | None = None
         self._values: dict[str, Floats] = {}
         self._amounts: dict[str, Array] = {}
         for name in keys:
-            if (is_blank := blank_cells(self.column(name), NO_IDS if name == unit else BLANKS)) is None:
+            if (
+                is_blank := blank_cells(
+                    self.columns[name] if name in labels else self.column(name), NO_IDS if name == unit else BLANKS
+                )
+            ) is None:
                 continue
             count = counted(int(np.count_nonzero(is_blank)), "row")
             if missing in ("error", None) or is_blank.all():
@@ -96,7 +104,6 @@ class Log(Rows):
     def drop(self, name: str) -> None:
         """Give a column's memory back, for what comes next to use."""
         self.columns = {other: column for other, column in self.columns.items() if other != name}
-        pyarrow.default_memory_pool().release_unused()
 
     def cell(self, name: str, row: int) -> str:
         return str(self.column(name)[row].as_py())
@@ -126,7 +133,8 @@ class Log(Rows):
 
     def coded(self, name: str, most: int | None = MOST_NAMES) -> tuple[Array, list[str]]:
         """Each row's code, and the names in natural order. Spellings that differ only in letter case are one name."""
-        codes, distinct = categories(self.text(name, allow_empty=True))
+        is_encoded = name in self._labels and pyarrow.types.is_dictionary(self.columns[name].type)
+        codes, distinct = categories(self.columns[name] if is_encoded else self.text(name, allow_empty=True))
         if most is not None and len(distinct) > most:
             cause = f"has {len(distinct):,} distinct values, past the limit of {most:,}; is it the right column?"
             raise LimitError(f"{self.name}: {shown(name)} {cause}")
@@ -219,6 +227,11 @@ def _has_truths(block: Any) -> bool:
 
 def blank_cells(column: Any, words: Sequence[str] = BLANKS) -> Bools | None:
     """Which cells are empty, or hold a database's word for that. None if none is."""
+    if pyarrow.types.is_dictionary(column.type):
+        distinct = pyarrow.chunked_array([chunk.dictionary for chunk in column.chunks])
+        if blank_cells(distinct, words) is None:
+            return None
+        column = column.cast(distinct.type)
     if is_text(column):
         blanks = Ids.from_strings(words).to_arrow()  # pyarrow.array would import pandas.
 

@@ -52,10 +52,11 @@ def encode_ids(column: Any) -> tuple[Array | None, Any]:
     if _surely_differ(column[:_ROWS_IN_CACHE]) and _surely_differ(column):
         return None, column
     dealt = list(map_ahead(_dealt, blocks(column)))
+    kind = pyarrow.large_string() if column.type == pyarrow.string() else column.type
 
     def encode(share: int) -> Any:
         parts = [ids[offsets[share] : offsets[share + 1]] for ids, offsets, _ in dealt]
-        return pyarrow.concat_arrays(parts).dictionary_encode()
+        return pyarrow.concat_arrays([part.cast(kind) for part in parts]).dictionary_encode()
 
     shares = list(map_ahead(encode, range(1 << _SHARE_BITS)))
     firsts = segments.offsets_of(np.array([len(share.dictionary) for share in shares]))
@@ -92,7 +93,6 @@ def _dealt(block: Any) -> tuple[Any, Ints, Array]:
     if block.type == pyarrow.int64():
         keys = as_array(block).view(np.uint64)
     else:
-        block = block.cast(pyarrow.large_string())
         offsets, text = text_offsets(block), np.frombuffer(block.buffers()[2] or b"\0", np.uint8)
         ends, sizes = offsets[1:] - 1, np.diff(offsets)
         keys = (text.take(ends).astype(np.uint64) << 8 | text.take(ends - sizes * 3 // 4)) * (sizes > 0)

@@ -55,6 +55,13 @@ def test_lists_of_rows_are_qrels():
     assert kappa(rows) == kappa(dict(zip("xy", rows, strict=True))) == pytest.approx(KAPPA)
 
 
+def test_dicts_with_no_item_could_be_items_or_assessors():
+    records = [{"ann": first, "bo": second} for first, second in zip(ANN, BO, strict=True)]
+    with pytest.raises(InputError, match=r"one item's labels or one assessor's.*assessor_columns="):
+        kappa(records)
+    assert kappa(records, assessor_columns=["ann", "bo"]) == pytest.approx(KAPPA)
+
+
 def test_lists_of_unequal_length_are_refused():
     with pytest.raises(InputError, match="differ in length"):
         kappa([ANN, BO[1:]])

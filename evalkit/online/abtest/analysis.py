@@ -99,7 +99,7 @@ def abtest(
     used = [*keys, *amounts]
     likely_time = None if time else next(iter(_unnamed_columns(sheet, "time", used)), None)
     users = _unnamed_columns(sheet, "unit", used)
-    log = Log(sheet, keys, [*used, *listed(likely_time), *users], missing, unit=unit)
+    log = Log(sheet, keys, [*used, *listed(likely_time), *users], missing, labels=[arm], amounts=amounts, unit=unit)
     arms = Arms(log, arm, unit, control)
     for name in users:
         require_randomised(log, arms, unit, name)

@@ -201,7 +201,7 @@ def _from_log(
     sheet = open_table(data, expect=[unit, *mentioned_columns([label])], name="the log", encoding=encoding)
     unit = column_for(sheet, "unit", unit)
     (metric,) = parse_metrics([label], sheet, [unit], unit)
-    log = Log(sheet, [unit], metric.columns, missing, unit=unit)
+    log = Log(sheet, [unit], metric.columns, missing, amounts=metric.columns, unit=unit)
     numbering = log.units(unit)
     above, below = metric.totals(log, Totals(*numbering))
     sample = metric.sample(above, below, metric.measured(below, np.arange(numbering.size)))
