@@ -131,7 +131,7 @@ def _likely_shifts(columns: Sequence[Array]) -> list[int]:
     last, step = count - width, max(min(math.isqrt(count) // 10, (shortest - width) // 2), 1)
     probes = np.arange(0, last + 1, shortest - width - step + 1)
     starts = np.union1d(np.arange(0, last + 1, step), np.minimum(probes[:, None] + np.arange(step), last))
-    windows = [sliding_window_view(column, width)[starts].astype(np.uint64) for column in columns]
+    windows = (sliding_window_view(column, width)[starts].astype(np.uint64) for column in columns)
     hashes = hash_words(np.stack([hash_words(each) for each in windows], axis=1))
     # A window that is all over the log is a pattern, such as rows of zeros.
     firsts, seconds = _twins(hashes, most=3)
