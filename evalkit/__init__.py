@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from evalkit.core.errors import InputError as InputError
     from evalkit.core.errors import LimitError as LimitError
     from evalkit.core.feature_rows import FeatureRows as FeatureRows
+    from evalkit.core.notices import InputWarning as InputWarning
     from evalkit.inputs.letor_files import read_letor as read_letor
     from evalkit.inputs.letor_files import write_letor as write_letor
     from evalkit.inputs.load import load_qrels as load_qrels
@@ -54,7 +55,7 @@ if TYPE_CHECKING:
     from evalkit.remote.errors import ServerError as ServerError
     from evalkit.retrieval.collections.collection import load_collection as load_collection
     from evalkit.retrieval.features import features as features
-    from evalkit.retrieval.index_file import load_index as load_index
+    from evalkit.retrieval.index import load_index as load_index
     from evalkit.retrieval.indexing import build_index as build_index
     from evalkit.retrieval.searching import search as search
     from evalkit.runs.convert import convert as convert
@@ -83,7 +84,7 @@ _HOMES = {
     "power": "comparing.sample_size",
     "load_collection": "retrieval.collections.collection",
     "build_index": "retrieval.indexing",
-    "load_index": "retrieval.index_file",
+    "load_index": "retrieval.index",
     "search": "retrieval.searching",
     "features": "retrieval.features",
     "classify": "learning.classification",
@@ -127,6 +128,7 @@ _HOMES = {
     "ServerError": "remote.errors",
     "InputError": "core.errors",
     "LimitError": "core.errors",
+    "InputWarning": "core.notices",
 }
 __all__ = list(_HOMES)
 

@@ -54,7 +54,7 @@ def test_an_output_is_written_whole_or_not_at_all(write):
 
 def test_an_output_replaces_no_input_and_another_file_only_by_force(write):
     path = write("out.txt", "before")
-    with pytest.raises(InputError, match="--force"), open_output(path):
+    with pytest.raises(InputError, match="force=True"), open_output(path):
         pass
     with pytest.raises(InputError, match="also an input"), open_output(path, force=True, inputs=[str(path)]):
         pass

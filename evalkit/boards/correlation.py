@@ -8,6 +8,7 @@ import numpy as np
 
 from evalkit.boards.standings import check_run_count
 from evalkit.core.errors import InputError, shown
+from evalkit.core.notices import warns
 from evalkit.core.options import checked, hint
 from evalkit.core.result_table import Table
 from evalkit.core.results import Result
@@ -51,6 +52,7 @@ class Correlation(Result):
         return [_table(self.rows), self.to_table()]
 
 
+@warns
 def correlate(
     runs: Runs,
     qrels: QrelsSource,

@@ -14,6 +14,7 @@ from evalkit.boards.entries import Entry, score_entry
 from evalkit.boards.standings import check_run_count, rank_entries
 from evalkit.comparing.sources import query_texts, runs_first
 from evalkit.core.errors import InputError, counted, samples, shown
+from evalkit.core.notices import warns
 from evalkit.core.options import among, checked, hint
 from evalkit.inputs.checksums import checksum
 from evalkit.inputs.datasets import is_dataset
@@ -38,6 +39,7 @@ class BoardOptions(SignificanceOptions, EvaluatorOptions, total=False):
     pass
 
 
+@warns
 def leaderboard(
     runs: Runs,
     qrels: QrelsSource | Evaluator | None = None,

@@ -12,10 +12,11 @@ from evalkit.core.arrays import Ints
 from evalkit.core.errors import samples, shown
 from evalkit.core.run import Run
 from evalkit.measures import JudgedRanking, parse_measures
-from evalkit.scoring.evaluator import Evaluator, transformed
+from evalkit.scoring.evaluator import Evaluator
 from evalkit.scoring.order import ranked
 from evalkit.scoring.prepare import prepare
 from evalkit.scoring.query_set import Judged
+from evalkit.scoring.tie_range import transformed
 
 _CUTOFFS = (10, 100)
 _MOST_UNJUDGED = 0.1

@@ -10,20 +10,22 @@ from evalkit.checking import row_faults as rows
 from evalkit.checking.problems import Check, Problems
 from evalkit.core.errors import InputError, require_count
 from evalkit.core.id_index import IdIndex
-from evalkit.core.options import checked
+from evalkit.core.notices import warns
+from evalkit.core.options import checked, hint, refuse_unused
 from evalkit.core.qrels import Qrels
 from evalkit.core.run import Run
 from evalkit.inputs.id_sources import load_ids
-from evalkit.inputs.load import in_order
+from evalkit.inputs.kinds import in_order
 from evalkit.inputs.options import Reading
 from evalkit.inputs.source_types import QrelsSource, RunSource
 from evalkit.measures import MeasureNames
 from evalkit.scoring.choice import by_convention, choose, reads_groups
 from evalkit.scoring.evaluator import Evaluator
 from evalkit.scoring.prepare import without_duplicates
-from evalkit.scoring.settings import ScoringOptions, resolve_settings, split_options
+from evalkit.scoring.settings import QRELS_ONLY, ScoringOptions, resolve_settings, split_options
 
 
+@warns
 def check(
     run: RunSource,
     qrels: QrelsSource | None = None,
@@ -56,8 +58,9 @@ def check(
     """
     require_count("the limit", limit)
     require_count("the greatest depth", max_depth)
-    if qrels is None and (cross_check or measures is not None):
-        raise InputError("measures and --cross-check need qrels")
+    if qrels is None:
+        asked = {"measures": measures, "cross_check": cross_check or None, **options}
+        refuse_unused(asked, ("measures", "cross_check", "depth", "judged_only", *QRELS_ONLY), "needs qrels")
     if sum(isinstance(each, str) and each == "-" for each in (run, qrels, topics, docids)) > 1:
         raise InputError("only one input can come from standard input")
     if cross_check:
@@ -74,27 +77,30 @@ def check(
     settings["rank_by"] = reading.rank_by  # It also says that the run and the qrels are not swapped.
 
     problems = Problems(limit)
-    found, table = lenient.read_run(run, reading, problems)
+    found, tags = lenient.read_run(run, reading, problems)
     judged = None if qrels is None else lenient.read_qrels(qrels, reading, grouped, problems)
     evaluator = None if judged is None else _evaluator(judged, measures, grouped, settings, problems, notices)
+    inputs = {side: each.origin for side, each in (("run", found), ("qrels", judged)) if each is not None}
     if found is None:
-        return Check(problems, strict, 0, 0, notices)
+        return Check(problems, strict, 0, 0, notices, inputs)
 
     own = evaluator.settings if evaluator else own
-    notices += found.notices
     has_duplicates = rows.find_duplicates(found, "error" if own.duplicates == "error" else "warning", problems)
-    if table and found.lines is not None:
-        if not problems.counts["error", "systems"]:
-            rows.find_mixed_tags(found.name, table.tags, problems)
-        if found.scored and (ranks := table.ranks_at(found.lines)) is not None:
-            rows.find_rank_disagreements(found, ranks, problems)
+    if not problems.counts["error", "systems"]:
+        rows.find_mixed_tags(found.name, tags, problems)
+    if found.scored and found.ranks is not None:
+        rows.find_rank_disagreements(found, found.ranks.astype(float), problems)
+    # The problems say this better.
+    notices += [each for each in found.notices if "the ranks disagree" not in each]
+    if options.get("depth") and max_depth is None and (found.sizes > (own.depth or 0)).any():
+        notices.append(f"{hint('depth')} only cuts the rankings; {hint('max_depth')} is the rule for their length")
     topic_list = None if topic_ids is None else topic_ids.tolist()
     rows.find_broken_rules(found, problems, topics=topic_list, max_depth=max_depth, docids=doc_ids)
     sound = without_duplicates(found, "best") if has_duplicates else found
     if not sound.keeps_order:
         rows.find_ties(sound, own.precision if sound.scored else "float64", problems)
     figures = _against_qrels(sound, evaluator, settings, cross_check, problems, notices) if evaluator else {}
-    return Check(problems, strict, len(found.queries), len(found), notices, **figures)
+    return Check(problems, strict, len(found.queries), len(found), notices, inputs, **figures)
 
 
 def _evaluator(

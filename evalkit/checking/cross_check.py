@@ -8,6 +8,7 @@ import numpy as np
 from evalkit.checking.problems import Problems
 from evalkit.core.arrays import Floats
 from evalkit.core.errors import InputError, counted, samples
+from evalkit.core.options import hint
 from evalkit.core.run import Run
 from evalkit.measures import Measure
 from evalkit.scoring.evaluator import Evaluator
@@ -33,7 +34,7 @@ def import_peer() -> ModuleType:
     try:
         import pytrec_eval
     except ImportError:
-        raise InputError("--cross-check needs pytrec_eval: pip install pytrec-eval-terrier") from None
+        raise InputError(f"{hint('cross_check')} needs pytrec_eval: pip install pytrec-eval-terrier") from None
     if pytrec_eval.__name__ != "pytrec_eval":
         raise InputError("evalkit stands in for pytrec_eval in this process, so it would be checked against itself")
     peer: ModuleType = pytrec_eval
@@ -81,7 +82,9 @@ def cross_check(
             is_explained = np.abs(alike - theirs).max() <= _TOLERANCE
             where = f"{counted(len(differing), 'query', 'queries')} ({samples(differing)})"
             why = (
-                "; it agrees with float32 scores and ties by id, as in --convention trec_eval9" if is_explained else ""
+                f"; it agrees with float32 scores and ties by id, as in {hint('convention', 'trec_eval9')}"
+                if is_explained
+                else ""
             )
             cause = f"{label} differs from pytrec_eval's by up to {gaps.max():.2g} on {where}{why}"
             problems.add("warning" if is_explained else "error", "cross-check", run.name, cause)

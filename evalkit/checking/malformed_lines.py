@@ -1,164 +1,125 @@
-"""Read a run or qrels to the end, noting each bad line instead of stopping at it."""
+"""Read a run or qrels to the end, noting each bad line and each veto instead of stopping at it."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from evalkit.checking.problems import Problems
-from evalkit.core.arrays import Floats, Ints
 from evalkit.core.errors import InputError, LimitError
 from evalkit.core.qrels import Qrels
 from evalkit.core.run import Run
-from evalkit.inputs.cells import CellError, Cells, CellTable
-from evalkit.inputs.guards.direction import DirectionError
-from evalkit.inputs.guards.systems import OneSystem, SystemsError
-from evalkit.inputs.load import OpenRun, Tabular, open_qrels, open_run, open_source
+from evalkit.inputs import load
+from evalkit.inputs.datasets import is_dataset
 from evalkit.inputs.options import Reading
 from evalkit.inputs.roles import Roles
-from evalkit.inputs.tabular import ordering_column, table_qrels, table_run
+from evalkit.inputs.table import CellError, InputTable, Rows, on_all_keys
+from evalkit.inputs.table_qrels import grades_of
+from evalkit.inputs.table_run import TableRun
 
 
-class _ReadOnce:
-    """`Cells` that keep each column that they read, since it is first tried and then used."""
+class _SoundRows(InputTable):
+    """Those rows of another table that can be read. The others are among its `faults`."""
 
-    def __init__(self, cells: Cells) -> None:
-        self._cells, self.lines, self.row_numbers, self.labels = cells, cells.lines, cells.row_numbers, cells.labels
-        self.ids, self.stretches, self.numbers = cache(cells.ids), cache(cells.stretches), cache(cells.numbers)
+    def __init__(
+        self, table: InputTable, roles: Roles, number: str | None, read: Callable[[Rows, str], object]
+    ) -> None:
+        super().__init__(table.name, table.names)
+        self._table, self._roles, self._number, self._read = table, roles, number, read
+        table.faults = self.faults = self._faults = list[tuple[int, str]]()
+        self.notices = table.notices
 
-    def __len__(self) -> int:
-        return len(self._cells)
-
-    def take(self, rows: Ints) -> "_ReadOnce":
-        return _ReadOnce(self._cells.take(rows))
-
-
-class SoundRows:
-    """A `CellTable` of another's rows that can be read. It keeps their ranks and tags aside."""
-
-    def __init__(self, table: CellTable, roles: Roles, value: str | None, what: str) -> None:
-        self._table, self._roles, self._value, self._what = table, roles, value, what
-        self.name, self.names, self.has_header = table.name, table.names, table.has_header
-        self.sample, self.notices, self.holds_lists = table.sample, table.notices, table.holds_lists
-        self.faults: list[tuple[int, str]] | None = []
-        table.faults = self._faults = self.faults
-        self._tag = next(iter(roles.tags), None)
-        # By each block's first line, since a block may be read twice.
-        self._ranks: dict[int, tuple[Ints, Floats]] = {}
-        self.tags: list[tuple[int, str]] = []
-
-    def pieces(self, columns: Sequence[str]) -> Iterator[Callable[[], Cells]]:
+    def pieces(self, columns: Sequence[str]) -> Iterator[Callable[[], Rows]]:
         roles = self._roles
-        tried = roles.query, roles.doc, self._value, roles.rank, *roles.tags
-        wanted = [name for name in dict.fromkeys([*columns, *tried]) if name]
-        return (partial(self._sound, piece) for piece in self._table.pieces(wanted))
+        wanted = dict.fromkeys(filter(None, [*columns, *roles.query, *roles.doc, self._number, roles.rank]))
+        return (partial(self._sound, piece) for piece in self._table.pieces(list(wanted)))
 
-    def ranks_at(self, lines: Ints) -> Floats | None:
-        if not self._ranks:
-            return None
-        known, ranks = (np.concatenate(parts) for parts in zip(*map(self._ranks.get, sorted(self._ranks)), strict=True))
-        return ranks if np.array_equal(known, lines) else ranks[known.searchsorted(lines)]
+    def _sound(self, piece: Callable[[], Rows]) -> Rows:
+        rows = piece()
+        if rows.lines is None:
+            rows = rows.take(np.arange(len(rows)))  # Rows that have no lines get their numbers.
+        for column in self._roles.query:
+            rows = self._passing(rows, column, lambda rows, name: rows.stretches(name, what="the query id"))
+        for column in self._roles.doc:
+            rows = self._passing(rows, column, lambda rows, name: rows.ids(name, what="the document id"))
+        if self._number:
+            rows = self._passing(rows, self._number, self._read)
+        if self._roles.rank and np.isnan(rows.ranks(self._roles.rank)).any():
+            self._passing(rows, self._roles.rank, lambda rows, name: rows.numbers(name, what="the rank"))
+        return rows
 
-    def report(self, problems: Problems) -> None:
-        problems.add_each("error", "malformed", self.name, sorted(set(self._faults)), lambda at: (at[:1], at[1]))
-
-    def _sound(self, cells_of: Callable[[], Cells]) -> Cells:
-        cells = cells_of()
-        if cells.lines is None:
-            cells = cells.take(np.arange(len(cells)))  # Rows that have no lines get their numbers.
-        cells = _ReadOnce(cells)
-        roles = self._roles
-        cells = self._passing(cells, lambda rows: rows.stretches(roles.query, what="the query id"))
-        cells = self._passing(cells, lambda rows: rows.ids(roles.doc, what="the document id"))
-        if value := self._value:
-            is_score = self._what != "the grade"
-            cells = self._passing(cells, lambda rows: rows.numbers(value, allow_infinite=is_score, what=self._what))
-        if len(cells) and (rank := roles.rank):
-            ranks = np.full(len(cells), np.nan)
-            ranked = self._passing(cells, lambda rows: rows.numbers(rank, what="the rank"))
-            ranks[slice(None) if ranked is cells else cells.row_numbers.searchsorted(ranked.row_numbers)] = (
-                ranked.numbers(rank, what="the rank")
-            )
-            self._ranks[int(cells.row_numbers[0])] = cells.row_numbers, ranks
-        if len(cells) and self._tag:
-            tags = cells.labels(self._tag, np.arange(len(cells)))
-            firsts = tags.changes().nonzero()[0][:100]
-            self.tags += zip(cells.row_numbers[firsts].tolist(), tags.take(firsts), strict=True)
-        return cells
-
-    def _passing(self, cells: Cells, read: Callable[[Cells], object]) -> Cells:
+    def _passing(self, rows: Rows, column: str, read: Callable[[Rows, str], object]) -> Rows:
         """The rows on which `read` succeeds. Each round drops all that fail in one way."""
         while True:
+            if "numbers" not in vars(rows):
+                # Each column is first tried and then used.
+                vars(rows).update(
+                    {name: cache(getattr(rows, name)) for name in ("ids", "stretches", "numbers", "ranks")}
+                )
             try:
-                read(cells)
+                read(rows, column)
             except CellError as error:
-                lines = cells.row_numbers
+                lines = rows.row_numbers
                 self._faults += [(int(lines[row]), error.cause_of(row)) for row in error.rows]
-                cells = cells.take(np.delete(np.arange(len(cells)), error.rows))
+                rows = rows.take(np.delete(np.arange(len(rows)), error.rows))
             else:
-                return cells
+                return rows
 
 
-def read_run(source: Any, reading: Reading, problems: Problems) -> tuple[Run | None, SoundRows | None]:
-    """The rows that can be read, if any, and the table that they came from, if they came from one."""
-    opened = open_source(source, "run", reading)
-    if not isinstance(opened, Tabular):
-        again = opened if isinstance(source, Iterator) else source
-        name = getattr(opened, "name", "run")
-        return _loaded(
-            lambda rank_by: open_run(again, **reading._replace(rank_by=rank_by).options()), reading, name, problems
-        ), None
-    column, meaning = ordering_column(opened.table.name, opened.roles, reading.rank_by)
-    table = SoundRows(*opened, column, "the rank" if meaning == "rank" else "the score")
-    run = _loaded(partial(table_run, table, opened.roles), reading, table.name, problems, table)
-    table.report(problems)
-    return run, table
+class _Wrapper:
+    """Lists have no line of their own for each document, so a fault in one stops the reading."""
+
+    def __init__(self, read: Callable[[Roles, Rows, str], object]) -> None:
+        self._read = read
+        self.table: _SoundRows | None = None
+
+    def __call__(self, table: InputTable, roles: Roles, number: str | None) -> InputTable:
+        self.table = None if roles.is_listed else _SoundRows(table, roles, number, partial(self._read, roles))
+        return self.table or table
+
+    def report(self, problems: Problems) -> bool:
+        """Whether there was anything to report."""
+        faults = sorted(set(self.table.faults or ())) if self.table else []
+        problems.add_each(
+            "error", "malformed", self.table.name if self.table else "", faults, lambda at: (at[:1], at[1])
+        )
+        return bool(faults)
 
 
-def read_qrels(source: Any, reading: Reading, grouped: bool, problems: Problems) -> Qrels | None:
-    opened = open_source(source, "qrels", reading, grouped)
-    if not isinstance(opened, Tabular):
-        return open_qrels(opened, grouped=grouped)
-    table = SoundRows(*opened, opened.roles.value, "the grade")
-    qrels = table_qrels(table, opened.roles, grouped)
-    table.report(problems)
-    return qrels if len(qrels) or not table.faults else None
+def read_run(source: Any, reading: Reading, problems: Problems) -> tuple[Run | None, Mapping[str, int]]:
+    """The rows that can be read, if any, with their ranks; and the first line of each tag."""
 
+    def read(roles: Roles, rows: Rows, column: str) -> object:
+        return rows.numbers(column, allow_infinite=True, what="the rank" if column == roles.rank else "the score")
 
-def _loaded(
-    open_with: Callable[[str | None], OpenRun],
-    reading: Reading,
-    name: str,
-    problems: Problems,
-    table: SoundRows | None = None,
-) -> Run | None:
+    opened, wrapper = load.open_source(source, "run", reading), _Wrapper(read)
+    run: Any = TableRun(opened, reading, wrapper) if isinstance(opened, InputTable) else None
+    run = run or load.open_rows(opened, **reading.options("run"))
+    if is_table := isinstance(run, TableRun):
+        run.vetoes = []
     try:
-        try:
-            run = _merged(open_with(reading.rank_by), problems)
-        except DirectionError as error:
-            problems.add("error", "direction", name, str(error))
-            run = _merged(open_with(error.likely), problems)
+        rows, failure = run.load(), None
     except LimitError:
         raise
     except InputError as error:
-        if not (table and table.faults and str(error).endswith("is empty")):
-            _add_refusal(problems, "malformed", name, error)
-        return None
-    return run
+        rows, failure = None, error
+    has_faults = wrapper.report(problems)
+    if failure and not (has_faults and str(failure).endswith("is empty")):
+        _add_refusal(problems, "malformed", run.name, failure)
+    for veto in run.vetoes if is_table else ():
+        _add_refusal(problems, veto.kind, run.name, veto)
+    return rows, next(iter(run.tags.values()), {}) if is_table else {}
 
 
-def _merged(run: OpenRun, problems: Problems) -> Run:
-    """All the rows, even if they are those of several systems."""
-    if not isinstance(run, OneSystem):
-        return run.load()
-    rows = run.unverified.load()
-    try:
-        run.verify()
-    except SystemsError as error:
-        _add_refusal(problems, "systems", run.name, error)
-    return rows
+def read_qrels(source: Any, reading: Reading, grouped: bool, problems: Problems) -> Qrels | None:
+    opened = source if is_dataset(source) else load.open_source(source, "qrels", reading, grouped)
+    if not isinstance(opened, InputTable):
+        return load.open_qrels(source, grouped=grouped, **reading.options("qrels"))
+    wrapper = _Wrapper(lambda _, rows, column: grades_of(rows, column, reading.grade_words()))
+    qrels = on_all_keys(opened, lambda table: load.read_qrels(table, reading, grouped, wrapper))
+    return None if wrapper.report(problems) and not len(qrels) else qrels
 
 
 def _add_refusal(problems: Problems, kind: str, name: str, error: InputError) -> None:

@@ -1,10 +1,12 @@
 """Problems, and the report that lists them."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from evalkit.core.errors import counted
+from evalkit.core.options import hint
+from evalkit.core.origin import Origin, origins_to_dict
 from evalkit.core.result_table import Table
 from evalkit.core.results import Result
 
@@ -48,13 +50,21 @@ class Check(Result):
         ok: whether there is no error, or with `strict` no problem at all.
         problems: each `Problem` up to the limit of its kind, errors first.
         counts: `{kind: number}`, past the limit too.
+        inputs: how the `run` and the `qrels` were read, each with its `format`, `columns` and `direction`.
         ties: `{label: {"worst", "score", "best"}}`, the range over all orders of tied documents.
         unjudged: `{cutoff: share}` of the top documents that have no judgment.
         cross_check: `{label: {"evalkit", "pytrec_eval", "largest_difference"}}`, if asked for.
     """
 
     def __init__(
-        self, problems: Problems, strict: bool, queries: int, rows: int, notices: list[str], **figures: Any
+        self,
+        problems: Problems,
+        strict: bool,
+        queries: int,
+        rows: int,
+        notices: list[str],
+        inputs: Mapping[str, Origin],
+        **figures: Any,
     ) -> None:
         self.problems = sorted(problems.listed, key=lambda each: (each.severity != "error", each.file, each.lines))
         self.counts: Counter[str] = Counter()
@@ -63,7 +73,7 @@ class Check(Result):
         self.errors = sum(count for (severity, _), count in problems.counts.items() if severity == "error")
         self.warnings = self.counts.total() - self.errors
         self.ok = not self.errors and not (strict and self.warnings)
-        self.queries, self.rows, self.notices = queries, rows, notices
+        self.queries, self.rows, self.notices, self.inputs = queries, rows, notices, inputs
         self.ties: dict[str, dict[str, float]] = figures.get("ties", {})
         self.unjudged: dict[str, float] = figures.get("unjudged", {})
         self.cross_check: dict[str, dict[str, float]] = figures.get("cross_check", {})
@@ -71,7 +81,11 @@ class Check(Result):
     def to_dict(self) -> dict[str, Any]:
         names = ("ok", "errors", "warnings", "queries", "rows", "ties", "unjudged", "cross_check", "notices")
         problems = [problem._asdict() | {"lines": list(problem.lines)} for problem in self.problems]
-        return {name: getattr(self, name) for name in names} | {"counts": dict(self.counts), "problems": problems}
+        return {name: getattr(self, name) for name in names} | {
+            "inputs": origins_to_dict(self.inputs),
+            "counts": dict(self.counts),
+            "problems": problems,
+        }
 
     def to_table(self) -> Table:
         rows = [
@@ -84,7 +98,7 @@ class Check(Result):
         sections: list[Table | str] = [self.to_table()] if self.problems else []
         if unlisted := self.counts - Counter(problem.kind for problem in self.problems):
             more = ", ".join(f"{count:,} more {kind}" for kind, count in unlisted.items())
-            sections.append(f"Not listed: {more}. --limit lists more.")
+            sections.append(f"Not listed: {more}. {hint('limit')} lists more.")
         if any(each["best"] > each["worst"] for each in self.ties.values()):
             rows: list[list[Any]] = [
                 [label, *each.values(), each["best"] - each["worst"]] for label, each in self.ties.items()
@@ -103,4 +117,5 @@ class Check(Result):
             sections.append(Table(["on shared queries", "evalkit", "pytrec_eval", "largest difference"], compared))
         size = f"{counted(self.rows, 'row')} of {counted(self.queries, 'query', 'queries')}"
         found = f"{counted(self.errors, 'error')} and {counted(self.warnings, 'warning')}"
+        sections += [f"Read the {side} as {origin}." for side, origin in self.inputs.items()]
         return [*sections, f"{'Passed' if self.ok else 'Failed'}: {found} in {size}."]

@@ -1,6 +1,6 @@
 """Problems that a run or qrels has by itself, or against the rules of a submission."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -98,8 +98,7 @@ def find_ties(run: Run, precision: str, problems: Problems) -> None:
     problems.add("warning", "ties", run.name, message, lines_of(run, *order[tied[:2]]))
 
 
-def find_mixed_tags(name: str, tags: list[tuple[int, str]], problems: Problems) -> None:
-    first_lines = {tag: line for line, tag in sorted(tags, reverse=True)}
+def find_mixed_tags(name: str, first_lines: Mapping[str, int], problems: Problems) -> None:
     if len(first_lines) > 1:
         lines, names = zip(*sorted((line, tag) for tag, line in first_lines.items()), strict=True)
         problems.add("warning", "tags", name, f"has several tags, as if runs were joined: {samples(names)}", lines[:3])

@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Callable, Iterable
+from inspect import unwrap
 from typing import Any, TypedDict, get_args
 
 from evalkit.core.escaping import printable
@@ -63,6 +64,7 @@ def given(args: argparse.Namespace, *names: str) -> dict[str, Any]:
 
 def keywords_of(function: Callable[..., Any], args: argparse.Namespace) -> dict[str, Any]:
     """The options that were given and that `function` takes, as keywords of its own or as declared `**options`."""
+    function = unwrap(function)
     declarations = get_args(function.__annotations__.get("options"))
     return given(
         args, *function.__kwdefaults__ or (), *(name for each in declarations for name in each.__annotations__)

@@ -15,6 +15,7 @@ from types import ModuleType
 from evalkit import __version__
 from evalkit.core.discovery import module_names
 from evalkit.core.errors import InputError, shown
+from evalkit.core.notices import notices_reported
 from evalkit.core.options import hints_as_flags
 from evalkit.core.process import run_command
 
@@ -36,7 +37,7 @@ def program() -> None:
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
     try:
-        with hints_as_flags():
+        with hints_as_flags(), notices_reported():
             status = _dispatch(arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:

@@ -12,6 +12,7 @@ from evalkit.comparing.options import CompareOptions, ContrastOptions
 from evalkit.comparing.paired_values import PairedValues
 from evalkit.comparing.sources import gather
 from evalkit.core.errors import InputError, LimitError, counted
+from evalkit.core.notices import warns
 from evalkit.core.options import among, checked, defaults, hint, refuse_unused
 from evalkit.inputs.files import in_encoding
 from evalkit.inputs.run_names import in_found_order
@@ -27,6 +28,7 @@ from evalkit.stats.procedure import Procedure
 MOST_COMPARISONS = 2_000_000
 
 
+@warns
 def compare(
     runs: Runs | None = None,
     qrels: QrelsSource | Evaluator | None = None,

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Unpack
 
 from evalkit.core.errors import InputError, counted, require_choice
+from evalkit.core.notices import warns
 from evalkit.core.options import checked, hint
 from evalkit.core.result_table import Table
 from evalkit.core.results import Result
@@ -69,6 +70,7 @@ class PowerPlan(Result):
         return [self.to_table(), sentence]
 
 
+@warns
 def power(
     runs: Runs | None = None,
     qrels: QrelsSource | Evaluator | None = None,

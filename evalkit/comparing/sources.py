@@ -11,7 +11,7 @@ from evalkit.core.errors import InputError
 from evalkit.core.options import refuse_unused
 from evalkit.inputs.datasets import is_dataset
 from evalkit.inputs.files import InputFile, as_input_file, in_encoding
-from evalkit.inputs.load import in_order
+from evalkit.inputs.kinds import in_order
 from evalkit.inputs.run_names import name_runs
 from evalkit.measures import MeasureNames
 from evalkit.scoring.evaluator import Evaluator

@@ -11,7 +11,9 @@ import numpy as np
 from evalkit.compat.trec_measures import NAMES, measures_of, members, trec_values
 from evalkit.core.errors import InputError, shown
 from evalkit.core.ids import id_text
-from evalkit.inputs.objects.dicts import RunDicts, qrels_from_dicts
+from evalkit.inputs.load import RunDicts, open_qrels
+from evalkit.inputs.objects.dicts import Dicts
+from evalkit.inputs.options import Reading
 from evalkit.measures import Measure
 from evalkit.measures.sets import SETS
 from evalkit.scoring.evaluator import Evaluator
@@ -31,6 +33,7 @@ __all__ = [
 __version__ = "0.5.11"
 
 _CONVENTION = "trec_eval9"
+_AS_SCORES = Reading(rank_by="score")
 _WITH_PARAMETERS = re.compile(r"(.+?)[._](\d+(?:\.\d+)?(?:,\d+(?:\.\d+)?)*)", re.ASCII)
 
 supported_nicknames = {nickname: set(members(nickname, _CONVENTION)) for nickname in SETS}
@@ -64,20 +67,31 @@ class RelevanceEvaluator:
         judged = {query: grades for query, grades in query_relevance.items() if len(grades)}
         self._numbers = {id_text(query): number for number, query in enumerate(judged)}
         options: ScoringOptions = {"convention": _CONVENTION, "judged_only": bool(judged_docs_only_flag)}
-        self._evaluator = Evaluator(qrels_from_dicts(judged), "NumQ", strict=False, **options) if judged else None
+        self._evaluator = Evaluator(open_qrels(_vouched(judged)), "NumQ", strict=False, **options) if judged else None
 
     def evaluate(self, scores: Mapping[str, Mapping[str, float]]) -> dict[str, dict[str, float]]:
         """`{query: {measure: value}}` for the judged queries of `{query: {document: score}}`, in the run's order."""
         run = {query: docs for query, docs in scores.items() if id_text(query) in self._numbers} if scores else {}
         if not run or self._evaluator is None:
             return {}
-        judged = self._evaluator.judge(RunDicts(run), partial=True)
+        judged = self._evaluator.judge(_Rankings(run, _AS_SCORES), partial=True)
         table = np.zeros((len(self._measures), len(judged.queries)))
         for row, measure in enumerate(self._measures.values()):
             if measure is not None:
                 table[row] = trec_values(measure, judged.ranking, self._rel)
         rows = dict(zip(judged.queries.tolist(), table.T.tolist(), strict=True))
         return {query: dict(zip(self._measures, rows[self._numbers[id_text(query)]], strict=True)) for query in run}
+
+
+class _Rankings(RunDicts):
+    is_vouched = True
+
+
+def _vouched(judged: Mapping[str, Mapping[str, int]]) -> Dicts:
+    """The original takes any text for an id, and any number for a grade."""
+    table = Dicts("qrels", judged)
+    table.is_vouched = True
+    return table
 
 
 def parse_run(f_run: Iterable[str]) -> dict[str, dict[str, float]]:

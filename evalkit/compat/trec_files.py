@@ -11,13 +11,23 @@ from evalkit.inputs.datasets import is_dataset
 from evalkit.inputs.files import InputFile
 from evalkit.inputs.formats import trec
 from evalkit.inputs.load import load_qrels
+from evalkit.inputs.options import Reading
 from evalkit.inputs.roles import Roles
-from evalkit.inputs.tabular import table_run
+from evalkit.inputs.table import InputTable, Rows
+from evalkit.inputs.table_qrels import table_qrels
+from evalkit.inputs.table_run import TableRun
 
 # What each of -R's formats holds, in the registry's words.
 QRELS_KINDS = {"qrels": "plain", "qrels_jg": "groups", "prefs": "preferences", "qrels_prefs": "preferences"}
 
 _ZSCORES = trec.Layout("a file of means (query measure mean deviation)", 4)
+
+
+class _Run(TableRun):
+    """Nothing is recognised, and the scores decide whatever the ranks and tags say."""
+
+    def _roles_of(self, table: InputTable, chosen: dict[str, str]) -> Roles:
+        return Roles(("1",), ("3",), "5")
 
 
 class RunFile(trec.TrecTable):
@@ -33,14 +43,14 @@ class RunFile(trec.TrecTable):
         return self._last_tags[max(self._last_tags)]
 
     def open(self) -> RunStream:
-        return table_run(self, Roles(query="1", doc="3", value="5"), "score")
+        return _Run(self, Reading(rank_by="score"))
 
-    def pieces(self, columns: Sequence[str]) -> Iterator[Callable[[], trec.TrecRows]]:
+    def pieces(self, columns: Sequence[str]) -> Iterator[Callable[[], Rows]]:
         return (partial(self._noting_tag, piece) for piece in super().pieces(columns))
 
-    def _noting_tag(self, piece: Callable[[], trec.TrecRows]) -> trec.TrecRows:
+    def _noting_tag(self, piece: Callable[[], Rows]) -> Rows:
         if len(rows := piece()):
-            self._last_tags[int(rows.lines[-1])] = rows.ids("6")[-1]
+            self._last_tags[int(rows.row_numbers[-1])] = rows.ids("6")[-1]
         return rows
 
 
@@ -48,7 +58,11 @@ def read_judgments(source: str, format: str) -> Qrels:
     grouped = format != "qrels"
     if is_dataset(source):
         return load_qrels(source, grouped=grouped)
-    qrels = trec.read_qrels(InputFile(source), trec.PREFERENCES if format == "prefs" else trec.QRELS, grouped=grouped)
+    if format == "prefs":
+        layout, roles = trec.PREFERENCES, Roles(("1",), ("4",), "5", group="2", subgroup="3")
+    else:
+        layout, roles = trec.QRELS, Roles(("1",), ("3",), "4", group="2" if grouped else None)
+    qrels = table_qrels(trec.TrecTable(InputFile(source), layout), roles, {})
     if QRELS_KINDS[format] != "preferences" and ((whole := np.trunc(qrels.grades)) != qrels.grades).any():
         notice = f"{qrels.name}: grades are cut to whole numbers, as trec_eval does; evalkit score keeps them"
         qrels = qrels.replace(values=whole, notices=[*qrels.notices, notice])

@@ -9,12 +9,13 @@ from evalkit.core import segments
 from evalkit.core.arrays import Bools, Floats, Ints
 from evalkit.core.errors import InputError, shown
 from evalkit.core.ids import Ids
+from evalkit.core.origin import MADE
 
 
 class Grouped:
     """Query i of the distinct `queries` has rows `offsets[i]:offsets[i + 1]`, in the order of the input.
 
-    `name` and `lines` say where the rows came from, for messages. Nothing is changed in place.
+    `name`, `lines` and `origin` say where the rows came from, for messages. Nothing is changed in place.
     """
 
     value_name = "value"
@@ -26,6 +27,7 @@ class Grouped:
         self.lines = lines
         self.name = name or type(self).__name__.lower()
         self.notices: list[str] = []
+        self.origin = MADE
 
     @classmethod
     def from_rows(cls, queries: Ids, docs: Ids, values: Floats, *, lines: Ints | None = None, name: str = "") -> Self:
@@ -35,10 +37,19 @@ class Grouped:
 
     @classmethod
     def from_groups(
-        cls, queries: Ids, offsets: Ints, docs: Ids, values: Floats, *, lines: Ints | None = None, name: str = ""
+        cls,
+        queries: Ids,
+        offsets: Ints,
+        docs: Ids,
+        values: Floats,
+        *,
+        lines: Ints | None = None,
+        name: str = "",
+        **fields: object,
     ) -> Self:
         """Like the constructor, but checks the values and joins the groups of a query that comes more than once."""
         grouped = cls(queries, offsets, docs, values.astype(np.float64, copy=False), lines=lines, name=name)
+        vars(grouped).update(fields)
         if len(values) and np.isnan(values.min()):
             raise grouped.refusal(int(np.isnan(values).argmax()), f"the {cls.value_name} is not a number")
         return grouped._join_repeated_queries()

@@ -7,7 +7,7 @@ import numpy as np
 
 from evalkit.core import segments
 from evalkit.core.arrays import Floats, Ints
-from evalkit.core.errors import InputError
+from evalkit.core.errors import InputError, counted
 from evalkit.core.grouped import Grouped
 from evalkit.core.ids import Ids
 
@@ -105,7 +105,11 @@ class Qrels(Grouped):
             raise self.refusal(row, cause + (_REMEDIES if self.groups is None else ""), earlier)
         wanted = np.ones(len(self), bool)
         wanted[later] = False
-        return self.keep(wanted)
+        return self.keep(wanted).replace(notices=[*self.notices, *repeated_notices(self.name, len(later))])
 
     def _labels(self) -> dict[str, Ids]:
         return {name: ids for name in ("groups", "subgroups") if (ids := getattr(self, name)) is not None}
+
+
+def repeated_notices(name: str, count: int) -> list[str]:
+    return [f"{name}: {counted(count, 'repeated judgment counts', 'repeated judgments count')} once"] * bool(count)

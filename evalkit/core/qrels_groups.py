@@ -1,13 +1,15 @@
 """Qrels that judge a document once per subtopic, judgment group or set of preferences."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from evalkit.core import segments
 from evalkit.core.arrays import Ints
 from evalkit.core.ids import Ids
-from evalkit.core.qrels import Qrels
+
+if TYPE_CHECKING:
+    from evalkit.core.qrels import Qrels
 
 
 class GroupTable(NamedTuple):
@@ -17,14 +19,14 @@ class GroupTable(NamedTuple):
     row, `document` is the document's own row in the merged qrels, and `subgroup` a number that its subgroup has alone.
     """
 
-    rows: Qrels
+    rows: "Qrels"
     query_offsets: Ints
     offsets: Ints
     document: Ints
     subgroup: Ints
 
 
-def merge_groups(qrels: Qrels) -> Qrels:
+def merge_groups(qrels: "Qrels") -> "Qrels":
     """A row per document, in order of id, with its highest grade. Qrels that name no groups are one group."""
     document = _numbers(qrels.docs, qrels.offsets)
     group = segments.segment_of(qrels.offsets) if qrels.groups is None else _numbers(qrels.groups, qrels.offsets)
@@ -56,7 +58,7 @@ def _numbers(ids: Ids, offsets: Ints) -> Ints:
     return numbers
 
 
-def _check_relevance(rows: Qrels, node: Ints) -> None:
+def _check_relevance(rows: "Qrels", node: Ints) -> None:
     _, first, which = np.unique(node, return_index=True, return_inverse=True)
     if (differs := (rows.grades > 0) != (rows.grades > 0)[first[which]]).any():
         row = int(differs.argmax())

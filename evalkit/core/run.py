@@ -1,11 +1,14 @@
 """A run: the documents that a system retrieved for each query, with their scores."""
 
-from collections.abc import Callable, Iterator
-from typing import TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from typing import Self, TypeVar
+
+import numpy as np
 
 from evalkit.core import segments
-from evalkit.core.arrays import Floats
+from evalkit.core.arrays import Array, Floats, Ints
 from evalkit.core.grouped import Grouped
+from evalkit.core.ids import Ids
 from evalkit.core.parallel import map_ahead
 
 R = TypeVar("R")
@@ -18,12 +21,28 @@ class Run(Grouped):
     """Rows are in the order of the input, which need not be the ranking, and may repeat a document.
 
     `scored` is false where the input gave only an order, and the scores merely stand for it. With `keeps_order`,
-    the input gave an order as well as scores, and it settles their ties.
+    the input gave an order as well as scores, and it settles their ties. `ranks` are the input's own, which travel
+    with the rows until the vetoes have seen them.
     """
 
     value_name = "score"
     scored = True
     keeps_order = False
+    ranks: Array | None = None
+    # The rows that `prepare` dropped for repeating a document.
+    merged = 0
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        ranks = [part.ranks for part in parts if part.ranks is not None]
+        if len(parts) == 1 or not ranks:
+            return super().concatenate(parts)
+        return super().concatenate([parts[0].replace(ranks=np.concatenate(ranks)), *parts[1:]])
+
+    def take(self, rows: Ints | slice, offsets: Ints, queries: Ids | None = None) -> Self:
+        taken = super().take(rows, offsets, queries)
+        taken.ranks = None if self.ranks is None else self.ranks[rows]
+        return taken
 
     @property
     def scores(self) -> Floats:

@@ -9,6 +9,7 @@ import numpy as np
 from evalkit.core.errors import InputError
 from evalkit.core.grouped import may_repeat
 from evalkit.core.ids import Ids
+from evalkit.core.origin import MADE
 from evalkit.core.parallel import map_ahead
 from evalkit.core.run import BLOCK_ROWS, Run
 
@@ -27,17 +28,14 @@ class RunStream:
         self.name, self._pieces = name, pieces
         # A reader may add to these as it goes.
         self.notices = [] if notices is None else notices
+        self.origin = MADE
 
-    def has_run_columns(self) -> bool:
-        """Whether the rows are known to come from a file whose columns can only be a run's."""
-        return False
-
-    def unchecked_scores(self) -> Iterable[Iterable[float]]:
-        """The first queries' scores as they were listed, if no reader has looked at their direction."""
-        return ()
+    def ranked_by(self, rank_by: str) -> "RunStream | None":
+        """The same rows in another order, if they still have the numbers that it needs."""
+        return None
 
     def load(self) -> Run:
-        return Run.concatenate(self._read_all()).replace(notices=self.notices)
+        return Run.concatenate(self._read_all()).replace(notices=self.notices, origin=self.origin)
 
     def map_blocks(self, function: Callable[[Run], R]) -> list[R]:
         """Apply `function`, on all cores, to parts that together hold each query once and whole."""
@@ -103,5 +101,21 @@ class RunStream:
         return None if not done or may_repeat(done) else results
 
 
+class WholeQueries(RunStream):
+    """Pieces that each hold their queries whole, and so are scored as they are and in their order."""
+
+    def map_blocks(self, function: Callable[[Run], R]) -> list[R]:
+        def work(piece: Piece) -> tuple[Ids, list[R]]:
+            run = piece()
+            blocks = run.blocks() if len(run) > 2 * BLOCK_ROWS else [run] * bool(len(run.queries))
+            return run.queries, [function(block) for block in blocks]
+
+        done = list(map_ahead(work, self._pieces()))
+        if len(done) > 1 and may_repeat([queries for queries, _ in done]):
+            return super().map_blocks(function)
+        return [result for _, results in done for result in results] or super().map_blocks(function)
+
+
 def _copied(run: Run) -> Run:
-    return run.compact().replace(values=run.values.copy(), lines=None if run.lines is None else run.lines.copy())
+    columns = {name: getattr(run, name) for name in ("values", "lines", "ranks")}
+    return run.compact().replace(**{name: cells.copy() for name, cells in columns.items() if cells is not None})

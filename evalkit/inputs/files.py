@@ -24,6 +24,9 @@ _FOLDER = "is a folder, not a file; only a table may be one, of Parquet parts wi
 class InputFile:
     """A path, `-` or bytes that can be read from the start any number of times."""
 
+    # What a server has stored was accepted once, and doubts that were added since must not lock it out.
+    is_vouched = False
+
     def __init__(
         self, source: str | os.PathLike[str] | bytes, name: str | None = None, max_bytes: int = MAX_INPUT_BYTES
     ) -> None:
@@ -78,10 +81,6 @@ class InputFile:
                 with _reading(self.name):
                     stream = _decoded(stream, self._encoding, stack)
             yield io.BufferedReader(_Guarded(stream, self.name, lambda size: self.check_size(size, stored.tell())))
-
-    def is_same(self, other: "InputFile") -> bool:
-        paths = self._source, other._source
-        return all(isinstance(path, str) and os.path.exists(path) for path in paths) and os.path.samefile(*paths)
 
     def head(self) -> bytes:
         """The first few thousand bytes of the content."""

@@ -16,8 +16,8 @@ from functools import partial
 from typing import NamedTuple
 
 from evalkit.core.errors import InputError
+from evalkit.inputs.column_names import key
 from evalkit.inputs.numbers import is_number
-from evalkit.inputs.roles import key
 
 # Of two that do equally well, the earlier is taken: the later is more often part of a cell.
 _SEPARATORS = "\t;|, "

@@ -14,7 +14,6 @@ from evalkit.core.errors import InputError, samples, shown
 from evalkit.core.feature_rows import FeatureRows, numbered
 from evalkit.core.ids import Ids
 from evalkit.core.parallel import map_ahead
-from evalkit.core.qrels import Qrels
 from evalkit.inputs.files import InputFile, as_input_file
 from evalkit.inputs.letor_lines import Lines, parse_lines
 from evalkit.inputs.output import PathLike, group_files, open_output
@@ -25,13 +24,21 @@ _NAMES_LINE = b"# features: "
 _FIRST_ROW = re.compile(rb"^[ \t]*[-+.\d]+[ \t]+(qid:\S+(\s*$|\s+#|[ \t]+\d+:)|\d+:[-+.\deE]+(\s*$|\s+(#|\d+:)))", re.I)
 
 
+def read_letor_grades(file: InputFile) -> FeatureRows:
+    """The rows without their features. RankLib's judgments have none."""
+    return _read(file, None, with_features=False)
+
+
 def read_letor(source: PathLike | InputFile, *, group_sizes: PathLike | None = None) -> FeatureRows:
     """Read lines of `grade qid:query number:value ... #docid = document`.
 
     Lines with no `qid:` need `group_sizes`, a file of each query's rows; `FILE.query` or `FILE.group` is found
     unasked. A document with no id goes by its place in its query, from 1.
     """
-    file = as_input_file(source)
+    return _read(as_input_file(source), group_sizes, with_features=True)
+
+
+def _read(file: InputFile, group_sizes: PathLike | None, with_features: bool) -> FeatureRows:
     parts = [part for part in map_ahead(parse_lines, read_blocks(file)) if part is not None]
     if not parts:
         raise InputError(f"{file.name}: there are no rows")
@@ -41,6 +48,11 @@ def read_letor(source: PathLike | InputFile, *, group_sizes: PathLike | None = N
     queries = _queries(file, query_ids, lines, group_sizes)
     docs = Ids.concatenate([part.docs for part in parts])
     docs_are_labelled = any(part.docs_are_labelled for part in parts)
+    if not with_features:
+        rows = FeatureRows.from_arrays(
+            np.zeros((len(lines), 1)), grades, queries, docs=docs, lines=lines, name=file.name
+        )
+        return _with_usable_docs(rows, docs_are_labelled)
     numbers = segments.distinct(np.concatenate([part.numbers for part in parts]))
     names = _header_names(file, numbers)
     numbers = np.arange(1, len(names) + 1) if names else numbers
@@ -74,11 +86,6 @@ def is_letor(file: InputFile) -> bool:
     with file.open() as stream:
         lines = (line for line in stream.read(1 << 17).splitlines() if line.strip()[:1] not in (b"", b"#"))
         return bool(_FIRST_ROW.match(next(lines, b"")))
-
-
-def read_letor_qrels(file: InputFile) -> Qrels:
-    rows = read_letor(file)
-    return rows.to_qrels().replace(notices=rows.notices)
 
 
 def write_letor(rows: FeatureRows, path: PathLike, *, force: bool = False, inputs: Iterable[object] = ()) -> None:

@@ -5,12 +5,18 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from evalkit.core.errors import InputError, LimitError
+from evalkit.core.options import hint
 from evalkit.inputs.files import InputFile
 
 BLOCK_BYTES = 1 << 21
 # A row may hold a whole document.
 MAX_ROW_BYTES = 1 << 26
-NOT_UTF8 = 'not UTF-8; save it as UTF-8 ("CSV UTF-8" in Excel), or name its encoding, as in --encoding cp1252'
+
+
+def not_utf8() -> str:
+    return (
+        f'not UTF-8; save it as UTF-8 ("CSV UTF-8" in Excel), or name its encoding, as in {hint("encoding", "cp1252")}'
+    )
 
 
 def line_blocks(
@@ -56,7 +62,7 @@ def decoded(block: bytes, name: str, first_line: int) -> str:
         return block.decode()
     except UnicodeDecodeError as error:
         line = first_line + block.count(b"\n", 0, error.start)
-        raise InputError(f"{name}, line {line}: {NOT_UTF8}") from None
+        raise InputError(f"{name}, line {line}: {not_utf8()}") from None
 
 
 def _has_lone_return(text: bytes) -> bool:

@@ -1,72 +1,71 @@
-"""From whatever a user holds to a run or qrels. Each kind of input is imported when one comes."""
+"""From whatever a user holds to a run or qrels: bytes, a table, roles, vetoes."""
 
 import io
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias, Unpack
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any, TypeAlias, Unpack
 
 from evalkit.core.errors import InputError
+from evalkit.core.notices import warns
+from evalkit.core.options import hint
+from evalkit.core.origin import Origin
 from evalkit.core.qrels import Qrels
 from evalkit.core.run import Run
 from evalkit.core.stream import RunStream
-from evalkit.inputs.cells import CellTable, first_cells
+from evalkit.inputs import table_qrels
 from evalkit.inputs.datasets import is_dataset, read_dataset_qrels
+from evalkit.inputs.exports import TOP_KEYS
 from evalkit.inputs.files import InputFile, as_input_file
-from evalkit.inputs.formats import find_reader
-from evalkit.inputs.guards.direction import as_ordered_by
-from evalkit.inputs.layouts import table_of
-from evalkit.inputs.objects.dicts import RunDicts, are_records, qrels_from_dicts
+from evalkit.inputs.formats import read_format
+from evalkit.inputs.objects.dicts import DOCS, QUERY, Dicts, as_record
 from evalkit.inputs.options import QrelsReading, Reading, RunReading
-from evalkit.inputs.roles import (
-    Roles,
-    certain_kind,
-    has_role_names,
-    may_name_documents,
-    named_roles,
-    names_lists,
-    positional_roles,
-)
+from evalkit.inputs.roles import are_columns, find_roles
 from evalkit.inputs.source_types import QrelsSource, RunSource
-from evalkit.inputs.tabular import table_qrels, table_run
+from evalkit.inputs.table import InputTable, on_all_keys
+from evalkit.inputs.table_run import TableRun, Wrap, reads_as_ranks
+from evalkit.inputs.vetoes import Veto, veto_timestamps
 
-OpenRun: TypeAlias = Run | RunStream | RunDicts
 # Polars warns if a lazy frame is asked for its columns.
 _OF_FRAMES = ("__arrow_c_stream__", "collect_schema", "columns")
+_NO_READING = Reading()
 
 
-class Tabular(NamedTuple):
-    """A run or qrels with a row to each document."""
+class RunDicts:
+    """`{query: {doc: score}}` or `{query: [doc, ...]}`, left as it is: scoring looks up only the judged documents."""
 
-    table: CellTable
-    roles: Roles
+    name = "run"
+    is_vouched = False
 
+    def __init__(self, rankings: Mapping[Any, Any], reading: Reading = _NO_READING, format: str = "dict") -> None:
+        self.rankings, self.reading, self.format = rankings, reading, format
 
-def open_run(source: Any, **options: Any) -> OpenRun:
-    """The run, read no further than scoring needs. `options` are those of `Reading`."""
-    if isinstance(source, OpenRun):
-        return source
-    reading = Reading(**options).checked() if options else Reading()
-    opened = open_source(source, "run", reading)
-    if isinstance(opened, Tabular):
-        return table_run(*opened, reading.rank_by)
-    if isinstance(opened, Mapping):
-        if reading.rank_by == "file":
-            return RunDicts(
-                {query: list(docs) if isinstance(docs, Mapping) else docs for query, docs in opened.items()}
-            )
-        if reading.rank_by is None or reading.rank_by == "score":
-            return RunDicts(opened)
-        run = RunDicts(opened).load()
-        return as_ordered_by(run, reading.rank_by) if run.scored else run
-    assert isinstance(opened, Run | RunStream)
-    return opened
+    @cached_property
+    def stream(self) -> TableRun:
+        """The same as any other table, for whatever needs every row."""
+        table = Dicts(self.name, self.rankings, self.format)
+        table.is_vouched = self.is_vouched
+        return TableRun(table, self.reading)
+
+    def origin(self, has_scores: bool, may_be_qrels: bool = False) -> Origin:
+        """What `stream` would have, if these are plain dicts or plain lists."""
+        columns = {"query": QUERY, "doc": DOCS} | ({"score": f"{DOCS}.*"} if has_scores else {})
+        return Origin(self.format, columns, "score" if has_scores else "file", may_be_qrels=may_be_qrels)
+
+    def load(self) -> Run:
+        return self.stream.load()
 
 
+OpenRun: TypeAlias = Run | RunStream | RunDicts
+
+
+@warns
 def load_run(source: RunSource, **options: Unpack[RunReading]) -> Run:
     """Read a whole run from any input that `score` takes, with any of its reading options."""
     return open_run(source, **options).load()
 
 
+@warns
 def load_qrels(source: QrelsSource, *, grouped: bool = False, **options: Unpack[QrelsReading]) -> Qrels:
     """Read and check qrels from any input that `score` takes, with any of its reading options.
 
@@ -75,52 +74,88 @@ def load_qrels(source: QrelsSource, *, grouped: bool = False, **options: Unpack[
     return open_qrels(source, grouped=grouped, **options).checked(grouped)
 
 
+def open_run(source: Any, **options: Any) -> OpenRun:
+    """The run, read no further than scoring needs. `options` are those of `Reading`."""
+    reading = Reading(**options).checked() if options else _NO_READING
+    opened = source.rankings if isinstance(source, RunDicts) else open_source(source, "run", reading)
+    if isinstance(opened, InputTable):
+        return TableRun(opened, reading)
+    if isinstance(opened, Mapping):
+        dicts = RunDicts(opened, reading, source.format if isinstance(source, RunDicts) else "dict")
+        return dicts if reading.rank_by in (None, "score") and not reading.run_columns else dicts.stream
+    if isinstance(opened, Qrels):
+        raise InputError(f"{opened.name}: is not a run")
+    if reading.rank_by and isinstance(opened, RunStream) and (ranked := opened.ranked_by(reading.rank_by)):
+        opened, reading = ranked, reading._replace(rank_by=None)
+    # A run's own scores are highest first, however it was read.
+    is_met = reading.rank_by in ("score", opened.origin.direction)
+    _refuse_unread_options(opened, reading._replace(rank_by=None if is_met else reading.rank_by), "run")
+    return opened
+
+
+def open_rows(source: Any, **options: Any) -> Run | RunStream:
+    """As `open_run`, for what needs every row."""
+    run = open_run(source, **options)
+    return run.stream if isinstance(run, RunDicts) else run
+
+
 def open_qrels(source: Any, *, grouped: bool = False, **options: Any) -> Qrels:
     """The rows as they stand, repeats and conflicts included."""
-    opened = open_source(source, "qrels", Reading(**options).checked(), grouped)
-    if isinstance(opened, Tabular):
-        return table_qrels(*opened, grouped)
+    reading = Reading(**options).checked() if options else _NO_READING
+    opened = open_source(source, "qrels", reading, grouped)
     if isinstance(opened, Mapping):
-        return qrels_from_dicts(opened)
-    assert isinstance(opened, Qrels)
+        opened = Dicts("qrels", opened)
+    if isinstance(opened, InputTable):
+        return on_all_keys(opened, lambda table: read_qrels(table, reading, grouped))
+    if not isinstance(opened, Qrels):
+        raise InputError(f"{opened.name}: is not qrels")
+    if opened is not source and reading.grades:
+        grades = table_qrels.regraded(opened.grades, reading.grade_words())
+        opened = opened.replace(values=grades, origin=opened.origin._replace(options={"grades": reading.grades}))
+    _refuse_unread_options(opened, reading, "qrels")
     return opened
+
+
+def read_qrels(table: InputTable, reading: Reading, grouped: bool, wrap: Wrap | None = None) -> Qrels:
+    """`wrap` may put a table of its own in the place of the one with a row to each judgment."""
+    chosen = reading.columns("qrels")
+    roles = find_roles(table, "qrels", chosen, grouped)
+    if not chosen and not table.is_vouched and reads_as_ranks(table):
+        fix = hint("qrels_columns", f"grade={roles.value}")
+        raise Veto(f"{table.name}: its third column counts up like a run's ranks; if it is qrels, use {fix}")
+    rows = table_qrels.flat(table, roles, reading)
+    qrels = table_qrels.table_qrels(wrap(rows, roles, roles.value) if wrap else rows, roles, reading.grade_words())
+    qrels = qrels.replace(
+        origin=roles.origin(table, "qrels", chosen)._replace(options=reading.options("qrels") if any(reading) else {})
+    )
+    if not table.is_vouched:
+        veto_timestamps(qrels)
+    return qrels
 
 
 def open_source(
     source: Any, kind: str, reading: Reading, grouped: bool = False
-) -> Tabular | Mapping[Any, Any] | Run | RunStream | Qrels:
-    """A `run` or `qrels` in the nearest form that the engine knows, with nothing checked yet."""
+) -> InputTable | Mapping[Any, Any] | Run | RunStream | Qrels:
+    """A `run` or `qrels` as a table, as `{query: its documents}` or as ready rows, with nothing checked yet."""
+    if isinstance(source, Run | RunStream | Qrels | InputTable):
+        return source
     chosen = reading.columns(kind)
     source = qrels_in(source) if kind == "qrels" else source
-    if isinstance(source, Run | Qrels):
-        if isinstance(source, Run) != (kind == "run"):
-            raise InputError(f"{source.name}: is not {'a run' if kind == 'run' else 'qrels'}")
-        return source
     if hasattr(source, "to_frame") and hasattr(source, "index") and source.ndim == 1:
         # A pandas Series, as grouping a data frame gives.
         source = source.to_dict() if source.index.nlevels == 1 and source.index.is_unique else source.to_frame()
-    if isinstance(source, Mapping) and not has_role_names(source, chosen):
-        if not _lists_records(source):
-            return source
-        from evalkit.inputs.listed import read_listings
-
-        return read_listings(kind, source.items, kind, reading)
+    if isinstance(source, Mapping) and not are_columns(source, chosen):
+        may_be_record = "query" in chosen or any(each in source for each in TOP_KEYS)
+        return (may_be_record and as_record(source, kind, kind, chosen)) or source
     if kind == "qrels" and is_dataset(source):
-        return read_dataset_qrels(source, grouped)
+        return read_dataset_qrels(source, grouped).replace(origin=Origin("ir_datasets"))
     if isinstance(source, str | os.PathLike | InputFile):
-        file = as_input_file(source)
-        file.assume_encoding(reading.encoding)
-        reader = find_reader(file, chosen)
-        table = reader.read(file, kind, reading) if reader else table_of(file, kind, chosen)
-        if isinstance(table, Run | RunStream | Qrels):
-            return table
-    else:
-        from evalkit.inputs.objects import matrices
+        (file := as_input_file(source)).assume_encoding(reading.encoding)
+        return read_format(file, kind, chosen)
+    from evalkit.inputs.objects import matrices
 
-        if (from_matrix := matrices.recognised(source, kind)) is not None:
-            return from_matrix
-        table = table_in_memory(source, kind)
-    return _open_table(table, kind, reading, grouped)
+    from_matrix = matrices.recognised(source, kind)
+    return _table_in_memory(source, kind) if from_matrix is None else from_matrix
 
 
 def qrels_in(source: Any) -> Any:
@@ -136,73 +171,16 @@ def qrels_in(source: Any) -> Any:
     return file
 
 
-def kind_of(source: Any, reading: Reading) -> str | None:
-    """`run` or `qrels` if the source is a file or a collection that can only be one of them."""
-    if is_dataset(source):
-        return "qrels"
-    if not isinstance(source, InputFile):
-        return "run" if isinstance(source, RunStream) and source.has_run_columns() else None
-    source.assume_encoding(reading.encoding)
-    chosen = reading.columns("run") | reading.columns("qrels")
-    if reader := find_reader(source, chosen):
-        return str(reader.KINDS[0]) if len(reader.KINDS) == 1 else None
-    table = table_of(source, "run", chosen)
-    return certain_kind(table.names, None if table.has_header else table.sample)
+def _refuse_unread_options(rows: Run | RunStream | Qrels, reading: Reading, kind: str) -> None:
+    """Rows that are ready have no columns left to choose from. What they were read with may be said again."""
+    for name, value in reading.options(kind).items() if reading != _NO_READING else ():
+        if name != "encoding" and rows.origin.options.get(name) != value:
+            cause = "has no columns" if rows.origin.format in ("matrix", "ir_datasets") else "is read already"
+            fix = f"; give it to load_{kind} instead" * (cause == "is read already")
+            raise InputError(f"{rows.name}: {cause}, so {hint(name)} cannot apply{fix}")
 
 
-def in_order(run: Any, qrels: Any, **options: Any) -> tuple[Any, Any, list[str]]:
-    """The run, the qrels and a notice, put right if they are certainly in trec_eval's order, qrels first."""
-    if isinstance(run, str) and isinstance(qrels, str) and run == qrels == "-":
-        raise InputError("only one of the run and the qrels can come from standard input")
-    first, second = (
-        InputFile(source) if isinstance(source, str | os.PathLike) and not is_dataset(source) else source
-        for source in (run, qrels_in(qrels))
-    )
-    reading = Reading.split(options)[0]
-    if run is qrels or (isinstance(first, InputFile) and isinstance(second, InputFile) and first.is_same(second)):
-        from evalkit.inputs.guards.both_sides import refuse_same_columns
-
-        refuse_same_columns(first, reading)
-    is_chosen = reading.run_columns or reading.qrels_columns
-    if is_chosen or kind_of(second, reading) != "run" or kind_of(first, reading) != "qrels":
-        return first, second, []
-    name = getattr(first, "name", first if isinstance(first, str) else "the collection")
-    return second, first, [f"the run comes first; took {second.name} as the run and {name} as the qrels"]
-
-
-def _lists_records(by_query: Mapping[Any, Any]) -> bool:
-    """Whether each query has a list of records or pairs, such as a search engine's hits."""
-    if not all(isinstance(docs, list) for docs in by_query.values()):
-        return False
-    return any(by_query.values()) and all(map(are_records, filter(None, by_query.values())))
-
-
-def _open_table(table: CellTable, kind: str, reading: Reading, grouped: bool) -> Tabular | RunStream | Qrels:
-    chosen = reading.columns(kind)
-    if table.has_header:
-        roles = named_roles(table.names, kind, chosen, table.name, holds_lists=table.holds_lists)
-    else:
-        roles = positional_roles(table.names, table.sample, kind, chosen, table.name, grouped)
-    if (is_listed := table.holds_lists(roles.doc)) or names_lists(roles.doc):
-        from evalkit.inputs.list_columns import read_list_table, refuse_lists_as_text
-
-        if is_listed:
-            return read_list_table(table, roles, kind, reading)
-        refuse_lists_as_text(table, roles)
-    if table.has_header and "tag" not in chosen:
-        roles = roles._replace(tags=tuple(tag for tag in roles.tags if may_name_systems(table, roles.doc, tag)))
-    return Tabular(table, roles)
-
-
-def may_name_systems(table: CellTable, doc: str, column: str) -> bool:
-    """A system's `name` stands beside many documents, where a product's stands beside about one."""
-    if not may_name_documents(column):
-        return not table.holds_lists(column)
-    docs, names = first_cells(table, [doc, column])
-    return 0 < 2 * len(set(names)) <= len(set(docs))
-
-
-def table_in_memory(source: Any, kind: str) -> CellTable:
+def _table_in_memory(source: Any, kind: str) -> InputTable:
     is_frame = isinstance(source, Mapping) or any(hasattr(source, each) for each in _OF_FRAMES)
     if not is_frame and (isinstance(source, bytes | io.IOBase) or not isinstance(source, Iterable)):
         expected = "a run is" if kind == "run" else "qrels are an ir_datasets collection,"
@@ -211,24 +189,4 @@ def table_in_memory(source: Any, kind: str) -> CellTable:
         raise InputError(f"{expected} {forms}, not {type(source).__name__}")
     from evalkit.inputs.objects.frames import open_frame, open_tuples
 
-    if is_frame:
-        return open_frame(source, kind)
-    _refuse_bare_lists(rows := list(source), kind)
-    return open_tuples(rows, kind)
-
-
-def _refuse_bare_lists(rows: list[Any], kind: str) -> None:
-    """`[[1, 2, 3], [2, 5, 4]]` is how other tools take each query's documents, but it reads as two rows as well."""
-    if not rows or not all(isinstance(row, list) for row in rows[:100]):
-        return
-
-    def form(column: Sequence[Any]) -> tuple[type, bool, bool]:
-        digits = [str(cell).lstrip("-") for cell in column]
-        return type(column[0]), all(map(str.isdecimal, digits)), all(it.replace(".", "").isdecimal() for it in digits)
-
-    # Columns of different forms, such as text beside numbers, are a table's.
-    if len(set(map(form, zip(*rows[:100], strict=False)))) < 2:
-        raise InputError(
-            f"{kind}: these lists could be each query's documents or the rows of a table; for documents pass "
-            "dict(enumerate(lists)), and for rows such as (query, document, number) use tuples"
-        )
+    return open_frame(source, kind) if is_frame else open_tuples(list(source), kind)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
 from evalkit.core.errors import InputError
+from evalkit.core.options import hint
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -24,7 +25,7 @@ def check_output(path: PathLike, *, force: bool = False, inputs: Iterable[object
         if os.path.exists(source) and os.path.exists(path) and os.path.samefile(source, path):
             raise InputError(f"{path} is also an input; write to another file")
     if not force and os.path.isfile(path):
-        raise InputError(f"{path} exists; replace it with --force (force=True in Python)")
+        raise InputError(f"{path} exists; replace it with {hint('force', True)}")
 
 
 def group_files(name: str) -> list[str]:

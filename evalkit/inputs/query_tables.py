@@ -12,8 +12,8 @@ from unicodedata import normalize
 from evalkit.core.arrays import Floats
 from evalkit.core.errors import InputError, samples, shown
 from evalkit.core.ids import id_text
+from evalkit.inputs.column_names import find_column, key, require_column, usual_names
 from evalkit.inputs.numbers import is_number
-from evalkit.inputs.roles import find_column, key, require_column, usual_names
 from evalkit.inputs.table_reader import InputTable, Rows, open_table
 
 _AMOUNT = re.compile(r"[\W\d]*\d")

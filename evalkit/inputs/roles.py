@@ -1,403 +1,458 @@
-"""Which column of a table is which. Names match whatever their letter case, spaces and punctuation."""
+"""Which columns of a table hold a run or qrels: by the user's choice, by another tool's paths, by name or by place."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from functools import cache
-from itertools import groupby
-from typing import NamedTuple
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple
 
-from evalkit.core.errors import InputError, samples, shown
+from evalkit.core.errors import InputError, joined, samples, shown
+from evalkit.core.options import hint
+from evalkit.core.origin import Origin
+from evalkit.inputs import nested
+from evalkit.inputs.column_names import among, find_column, key, named_column, require_column, usual_names
+from evalkit.inputs.exports import EXPORTS, Export
+from evalkit.inputs.numbers import holds_numbers
+from evalkit.inputs.python_values import to_column
+from evalkit.inputs.table import InputTable
+from evalkit.inputs.vetoes import Claim
 
-# Each role's usual names, in tiers: the first tier that a table has decides. PyTerrier's results have both `qid` and
-# the text as `query`, and both `docno` and the index's own number as `docid`.
-ROLES: dict[str, tuple[str, ...]] = {
-    "query": (
-        "query_id qid q_id topic_id question_id query_no topic_no query_number topic_number",
-        "topic query question",
-        "search_term search_query user_input",
-        "user_id userid uid user",
-    ),
-    "doc": (
-        "docno document_no document_number",
-        "doc_id document_id corpus_id did d_id",
-        "pid passage_id item_id iid product_id",
-        "doc document passage item product",
-        "movie_id",
-        # A row per query, with its documents as a list.
-        "doc_ids docnos document_ids pids passage_ids item_ids product_ids",
-        "ids",
-        "docs documents passages items products",
-    ),
-    # Lists that belong to one side only. A log may have both, and all but the last tier go before any other name.
-    "retrieved": (
-        "retrieved_ids retrieved_doc_ids retrieved_context_ids recommended_ids recommended_item_ids predicted_ids",
-        "retrieved retrieved_docs retrieved_documents recommendations recommended recommended_items ranked_docs",
-        "hits results",
-    ),
-    "relevant": (
-        "relevant_ids relevant_doc_ids relevant_item_ids reference_context_ids expected_ids gold_ids positive_ids",
-        "relevant_docs relevant_documents relevant_items ground_truth positives",
-        "relevant",
-    ),
-    "score": (
-        "score",
-        "sim similarity rsv prediction predicted_score retrieval_score relevance_score",
-        "scores similarities retrieval_scores retrieved_scores",
-    ),
-    "distance": ("distance dist distances",),
-    "rank": ("rank", "ranking position pos ranks"),
-    "grade": (
-        "relevance rel label grade judgment judgement relevancy relevant relevance_grade labels grades",
-        "rating ratings is_relevant relevances relevance_labels relevance_grades judgments",
-        "score",
-    ),
-    "iteration": ("iteration iter q0",),
-    "subtopic": ("subtopic_id subtopic",),
-    "tag": ("run_id run_name run_tag tag run system system_id system_name ranker retriever algorithm",),
-    # The name of a system, or else of each document.
-    "loose_tag": ("name model model_name method",),
-    "id": ("id",),
-    "title": ("title",),
-    "text": ("text", "contents content body", "abstract passage document description"),
-    "query_text": ("text query_text", "query question", "title", "description"),
-    # In a table of documents or of queries, where a column called `document` or `query` is more likely the text.
-    "document_id": (
-        "docno document_no document_number",
-        "doc_id document_id corpus_id did d_id",
-        "id",
-        "pid passage_id item_id iid product_id",
-        "doc document passage item product key",
-    ),
-    "query_id": (
-        "query_id qid q_id topic_id question_id query_no topic_no query_number topic_number",
-        "id",
-        "num number topic",
-        "query",
-        "question",
-    ),
-    # The id of a table that has none of those, if it is the first column.
-    "first_id": ("name url file filename path isbn doi sku slug movie_id",),
-    "source": ("source source_id src from from_id citing",),
-    "target": ("target target_id dst dest destination to to_id cited",),
-    "label": ("label", "class", "target", "category relevant relevance rel"),
-    "group": ("group", "category segment slice type class"),
-    "weight": ("weight", "frequency freq count traffic impressions", "searches monthly_searches sessions volume share"),
-    "unit": ("user_id uid visitor_id customer_id", "user visitor"),
-    "time": ("timestamp event_timestamp event_time datetime ts", "date event_date", "day", "time"),
-    "impression": ("impression_id impression", "search_id request_id serp_id"),
-    "list": ("list_id list",),
-    "team": ("team",),
-    "click": ("clicked is_click is_clicked", "click clicks"),
-    "participant": ("participant_id participant", "subject_id subject user_id user"),
-    "task": ("task_id task", "topic_id topic query_id qid query"),
-    "system": ("system system_id", "condition variant interface"),
-    "rating": ("rating", "score"),
-    "assessor": ("assessor_id assessor annotator_id annotator rater_id rater judge_id judge worker_id worker",),
+# What stands second in a line of TREC text.
+MARKS = ("Q0", "q0", "0")
+_OWN_LISTS = {"run": "retrieved", "qrels": "relevant"}
+_NUMBERS = ("score", "distance", "rank")
+_TEXTS = ("time", "title", "text", "query_text")
+# What pandas calls an index that it saved, and read back.
+_INDEX_NAMES = ("", "Unnamed: 0", "index")
+_STRONG, _WEAK = slice(1), slice(1, None)
+_LISTING = re.compile(r"^\[|[,;|\s]")
+_PLACES = {
+    "run": {2: "query doc", 3: "query doc score", 4: "query doc rank score", 5: "query doc rank score tag"},
+    "qrels": {2: "query doc", 3: "query doc grade", 4: "query subtopic doc grade"},
 }
 
 
-def key(name: str) -> str:
-    """What is compared of a name: `Query ID`, `query-id` and `queryId` are one."""
-    return "".join(filter(str.isalnum, name.casefold())) or name
-
-
-def usual_names(*roles: str) -> list[str]:
-    return [name for role in roles for tier in ROLES[role] for name in tier.split()]
-
-
-def names_an_id(name: str) -> bool:
-    """Whether a name ends in the word for an id, as `sample_id`, `PassengerId` and `No.` do and `acid` does not."""
-    return bool(re.search(r"((^|[\W_])(?i:id|no\.?|#)|[a-z](Id|ID|No))$", name))
-
-
-def named_column(names: Sequence[str], wanted: str, source: str) -> str:
-    """The column that a user means by `wanted`: the one so named, or else the only one spelled much like it."""
-    found = [name for name in names if name == wanted] or [name for name in names if key(name) == key(wanted)]
-    if len(found) > 1:
-        raise InputError(f"{source}: more than one column is called {shown(wanted)}")
-    if not found:
-        raise InputError(f"{source}: no column is called {shown(wanted)}; the columns are {_listed(names)}")
-    return found[0]
-
-
-def find_column(names: Sequence[str], role: str, source: str, option: str = "") -> str | None:
-    """The column with one of the role's usual names, if any. `option` is how a user chooses between two."""
-    for tier in ROLES[role]:
-        keys = set(map(key, tier.split()))
-        found = [name for name in names if key(name) in keys]
-        if len(found) > 1:
-            fix = f"choose with {option}" if option else "rename or remove one"
-            raise InputError(f"{source}: {' and '.join(map(shown, found))} could each be the {role} column; {fix}")
-        if found:
-            return found[0]
-    return None
-
-
-def require_column(names: Sequence[str], roles: str | Iterable[str], source: str, option: str = "") -> str:
-    """The column of the first of `roles` that has one."""
-    roles = [roles] if isinstance(roles, str) else list(roles)
-    for role in roles:
-        if (found := find_column(names, role, source, option)) is not None:
-            return found
-    fix = f"call one {'doc_id' if roles[0] == 'doc' else usual_names(roles[0])[0]}" + (
-        f", or name it with {option}" if option else ""
-    )
-    raise InputError(f"{source}: no {roles[0].replace('_', ' ')} column among {_listed(names)}; {fix}")
-
-
 class Roles(NamedTuple):
-    """The columns of a run or qrels. `meaning` says whether a run's values are `score`s, `distance`s or `unnamed`.
+    """Columns or dotted paths. An id may be made of several.
 
-    `tags` are the columns that may name a run's system.
+    Attributes:
+        value: the grades, or what `claim` says a run's numbers are.
+        tags: the columns that may name a run's system.
+        is_listed: whether a row lists its documents. If those are records, they stand at `records` and have `keys`.
     """
 
-    query: str
-    doc: str
+    query: tuple[str, ...]
+    doc: tuple[str, ...]
     value: str | None = None
     rank: str | None = None
     group: str | None = None
-    meaning: str = "score"
     subgroup: str | None = None
     tags: tuple[str, ...] = ()
+    claim: Claim = Claim()
+    is_listed: bool = False
+    records: str | None = None
+    keys: frozenset[str] = frozenset()
+    format: str | None = None
+
+    @property
+    def paths(self) -> list[str]:
+        named = *self.query, *self.doc, self.value, self.rank, self.group, self.subgroup, *self.tags
+        return list(dict.fromkeys(filter(None, named)))
+
+    def origin(self, table: InputTable, kind: str, chosen: Mapping[str, str]) -> Origin:
+        number = "grade" if kind == "qrels" else "score"
+        named = {"query": "+".join(self.query), "doc": "+".join(self.doc), number: self.value, "rank": self.rank}
+        named |= {"subtopic": self.group, "tag": "+".join(self.tags)}
+        read = {nested.split_path(table.names, path)[0] for path in (*self.query, *self.doc, self.value or "")}
+        inner = [name for name in sorted(self.keys) if f"{self.records}.{name}" not in self.doc]
+        unread = [name for name in table.names if name not in read and table.has_header] + among(inner, "part")
+        return Origin(
+            self.format or table.format,
+            {role: column for role, column in named.items() if column},
+            unread=tuple(unread),
+            chosen=tuple(role for role, column in chosen.items() if column != "none"),
+        )
 
 
-Sample = Sequence[Sequence[str]]
-_OWN_LISTS = {"run": "retrieved", "qrels": "relevant"}
-# For a role that no column has.
-_NONE, _OPTIONAL = "none", ("tag", "grade")
+def find_roles(table: InputTable, kind: str, chosen: Mapping[str, str], grouped: bool = False) -> Roles:
+    """Of a `run` or of `qrels`. Subtopics or judgment groups are kept only if `grouped`."""
+    roles = _Names(table, kind, chosen).roles() if table.has_header else _by_place(table, kind, chosen, grouped)
+    return roles if grouped or roles.is_listed else roles._replace(group=None, subgroup=None)
 
 
 def header_names(chosen: Mapping[str, str]) -> list[str]:
     """The names that show a row to be the header of a run or qrels."""
-    named = [name for name in chosen.values() if not name.isdecimal() and name != _NONE]
-    return [*usual_names("query", "doc", *_OWN_LISTS.values(), "score", "distance", "rank", "grade"), *named]
+    named = [part for name in chosen.values() for part in {name, *name.split("+")} if not part.isdecimal()]
+    return [*usual_names("query", "doc", *_OWN_LISTS.values(), *_NUMBERS, "grade"), *set(named) - {"none"}]
 
 
-def has_role_names(keys: Collection[object], chosen: Mapping[str, str]) -> bool:
-    """Whether the keys of a dict are the names of columns rather than queries."""
-    if not 2 <= len(keys) <= 30:
+def are_columns(members: Mapping[Any, Any], chosen: Mapping[str, str]) -> bool:
+    """Whether a dict names a query's and a document's column, and its values are as long as each other."""
+    if not 2 <= len(members) <= 100:
         return False
-    found = {key(name) for name in keys if isinstance(name, str) and name}
-    return all(key(chosen.get(role, "")) in found or not found.isdisjoint(_keys_of(role)) for role in ("doc", "query"))
+    names = [name for name in members if isinstance(name, str)]
+    given = {role: key(column.partition("+")[0].partition(".")[0]) for role, column in chosen.items()}
+    has_query = among(names, "query") or given.get("query", "?") in map(key, names)
+    has_docs = among(names, "doc", *_OWN_LISTS.values()) or given.get("doc", "?") in map(key, names)
+    indexes = [list(cells) for cells in members.values() if isinstance(cells, Mapping)]
+    # pandas writes each column as {row number: value}.
+    are_indexed = all(index == indexes[0] and all(str(row).isdecimal() for row in index) for index in indexes)
+    return bool(has_query and has_docs and (are_indexed or among(names, "query", tiers=_STRONG)))
 
 
-@cache
-def _keys_of(role: str) -> set[str]:
-    return set(map(key, usual_names(role, *_OWN_LISTS.values()) if role == "doc" else usual_names(role)))
-
-
-def named_roles(
-    names: Sequence[str],
-    kind: str,
-    chosen: Mapping[str, str],
-    source: str,
-    within_query: bool = False,
-    holds_lists: Callable[[str], bool] = lambda _: False,
-    needs_grade: bool = True,
-) -> Roles:
-    """From the header of a `run` or of `qrels`, or the keys of one query's records, and what the user has `chosen`."""
-    option, is_ungraded = f"--{kind}-columns", chosen.get("grade") == _NONE
-    if chosen and any(names_lists(name) and holds_lists(name) for name in names):
-        # What the table lacks may be a key of the records in its lists.
-        chosen = {role: name for role, name in chosen.items() if not is_inner_choice(role, name, names)}
-    found = _chosen(names, chosen, source)
-    free = [name for name in names if name not in found.values()]
-
-    def find(role: str, usual: str = "") -> str | None:
-        return found.get(role) or find_column(free, usual or role, source, f"{option} {role}=COLUMN")
-
-    def require(role: str, *usual: str) -> str:
-        return found.get(role) or require_column(free, usual or role, source, f"{option} {role}=COLUMN")
-
-    query, own = "" if within_query else require("query"), _OWN_LISTS[kind]
-    if "doc" not in found and (lists := list(filter(holds_lists, _among(free, ROLES[own][:-1])))):
-        found["doc"] = require_column(lists, own, source, f"{option} doc=COLUMN")
-    doc = require("doc", "doc", "id" if within_query else own)
-    free = [name for name in free if name and name not in (query, doc)]
-    # Rows have an order of their own only if no other column could be the number that is missing.
-    others = [] if (within_query and kind == "run") or names_lists(doc) else free
-    if holds_lists(doc):
-        free, others = _beside_lists(doc, free, kind, holds_lists)
-        others = [] if "doc" in chosen else others
-    if kind == "qrels":
-        grade = None if is_ungraded else find("grade")
-        if needs_grade and not (grade or is_ungraded):
-            _refuse_unnamed_grades(others, doc, source, holds_lists(doc))
-        if "grade" not in found and key(grade or "") == "score" and any(key(name) == "rank" for name in free):
-            raise InputError(f"{source}: has ranks and scores, like a run; if it is qrels, use {option} grade=COLUMN")
-        return Roles(query, doc, grade, group=find("subtopic") or find("subtopic", "iteration"))
-    # A user who names the rank alone means it to decide.
-    score = None if "rank" in found and "score" not in found else find("score")
-    distance = None if score or "rank" in found else find("score", "distance")
-    rank = find("rank")
-    if others and not (score or distance or rank):
-        require("score")
-    tags = _tags(_among(free, ROLES["tag"] + ROLES["loose_tag"]), found, chosen)
-    return Roles(query, doc, score or distance, rank, meaning="distance" if distance else "score", tags=tags)
-
-
-def _refuse_unnamed_grades(others: Sequence[str], doc: str, source: str, is_listed: bool) -> None:
-    """With no grades every document is relevant, which is wrong if one of the other columns holds them."""
-    texts = _among(others, ROLES["time"] + ROLES["title"] + ROLES["text"] + ROLES["query_text"])
-    if doubtful := [name for name in others if name not in texts]:
-        fix = "call one relevance, or name it with --qrels-columns grade=COLUMN"
-        fix += "; doc=COLUMN names a list of the relevant documents" if is_listed else ""
-        raise InputError(
-            f"{source}: no grade column among {_listed(doubtful)}; {fix}; "
-            f"grade=none says that all documents in {shown(doc)} are relevant"
+def certain_kind(table: InputTable) -> str | None:
+    """`run` or `qrels` if the columns alone leave no doubt."""
+    if not table.has_header:
+        width, mark = _width(table), _mark(table)
+        return (
+            "run" if width == 6 or (width == 5 and mark not in ("", "0")) else "qrels" if width == 4 and mark else None
         )
-
-
-def lists_relevant(column: str) -> bool:
-    return bool(_among([column], ROLES["relevant"]))
-
-
-def is_inner_choice(role: str, column: str, outer: Iterable[str]) -> bool:
-    """Whether a chosen column can only be a key of each document's record, given the columns around the records."""
-    return role not in ("query", "tag") and not column.isdecimal() and key(column) not in map(key, outer)
-
-
-def names_lists(column: str) -> bool:
-    return bool(_among([column], ROLES["doc"][-3:] + ROLES["retrieved"] + ROLES["relevant"]))
-
-
-def may_name_documents(column: str) -> bool:
-    """Whether a tag column could as well hold each document's name."""
-    return bool(_among([column], ROLES["loose_tag"]))
-
-
-def _beside_lists(
-    doc: str, others: list[str], kind: str, holds_lists: Callable[[str], bool]
-) -> tuple[list[str], list[str]]:
-    """Of the columns beside lists of documents: where to seek their numbers, and those that may hold them unnamed.
-
-    A log has much else, such as the answer's own `score`, or the retrieved documents beside the relevant ones.
-    """
-    numbers = list(filter(holds_lists, _among(others, ROLES["score"] + ROLES["distance"] + ROLES["rank"])))
-    if kind == "run":
-        return numbers, []
-    if not lists_relevant(doc):
-        return others, list(filter(holds_lists, others))  # A run's scores, perhaps, or what really is relevant.
-    if any(names_lists(name) and holds_lists(name) for name in others):
-        return list(filter(holds_lists, _among(others, ROLES["grade"][:-1]))), []
-    return others, numbers
-
-
-def _among(names: Iterable[str], tiers: Iterable[str]) -> list[str]:
-    keys = set(map(key, " ".join(tiers).split()))
-    return [name for name in names if key(name) in keys]
-
-
-def _tags(usual: Iterable[str], found: Mapping[str, str], chosen: Mapping[str, str]) -> tuple[str, ...]:
-    return (found["tag"],) if "tag" in found else () if "tag" in chosen else tuple(usual)
-
-
-def positional_roles(
-    names: Sequence[str], sample: Sample, kind: str, chosen: Mapping[str, str], source: str, grouped: bool = False
-) -> Roles:
-    """From the first rows of a `run` or of `qrels` with no header. Five `grouped` columns are preferences."""
-    rows = [row for row in sample if len(row) == len(names)]
-    # A separator at the end of each row adds no column.
-    width = max((place for row in rows for place, cell in enumerate(row, 1) if cell), default=len(names))
-    usual = _usual_positions(width, rows, kind, grouped)
-    found = _chosen(names, chosen, source)
-    is_tagged = "rank" in usual and usual["score"] == str(width - 1) and str(width) not in found.values()
-    tags = _tags([str(width)] * is_tagged, found, chosen)
-    found.pop("tag", None)
-    if "rank" in found and "score" not in found:
-        usual.pop("score", None)
-    if chosen.get("grade") == _NONE:
-        usual.pop("grade", None)
-    positions = {role: name for role, name in usual.items() if name not in found.values()} | found
-    if not positions.keys() >= {"query", "doc"} or not (
-        len(positions) > 2 or width == 2 or found or (usual and chosen)
-    ):
-        if kind == "run" and width == 4:
-            cause = "has 4 columns like TREC qrels, where a TREC run has 6 (query Q0 document rank score tag)"
-        elif kind == "qrels" and width == 6:
-            cause = "has 6 columns like a TREC run, where TREC qrels have 4 (query 0 document grade)"
-        else:
-            cause = f"has {width} columns and no header with known names, starting {shown(' '.join(sample[0]))}"
-        example = f"query=1,doc=2,{'score' if kind == 'run' else 'grade'}=3"
-        raise InputError(f"{source}: {cause}; or say which is which, as in --{kind}-columns {example}")
-    if kind == "qrels" and not chosen and certain_kind(names, sample) == "run":
-        raise InputError(
-            f"{source}: its third column counts up like a run's ranks; for grades, use --qrels-columns grade=3"
-        )
-    if not found and "rank" in positions and _has_ranks_for_scores(rows, at := int(positions["rank"]) - 1):
-        fix = f"say which is the score, as in --run-columns score={at + 1}"
-        raise InputError(f"{source}: column {at + 2} should hold the scores, but counts up like ranks; {fix}")
-    is_unnamed = width == 3 and "score" not in found
-    value = positions.get("score" if kind == "run" else "grade")
-    query, doc, rank, group = positions["query"], positions["doc"], positions.get("rank"), positions.get("subtopic")
-    return Roles(query, doc, value, rank, group, "unnamed" if is_unnamed else "score", positions.get("subgroup"), tags)
-
-
-def certain_kind(names: Sequence[str], sample: Sample | None) -> str | None:
-    """`run` or `qrels` if the columns leave no doubt. There is a `sample` where there is no header."""
-    if sample is not None:
-        if not (rows := [row for row in sample if len(row) == len(names)]):
-            return None
-        if len(names) == 3:
-            return "run" if _holds_ranks(rows, 2) and max(float(row[2]) for row in rows) >= 10 else None
-        if len(names) > 3 and _usual_positions(len(names), rows, "run"):
-            return "run" if len(names) > 4 or len(rows) >= 10 else None
-        return "qrels" if len(names) == 4 else None
-    keys = set(map(key, names))
-    has_grade, has_rank = (not keys.isdisjoint(map(key, ROLES[role][0].split())) for role in ("grade", "rank"))
+    if kinds := [kind for kind in _OWN_LISTS if find_export(table, kind, {})]:
+        return kinds[0] if len(kinds) == 1 else None
+    has_grade, has_rank = (bool(among(table.names, role, tiers=_STRONG)) for role in ("grade", "rank"))
+    keys = set(map(key, table.names))
     if has_grade and not has_rank and "score" not in keys:
         return "qrels"
     return "run" if has_rank and not has_grade else "qrels" if keys == {"queryid", "corpusid", "score"} else None
 
 
-def _usual_positions(width: int, rows: Sample, kind: str, grouped: bool = False) -> dict[str, str]:
-    roles = ""
-    if kind == "qrels":
-        roles = {2: "query doc", 3: "query doc grade", 4: "query subtopic doc grade"}.get(width, "")
-        roles = "query subtopic subgroup doc grade" if width == 5 and grouped else roles
-    elif width in (2, 3, 6):
-        roles = {2: "query doc", 3: "query doc score", 6: "query - doc rank score"}[width]
-    elif width == 5 and all(row[1].upper() in ("Q0", "0") for row in rows) and _holds_ranks(rows, 3):
-        roles = "query - doc rank score"
-    elif width in (4, 5) and _is_ranked_second(rows):
-        roles = "query doc rank score"
-    return {role: str(place) for place, role in enumerate(roles.split(), 1) if role != "-"}
+def find_export(table: InputTable, kind: str, chosen: Mapping[str, str]) -> tuple[Export, dict[str, str]] | None:
+    """The tool whose JSON this is, if any, and the path of each role."""
+    holders = [name for name in table.names if name and table.holds_lists(name)]
+    for export in (each for each in EXPORTS if kind in (each.kind, "either") and holders):
+        if export.marker in table.names and export.marker:
+            splits = [f"{name}.{split}" for name in holders if name != export.marker for split in table.keys_at(name)]
+            if len(splits) != 1 and "query" not in chosen:
+                fix = f"choose one, as in {hint('run_columns', 'query=' + (splits or ['SUBSET.SPLIT'])[0])}"
+                raise InputError(f"{table.name}: has the predictions of {samples(splits) or 'no split'}; {fix}")
+            return export, export.paths(chosen.get("query") or splits[0])
+        within = ["", *(f"{name}." for name in holders if "query=" not in export.columns)] * (not export.marker)
+        for prefix in within:
+            paths = {role: prefix + path for role, path in export.paths().items()}
+            if all(table.has(path) for role, path in paths.items() if role != "score"):
+                return export, paths
+    return None
 
 
-def _is_ranked_second(rows: Sample) -> bool:
-    """Whether distinct documents stand second and their ranks third, as ColBERT writes them."""
-    if _holds_ranks(rows, 1):
-        return False  # Subtopics, or judgment groups.
-    return len({(row[0], row[1]) for row in rows}) == len(rows) > len({row[0] for row in rows}) and _holds_ranks(
-        rows, 2
+class _Names:
+    """Finds the roles among named columns. `free` are those that have none yet."""
+
+    def __init__(self, table: InputTable, kind: str, chosen: Mapping[str, str]) -> None:
+        self.table, self.kind, self.chosen = table, kind, chosen
+        exported = find_export(table, kind, chosen)
+        self.export, paths = exported[0] if exported else None, exported[1] if exported else {}
+        named = {role: name for role, name in chosen.items() if name != "none" or role not in ("tag", "grade")}
+        self.found = {role: columns for role, name in named.items() if (columns := _resolved(table, name))}
+        # What the table lacks may be a key of the records in its lists.
+        self.inner = {role: name for role, name in named.items() if role not in self.found}
+        self.found = {role: (path,) for role, path in paths.items()} | self.found
+        _require_distinct(self.found, table.name)
+        taken = {column for columns in self.found.values() for column in columns}
+        self.free = [name for name in table.names if name and name not in taken]
+
+    def roles(self) -> Roles:
+        if unknown := [name for role, name in self.inner.items() if not self._may_be_inner(role, name)]:
+            named_column(self.table.names, unknown[0], self.table.name)
+        query = self.found.get("query") or (self._query(),)
+        self.free = [name for name in self.free if name not in query]
+        doc = self.found.get("doc") or (self._doc(),)
+        self.free = [name for name in self.free if name not in doc]
+        roles = Roles(query, doc, format=self.export and self.export.name)
+        start = next(self.table.at(doc[0]), None) if self._is_nested(doc[0]) else nested.Found([])
+        if start is None or start.levels or nested.is_nested(nested.first_filled(start.values)):
+            roles = self._listed(roles._replace(is_listed=True), start)
+        else:
+            if self.inner:
+                named_column(self.table.names, next(iter(self.inner.values())), self.table.name)
+            self._refuse_lists_as_text(roles)
+            others = [] if _names_lists(doc[0]) else self.free
+            roles = self._numbered(roles, self.free, others, needs_number=True)
+        if self.kind == "qrels":
+            group = self._one("subtopic") or self._find(self.free, "subtopic") or self._find(self.free, "iteration")
+            return roles if roles.is_listed else roles._replace(group=group)
+        usual = [] if "tag" in self.chosen or roles.is_listed else among(self.free, "tag", "loose_tag")
+        tags = self.found.get("tag") or tuple(name for name in usual if not self.table.holds_lists(name))
+        is_run = bool(self.export or roles.rank or "score" in self.chosen)
+        claim = roles.claim._replace(is_run=is_run, is_in_order=bool(self.export and self.export.is_in_order))
+        return roles._replace(tags=() if roles.is_listed else tags, claim=claim)
+
+    def _query(self) -> str:
+        query = require_column(self.free, "query", self.table.name, self._option("query", "COLUMN"))
+        if not among([query], "query", tiers=_STRONG):
+            is_user = bool(among([query], "query", tiers=slice(-1, None)))
+            self._refuse_rivals("query", query, among(self.free, "query", *["occasion"] * is_user))
+        return query
+
+    def _doc(self) -> str:
+        own, option = _OWN_LISTS[self.kind], self._option("doc", "COLUMN")
+        if lists := list(filter(self.table.holds_lists, among(self.free, own, tiers=slice(-1)))):
+            return require_column(lists, own, self.table.name, option)
+        if "doc" in self.inner and len(lists := list(filter(self.table.holds_lists, self.free))) == 1:
+            return lists[0]
+        return require_column(self.free, ("doc", own), self.table.name, option)
+
+    def _listed(self, roles: Roles, start: nested.Found | None) -> Roles:
+        """Lists hold ids, records or pairs, and an object holds numbers, records or subtopics."""
+        table, holder = self.table, roles.doc[0]
+        column, keys = nested.split_path(table.names, holder)
+        first = None if start is None else nested.first_filled(start.values)
+        lists = [level.keys for level in (start.levels if start else ()) if level.form in ("list", "set")]
+        is_record = isinstance(first, Mapping) and lists[-1:] == [keys]
+        records = ".".join([column, *lists[-1]]) if lists and (is_record or lists[-1] != keys) else None
+        beside, others = self._beside_lists(column, "doc" in self.chosen)
+        if isinstance(first, Mapping) and not is_record and "grade" not in self.found:
+            member = next((it for it in first.values() if isinstance(it, Mapping) and it), None)
+            if member and among(map(str, member), *(_NUMBERS if self.kind == "run" else ["grade"])):
+                records = f"{holder}.*"
+            elif member and self.kind == "qrels":
+                return roles._replace(doc=(f"{holder}.*",), value=f"{holder}.*.*", group=holder)
+        inner = table.keys_at(records) if records else []
+        for role, name in self.inner.items():
+            if not (columns := records and _resolved(table, name, records, inner)):
+                named_column([*table.names, *inner] if start else [name], name, table.name)
+            self.found[role] = columns or (holder,)
+        if "doc" in self.inner:
+            roles = roles._replace(doc=self.found["doc"])
+        elif is_record:
+            # Spark's ALS recommends records of an id, whatever it is called, and a predicted rating.
+            if key(column) == "recommendations" and inner[1:] == ["rating"]:
+                self.found.setdefault("score", (f"{holder}.rating",))
+            own = inner[:1] if self.found.get("score") == (f"{holder}.rating",) and len(inner) == 2 else []
+            doc = own or [require_column(inner, ("doc", "id"), table.name, self._option("doc", "COLUMN"))]
+            roles = roles._replace(doc=(f"{holder}.{doc[0]}",))
+        roles = roles._replace(records=records, keys=frozenset(inner))
+        is_named = bool(among([column], "relevant"))
+        numbered = self._numbered(roles, beside, others)
+        if numbered.value or numbered.rank or self.chosen.get("grade") == "none":
+            roles = numbered
+        elif records:
+            inner = [name for name in inner if f"{records}.{name}" not in roles.doc]
+            roles = self._numbered(roles, inner, [] if is_named else inner, within=f"{records}.")
+        elif nested.is_nested(first):
+            roles = roles._replace(value=f"{holder}.*")
+        # A search that sorts by a field gives no scores, and its hits are in order all the same.
+        is_unscored = self.kind == "run" and roles.value and not roles.value.endswith("*")
+        return roles._replace(value=None) if is_unscored and next(table.at(roles.value or ""), None) is None else roles
+
+    def _beside_lists(self, column: str, is_chosen: bool) -> tuple[list[str], list[str]]:
+        """Of the columns beside lists of documents: where to seek their numbers, and those that may hold them unnamed.
+
+        A log has much else, such as the answer's own `score`, or the retrieved documents beside the relevant ones.
+        """
+        others = [name for name in self.free if name != column]
+        lists = list(filter(self.table.holds_lists, others))
+        if self.kind == "run":
+            return among(lists, *_NUMBERS), []
+        if not among([column], "relevant"):
+            return others, [] if is_chosen else lists
+        if any(map(_names_lists, lists)):
+            return among(lists, "grade", tiers=slice(-1)), []
+        return others, [] if is_chosen else among(lists, *_NUMBERS)
+
+    def _numbered(
+        self, roles: Roles, names: list[str], others: list[str], within: str = "", needs_number: bool = False
+    ) -> Roles:
+        """With the numbers that are among `names`. Any of `others` could hold them under a name that we do not know."""
+
+        def path(role: str, usual: str = "") -> str | None:
+            name = None if role in self.found else self._find(names, usual or role, role)
+            return self._one(role) or (name and within + name)
+
+        unknown = [name for name in others if name not in _INDEX_NAMES and not among([name], *_TEXTS)]
+        if self.kind == "qrels":
+            grade = None if self.chosen.get("grade") == "none" else path("grade")
+            if not grade and unknown and "grade" not in self.chosen:
+                self._refuse_unnamed_grades(unknown, roles)
+            if grade and "grade" not in self.found and key(grade.removeprefix(within)) == "score":
+                if among(names, "rank", tiers=_STRONG):
+                    fix = f"if it is qrels, use {self._option('grade', grade)}"
+                    raise InputError(f"{self.table.name}: has ranks and scores, like a run; {fix}")
+                self._refuse_rivals(
+                    "grade", grade, self._with_numbers(unknown, within, "iteration", "subtopic", "rank")
+                )
+            return roles._replace(value=grade)
+        # A user who names the rank alone means it to decide.
+        is_ranked = "rank" in self.chosen and "score" not in self.chosen
+        score = None if is_ranked else path("score")
+        distance = None if score or is_ranked else path("score", "distance")
+        rank = path("rank")
+        is_weak = rank and "rank" not in self.found and among([rank[len(within) :]], "rank", tiers=_WEAK)
+        rank = None if is_weak and "score" in self.chosen else rank
+        if not (score or distance or rank) and others and needs_number:
+            require_column(names, "score", self.table.name, self._option("score", "COLUMN"))
+        if rank and is_weak and not (score or distance):
+            rivals = self._with_numbers(unknown, within, "grade", "click", "tag", "rank")
+            if rivals and not self.table.is_vouched:
+                fix = f"choose with {self._option('rank', rank)} or {self._option('score', rivals[0])}"
+                raise InputError(f"{self.table.name}: {shown(rank)} or {shown(rivals[0])} could order the run; {fix}")
+        return roles._replace(value=score or distance, rank=rank, claim=Claim("distance" if distance else "score"))
+
+    def _with_numbers(self, names: list[str], within: str, *explained: str) -> list[str]:
+        """Those that hold only numbers, and are neither ids nor known for something else."""
+        known = among(names, "id", "query", "doc", "occasion", "part", *explained)
+        paths = [within + name for name in names if name not in known]
+        return [path for path in paths if _holds_numbers(self.table, path)]
+
+    def _refuse_rivals(self, role: str, column: str, rivals: Collection[str]) -> None:
+        """A weak name settles a role only if no other column could have it."""
+        if (others := [name for name in rivals if name != column]) and not self.table.is_vouched:
+            names = [column, *others[:3]]
+            fix = joined([self._option(role, name) for name in names], "or")
+            raise InputError(
+                f"{self.table.name}: {joined(map(shown, names))} could each be the {role} column; use {fix}"
+            )
+
+    def _refuse_unnamed_grades(self, unknown: Sequence[str], roles: Roles) -> None:
+        """With no grades every document is relevant, which is wrong if one of the other columns holds them."""
+        fix = f"call one relevance, or name it with {self._option('grade', 'COLUMN')}"
+        fix += f"; {self._option('doc', 'COLUMN')} names a list of the relevant documents" * roles.is_listed
+        raise InputError(
+            f"{self.table.name}: no grade column among {samples(unknown, 20)}; {fix}; "
+            f"{self._option('grade', 'none')} says that all documents in {shown(roles.doc[0])} are relevant"
+        )
+
+    def _refuse_lists_as_text(self, roles: Roles) -> None:
+        """A cell such as `a, b` would be one id that matches nothing, while the cells that list one id do match."""
+        (query, *_), (doc, *_) = roles.query, roles.doc
+        if not _names_lists(doc) or self.table.is_vouched:
+            return
+        seen: set[str] = set()
+        listing = None
+        for piece in self.table.pieces(list(dict.fromkeys([query, doc]))):
+            queries, docs = ((rows := piece()).text(query, allow_empty=True), rows.text(doc, allow_empty=True))
+            count = len(seen) + len(rows)
+            seen.update(queries.to_pylist())
+            if len(seen) < count:
+                return
+            listing = listing or next(filter(_LISTING.search, docs.to_pylist()), None)
+        if listing:
+            raise InputError(
+                f"{self.table.name}: {shown(doc)} seems to hold lists as text, such as {shown(listing)}; give each "
+                "document a row, or use real lists as in JSON Lines; if that is one id, call the column doc_id"
+            )
+
+    def _find(self, names: Sequence[str], usual: str, role: str = "subtopic") -> str | None:
+        return find_column(names, usual, self.table.name, self._option(role, "COLUMN"))
+
+    def _one(self, role: str) -> str | None:
+        return self.found[role][0] if role in self.found else None
+
+    def _may_be_inner(self, role: str, name: str) -> bool:
+        has_lists = any(map(self.table.holds_lists, filter(None, self.table.names)))
+        return has_lists and role not in ("query", "tag") and name.partition(".")[0] not in self.table.names
+
+    def _is_nested(self, path: str) -> bool:
+        return self.table.holds_lists(nested.split_path(self.table.names, path)[0])
+
+    def _option(self, role: str, column: str) -> str:
+        return hint(f"{self.kind}_columns", f"{role}={column}")
+
+
+def _by_place(table: InputTable, kind: str, chosen: Mapping[str, str], grouped: bool) -> Roles:
+    """With no header, the number of columns decides, and for five of them whether TREC's `Q0` or `0` stands second."""
+    width, mark, name = _width(table), _mark(table), table.name
+    places = _PLACES[kind].get(width, "")
+    if kind == "run" and (width == 6 or (width == 5 and mark)):
+        places = "query - doc rank score tag"
+    elif kind == "run" and width == 4 and mark:
+        places = ""
+    elif kind == "qrels" and width == 5:
+        is_sampled = mark == "0" and not (grouped and table.is_vouched)
+        places = "query - doc - grade" if is_sampled else "query subtopic subgroup doc grade" * grouped
+    usual = {role: (str(place),) for place, role in enumerate(places.split()[:width], 1) if role != "-"}
+    named = {role: column for role, column in chosen.items() if column != "none" or role not in ("tag", "grade")}
+    found = {role: _resolved(table, it) or (named_column(table.names, it, name),) for role, it in named.items()}
+    _require_distinct(found, name)
+    dropped = {role for role in chosen if role not in named}
+    # A user who names the rank alone means it to decide. Only TREC's own ranks are known by their place for certain.
+    dropped |= {"score"} if "rank" in found else {"rank"} if found and "-" not in places else set()
+    taken = {column for columns in found.values() for column in columns}
+    columns = {role: it for role, it in usual.items() if it[0] not in taken and role not in dropped} | found
+    if not columns.keys() >= {"query", "doc"}:
+        if kind == "run" and width == 4:
+            cause = "has 4 columns like TREC qrels, where a TREC run has 6 (query Q0 document rank score tag)"
+        elif kind == "qrels" and width == 6:
+            cause = "has 6 columns like a TREC run, where TREC qrels have 4 (query 0 document grade)"
+        else:
+            cause = f"has {width} columns and no header with known names, starting {shown(' '.join(table.sample[0]))}"
+        example = hint(f"{kind}_columns", f"query=1,doc=2,{'score' if kind == 'run' else 'grade'}=3")
+        raise InputError(f"{name}: {cause}; or say which is which, as in {example}")
+    if width == 2 and not found and table.separator and not table.is_vouched:
+        _refuse_unknown_header(table, kind)
+    one = {role: it[0] for role, it in columns.items()}
+    rank_place = int(one["rank"]) if "rank" in one and not found else 0
+    meaning = "unnamed" if width == 3 and "score" not in found else "score"
+    is_run = "rank" in one or "score" in found
+    claim = Claim(
+        meaning,
+        is_run=is_run,
+        rank_place=rank_place,
+        needs_counted_ranks=rank_place == 3,
+        is_in_order=table.is_in_order,
+    )
+    value, tags = one.get("score" if kind == "run" else "grade"), columns.get("tag", ())
+    return Roles(
+        columns["query"], columns["doc"], value, one.get("rank"), one.get("subtopic"), one.get("subgroup"), tags, claim
     )
 
 
-def _has_ranks_for_scores(rows: Sample, rank: int) -> bool:
-    """Whether the score, which follows the rank, counts up in its place, and by more than chance."""
-    if not _holds_ranks(rows, rank + 1) or _holds_ranks(rows, rank):
-        return False
-    longest = max(int(row[rank + 1]) for row in rows)
-    return longest >= (10 if all(row[rank].isdecimal() for row in rows) else 2)
+def _refuse_unknown_header(table: InputTable, kind: str) -> None:
+    """Two words with no digit may be names, unless the first comes again as a query."""
+    query, doc = [*table.sample[0], "0"][:2]
+    if any(map(str.isdigit, query + doc)):
+        return
+    rows = found = 0
+    for piece in table.pieces(["1"]):
+        queries = piece().text("1", allow_empty=True).to_pylist()
+        rows, found = rows + len(queries), found + queries.count(query)
+        if found > 1:
+            return
+    if rows > 1:
+        as_names, as_row = (hint(f"{kind}_columns", it) for it in (f"query={query},doc={doc}", "query=1,doc=2"))
+        raise InputError(
+            f"{table.name}: its first row could be a header; if it is, use {as_names}, and if not, {as_row}"
+        )
 
 
-def _holds_ranks(rows: Sample, column: int) -> bool:
-    groups = [[row[column] for row in group] for _, group in groupby(rows, lambda row: row[0])]
-    return bool(groups) and all(
-        cells == [str(rank + (cells[0] == "1")) for rank in range(len(cells))] for cells in groups
-    )
+def _width(table: InputTable) -> int:
+    """A separator at the end of each row adds no column."""
+    rows = [row for row in table.sample if len(row) == len(table.names)]
+    return max((place for row in rows for place, cell in enumerate(row, 1) if cell), default=len(table.names))
 
 
-def _chosen(names: Sequence[str], chosen: Mapping[str, str], source: str) -> dict[str, str]:
-    def column(wanted: str) -> str:
-        is_number = wanted not in names and wanted.isdecimal() and len(wanted) < 9 and 1 <= int(wanted) <= len(names)
-        return named_column(names, names[int(wanted) - 1] if is_number else wanted, source)
+def _mark(table: InputTable) -> str:
+    """The `Q0` or `0` that stands second in TREC's layouts, if the first rows have it."""
+    seconds = [row[1] for row in table.sample if len(row) == len(table.names) > 1]
+    return seconds[0] if seconds and all(cell in MARKS for cell in seconds) else ""
 
-    found = {role: column(wanted) for role, wanted in chosen.items() if wanted != _NONE or role not in _OPTIONAL}
+
+def _resolved(table: InputTable, wanted: str, records: str = "", keys: Sequence[str] = ()) -> tuple[str, ...]:
+    """The columns that a user means by names, numbers or paths with `+` between them. `records` is where to look."""
+    names, prefix = (keys, f"{records}.") if records else (table.names, "")
+
+    def one(name: str) -> str | None:
+        if name not in names and not records and name.isdecimal() and len(name) < 9 and 0 < int(name) <= len(names):
+            name = names[int(name) - 1]
+        if name not in names and "." in name and table.has(prefix + name):
+            return prefix + name
+        return prefix + named_column(names, name, table.name) if key(name) in map(key, names) else None
+
+    is_one = "+" not in wanted or wanted in names
+    columns = [one(part.strip()) for part in ([wanted] if is_one else wanted.split("+"))]
+    return () if None in columns else tuple(filter(None, columns)) or ("",)
+
+
+def _require_distinct(found: Mapping[str, tuple[str, ...]], source: str) -> None:
+    for role, columns in found.items():
+        if len(columns) > 1 and role not in ("query", "doc", "tag"):
+            raise InputError(f"{source}: the {role} is one column; only an id can be made of several")
     if len(set(found.values())) < len(found):
         raise InputError(f"{source}: one column is chosen for two roles")
-    return found
 
 
-def _listed(names: Sequence[str]) -> str:
-    return samples(filter(None, names), 20) or "none"
+def _names_lists(column: str) -> bool:
+    return bool(among([column], "doc", tiers=slice(-3, None)) or among([column], *_OWN_LISTS.values()))
+
+
+def _holds_numbers(table: InputTable, path: str) -> bool:
+    columns = (to_column(found.values, path, table.name) for found in table.at(path))
+    answers = (holds_numbers(column) or str(column.type) == "bool" for column in columns)
+    return next(answers, False) and all(answers)

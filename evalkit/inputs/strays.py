@@ -10,7 +10,7 @@ from collections.abc import Iterable
 
 from evalkit.core.errors import InputError
 from evalkit.inputs.files import InputFile
-from evalkit.inputs.load import kind_of
+from evalkit.inputs.kinds import kind_of
 from evalkit.inputs.options import Reading
 
 _OTHER_NAME = re.compile(

@@ -6,30 +6,46 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
 from functools import cached_property, partial
-from typing import Any
+from itertools import islice
+from typing import Any, TypeVar
 
 import numpy as np
 
 from evalkit.core import segments
-from evalkit.core.arrays import Bools, Floats, Ints
-from evalkit.core.arrow_buffers import from_numpy, is_empty, text_offsets, to_numpy
-from evalkit.core.errors import InputError, shown
-from evalkit.core.ids import Ids
+from evalkit.core.arrays import Array, Bools, Floats, Ints
+from evalkit.core.arrow_buffers import is_empty, text_offsets, to_numpy
+from evalkit.core.errors import InputError, LimitError, shown
+from evalkit.core.ids import Ids, id_text
 from evalkit.core.integer_ids import integer_ids
 from evalkit.core.parallel import map_ahead
-from evalkit.inputs.cells import CellError
+from evalkit.inputs import nested
+from evalkit.inputs.column_names import named_column
 from evalkit.inputs.numbers import Mark, NumeralError, find_mark, has_decimal_commas, to_numbers
-from evalkit.inputs.roles import named_column
+from evalkit.inputs.python_values import pack_numbers, to_column
+
+R = TypeVar("R")
+
+
+class CellError(InputError):
+    """Names the first bad cell of a column, and knows the others: `cause_of(row)` for each of `rows`."""
+
+    def __init__(self, message: str, rows: Sequence[int] = (), cause_of: Callable[[int], str] = str) -> None:
+        super().__init__(message)
+        self.rows, self.cause_of = rows, cause_of
+
+    def __reduce__(self) -> tuple[type[InputError], tuple[str]]:
+        return InputError, (str(self),)
 
 
 class Rows:
-    """`columns` maps names to chunked Arrow arrays; those of a CSV file are all text.
+    """`columns` maps names to chunked Arrow arrays, or to Python's own values, which become Arrow's only if need be.
 
     `lines` has each row's line in a text file. Other tables count rows, from `first_row`. `decimal` is the file's
     usual decimal mark, if that is not the point. `table` is set where the rows are only a block of it.
     """
 
     table: "InputTable | None" = None
+    allows_empty_ids = False
 
     def __init__(
         self, name: str, columns: Mapping[str, Any], lines: Ints | None = None, *, first_row: int = 1, decimal: str = ""
@@ -56,14 +72,16 @@ class Rows:
     def take(self, rows: Ints) -> "Rows":
         """These rows, in rising order. Where there are no lines, the rows' numbers stand for them."""
         is_start = not len(rows) or rows[-1] == len(rows) - 1
-        columns = {name: cells[: len(rows)] if is_start else cells.take(rows) for name, cells in self.columns.items()}
+        columns = {
+            name: cells[: len(rows)] if is_start else nested.taken(cells, rows) for name, cells in self.columns.items()
+        }
         taken = Rows(self.name, columns, self.row_numbers[rows], decimal=self.decimal)
         taken.table = self.table
         return taken
 
     def column(self, name: str) -> Any:
         """The column in the type that it is stored in."""
-        return _unpacked(self._stored(name))
+        return _unpacked(self.stored(name))
 
     def text(self, name: str, *, allow_empty: bool = False, what: str = "") -> Any:
         """The column as Arrow strings without nulls. `what` is how messages call it."""
@@ -86,6 +104,10 @@ class Rows:
 
     def ids(self, name: str, *, what: str = "") -> Ids:
         """A column of text or whole numbers, none of them missing."""
+        if isinstance(cells := self._cells(name), list):
+            return self._python_ids(cells, what or shown(name))
+        if isinstance(cells, np.ndarray) and cells.dtype.kind in "iu":
+            return integer_ids(cells)
         import pyarrow
 
         column = self.column(name)
@@ -104,16 +126,19 @@ class Rows:
             raise type(error)(f"{self.name}, column {shown(name)}: {error}") from None
         return parts[0] if len(parts) == 1 else Ids.concatenate(parts)
 
-    def labels(self, name: str, rows: Ints) -> Ids:
-        """Any cells of these rows as text, even empty ones."""
-        cells = Rows(self.name, {name: self._stored(name).take(from_numpy(rows))})
-        return Ids.from_arrow(cells.text(name, allow_empty=True))
+    def labels(self, name: str) -> tuple[Ids, Ints]:
+        """As `stretches`, of any cells, even empty ones."""
+        with suppress(InputError):
+            return self.stretches(name)
+        return stretches_of(Ids.from_arrow(self.text(name, allow_empty=True)))
 
     def stretches(self, name: str, *, what: str = "") -> tuple[Ids, Ints]:
         """The id of each stretch of rows that have the same one, and the stretches' offsets."""
+        if isinstance(self._cells(name), list):
+            return stretches_of(self.ids(name, what=what))
         import pyarrow
 
-        column = self._stored(name)
+        column = self.stored(name)
         is_packed = pyarrow.types.is_dictionary(column.type) and column.num_chunks == 1
         if (is_packed or pyarrow.types.is_integer(column.type)) and not column.null_count:
             codes = to_numpy(pyarrow.chunked_array([column.chunk(0).indices]) if is_packed else column)
@@ -124,23 +149,23 @@ class Rows:
             with suppress(InputError):
                 words = Rows(self.name, {name: pyarrow.chunked_array([column.chunk(0).dictionary])}).ids(name)
                 return words.take(codes[offsets[:-1]]), offsets
-        ids = self.ids(name, what=what)
-        offsets = segments.offsets_at(ids.changes())
-        return ids.take(offsets[:-1]), offsets
+        return stretches_of(self.ids(name, what=what))
 
     def numbers(
         self, name: str, *, allow_missing: bool = False, allow_infinite: bool = False, what: str = ""
     ) -> Floats:
         """The column as float64, not to be changed in place. True is 1, false is 0 and a missing value is NaN."""
-        column, what = self.column(name), what or shown(name)
+        what = what or shown(name)
 
         def cause_of(row: int, cause: str) -> str:
-            cell = column[row].as_py()
+            cell = self.column(name)[row].as_py()
             return f"{what} is empty" if cell in (None, "") else f"{what} {cause}: {shown(str(cell))}"
 
         try:
-            whole_mark = None if self.table is None else partial(self.table.mark, name, self.decimal)
-            values = to_numbers(column, self._usual_mark, whole_mark)
+            values = pack_numbers([cells]) if isinstance(cells := self._cells(name), list) else None
+            if values is None:
+                whole_mark = None if self.table is None else partial(self.table.mark, name, self.decimal)
+                values = to_numbers(self.column(name), self._usual_mark, whole_mark)
         except NumeralError as error:
             self._refuse(error.is_wrong, partial(cause_of, cause=str(error)))
             return np.empty(0)
@@ -153,10 +178,47 @@ class Rows:
     def _usual_mark(self) -> str:
         """Beside a whole column of decimal commas, 1.234 may well be a thousand and more."""
         is_whole = self.table is None and not self.decimal
-        return "," if is_whole and any(map(has_decimal_commas, self.columns.values())) else self.decimal
+        return "," if is_whole and any(map(has_decimal_commas, map(self.stored, self.columns))) else self.decimal
 
-    def _stored(self, name: str) -> Any:
+    def ranks(self, name: str) -> Array:
+        """Ranks that stand beside scores only bear witness, so a cell that is no number is NaN."""
+        if not isinstance(cells := self._cells(name), list | np.ndarray) and not cells.null_count:
+            import pyarrow
+
+            with suppress(pyarrow.ArrowException):
+                return to_numpy(cells if pyarrow.types.is_signed_integer(cells.type) else cells.cast("int32"))
+        try:
+            return self.numbers(name, allow_missing=True, allow_infinite=True)
+        except CellError as error:
+            ranks = np.full(len(self), np.nan)
+            if len(others := np.delete(np.arange(len(self)), error.rows)):
+                ranks[others] = self.take(others).ranks(name)
+            return ranks
+
+    def _cells(self, name: str) -> Any:
         return self.columns[name if name in self.columns else named_column(self.names, name, self.name)]
+
+    def stored(self, name: str) -> Any:
+        """The column as Arrow's, even if that is a dictionary."""
+        return to_column(self._cells(name), name, self.name)
+
+    def _python_ids(self, cells: list[Any], what: str) -> Ids:
+        def cause_of(row: int) -> str:
+            try:
+                if nested.is_missing(cells[row]) or not (text := id_text(cells[row])):
+                    return f"{what} is empty"
+            except InputError as error:
+                return str(error)
+            return f"{what} holds a NUL character" * ("\0" in text)
+
+        try:
+            if (ids := Ids.from_strings(cells)).lengths.all() or self.allows_empty_ids:
+                return ids
+            failure = InputError(f"{what} is empty")
+        except InputError as error:
+            failure = error
+        self._refuse(np.array([bool(cause_of(row)) for row in range(len(cells))]), cause_of)
+        raise type(failure)(f"{self.name}: {failure}")
 
     def _refuse(self, is_wrong: Bools, cause_of: Callable[[int], str]) -> None:
         if is_wrong.any():
@@ -167,9 +229,20 @@ class Rows:
 class InputTable(ABC):
     """A table whose column `names` are known, and whose rows can be read any number of times.
 
-    It is a `CellTable`, which explains `sample` and `faults`.
+    `sample` holds the first rows of a table with no header. If `faults` is a list, malformed lines go there, unrefused.
     """
 
+    format = "table"
+    # Whether the keys of nested records are sought in every row. If not, each block is held to those of the first.
+    is_thorough = False
+    # Whether to go ahead where two readings fit, as for what a server has stored.
+    is_vouched = False
+    # Whether the format lists each ranking best first, whatever its scores do.
+    is_in_order = False
+    # Columns that only bear witness, and so need not be valid text.
+    witnesses: Sequence[str] = ()
+    # Whether a row's number means anything to a user.
+    has_places = True
     has_header = True
     separator = ""
     sample: Sequence[Sequence[str]] = ()
@@ -180,6 +253,7 @@ class InputTable(ABC):
         self.notices: list[str] = []
         self._marks: dict[str, Mark] = {}
         self._finding_mark = threading.Lock()
+        self._first_cells: dict[str, Any] = {}
 
     @abstractmethod
     def pieces(self, columns: Sequence[str]) -> Iterator[Callable[[], Rows]]:
@@ -206,11 +280,53 @@ class InputTable(ABC):
             return self._marks[column]
 
     def holds_lists(self, column: str) -> bool:
-        import pyarrow
-
-        for piece in self.pieces([column]):
-            return bool(pyarrow.types.is_nested(piece().columns[column].type))
+        """Whether its cells are lists or objects."""
         return False
+
+    def look_further(self) -> "InputTable | None":
+        """Where the keys were taken from the first rows and may have misled, the table with those of all rows."""
+        if self.is_thorough or not self._first_cells:
+            return None
+        self.is_thorough = True
+        return self
+
+    def at(self, path: str) -> Iterator[nested.Found]:
+        """What stands at a dotted path, in each block that has anything there."""
+        column, keys = nested.split_path(self.names, path)
+
+        def blocks() -> Iterator[Any]:
+            if column in self._first_cells:
+                yield self._first_cells[column]
+            for number, piece in enumerate(self.pieces([column])):
+                if number or column not in self._first_cells:
+                    cells = piece().columns[column]
+                    self._first_cells.setdefault(column, cells)
+                    yield cells
+
+        for cells in blocks():
+            try:
+                found = nested.follow(cells, keys)
+            except nested.ShapeError as error:
+                raise InputError(f"{self.name}, {shown(path)}: {error}") from None
+            if nested.first_filled(found.values) is not None:
+                yield found
+
+    def keys_at(self, path: str) -> list[str]:
+        """Of the records at a path."""
+        blocks = islice(self.at(path), None if self.is_thorough else 1)
+        return list(dict.fromkeys(key for found in blocks for key in nested.keys_among(found.values)))
+
+    def has(self, path: str) -> bool:
+        """Whether a column or a dotted path is there. Lists that are all empty may have any key."""
+        column, keys = nested.split_path(self.names, path)
+        if column not in self.names or (keys and not self.holds_lists(column)):
+            return False
+        for depth, key in enumerate(keys):
+            blocks = islice(self.at(".".join([column, *keys[:depth]])), None if self.is_thorough else 1)
+            answers = [nested.has_key(found.values, key) for found in blocks]
+            if not any(answers) and (answers or depth < len(keys) - 1):
+                return False
+        return True
 
     def read(self, columns: Sequence[str] | None = None) -> Rows:
         """These columns, or all that have a name. A table with no rows is refused."""
@@ -225,6 +341,21 @@ class InputTable(ABC):
         lines = [part.lines for part in parts if part.lines is not None]
         joined = {name: _joined([part.column(name) for part in parts], name, self.name) for name in parts[0].names}
         return Rows(self.name, joined, np.concatenate(lines) if lines else None, decimal=parts[0].decimal)
+
+
+def stretches_of(ids: Ids) -> tuple[Ids, Ints]:
+    offsets = segments.offsets_at(ids.changes())
+    return ids.take(offsets[:-1]), offsets
+
+
+def on_all_keys(table: InputTable, read: Callable[[InputTable], R]) -> R:
+    """`read` with the keys of the first rows and, only if that fails, with those of all rows."""
+    try:
+        return read(table)
+    except InputError as error:
+        if isinstance(error, LimitError) or (further := table.look_further()) is None:
+            raise
+    return on_all_keys(further, read)
 
 
 def _unpacked(column: Any) -> Any:

@@ -10,8 +10,8 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from evalkit.inputs.containers import container_of
 from evalkit.inputs.files import InputFile, as_input_file, in_encoding
-from evalkit.inputs.layouts import container_of
 from evalkit.inputs.table import InputTable, Rows
 
 __all__ = ["InputTable", "Rows", "open_table", "read_table"]
@@ -39,9 +39,9 @@ def open_table(
     file = as_input_file(in_encoding(source, encoding))
     kind = container_of(file)
     if kind == "parquet":
-        from evalkit.inputs.formats.parquet import ParquetFolder, ParquetTable
+        from evalkit.inputs.formats.parquet import open_parquet
 
-        return ParquetFolder(file) if file.parts else ParquetTable(file)
+        return open_parquet(file)
     if kind == "json":
         from evalkit.inputs.formats.jsonl import open_json
 

@@ -12,6 +12,7 @@ from evalkit.core import segments
 from evalkit.core.arrays import Bytes, Ints
 from evalkit.core.errors import InputError, LimitError, counted
 from evalkit.core.ids import MAX_ID_BYTES, Ids, spare_bytes
+from evalkit.core.options import hint
 from evalkit.inputs.decimals import LEAD_BYTES
 from evalkit.inputs.files import InputFile
 
@@ -151,6 +152,6 @@ def _check_characters(block: Block) -> None:
             content.decode()
         except UnicodeDecodeError as error:
             raise InputError(
-                f"{block.name}, line {block.line_at(error.start)}: not UTF-8; save it so, or use --encoding"
+                f"{block.name}, line {block.line_at(error.start)}: not UTF-8; save it so, or use {hint('encoding')}"
             ) from None
         text[:] = np.frombuffer(content.replace(b"\n\xef\xbb\xbf", b"\n   "), np.uint8)

@@ -14,7 +14,7 @@ import numpy as np
 from evalkit.core.errors import InputError, shown
 from evalkit.core.ids import Ids
 from evalkit.inputs.files import InputFile
-from evalkit.inputs.lines import NOT_UTF8, line_blocks
+from evalkit.inputs.lines import line_blocks, not_utf8
 from evalkit.inputs.markup import elements, plain, records
 from evalkit.inputs.table import InputTable, Rows
 
@@ -45,7 +45,7 @@ class TopicTable(InputTable):
         # Only the fields that are read need to be UTF-8: the ids of a file in Latin-1 serve as they are.
         for line, fields in self._topics:
             if any(re.search("[\udc80-\udcff]", fields.get(name, "")) for name in columns):
-                raise InputError(f"{self.name}, line {line}: {NOT_UTF8}")
+                raise InputError(f"{self.name}, line {line}: {not_utf8()}")
         cells = {name: [fields.get(name, "") for _, fields in self._topics] for name in columns}
         arrays = {name: pyarrow.chunked_array([Ids.from_strings(each).to_arrow()]) for name, each in cells.items()}
         return Rows(self.name, arrays, np.array([line for line, _ in self._topics]))

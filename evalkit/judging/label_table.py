@@ -9,7 +9,7 @@ import pyarrow
 from evalkit.core.arrays import Ints
 from evalkit.core.errors import InputError, samples, shown
 from evalkit.core.options import hint, refuse_unused
-from evalkit.inputs.roles import find_column, key, named_column, usual_names
+from evalkit.inputs.column_names import find_column, key, named_column, usual_names
 from evalkit.inputs.table_reader import InputTable, open_table
 from evalkit.online.log import Log, column_for, optional_column_for
 from evalkit.online.metrics import listed

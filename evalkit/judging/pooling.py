@@ -10,6 +10,7 @@ from evalkit.core import segments
 from evalkit.core.arrays import Bools, Ints
 from evalkit.core.errors import InputError, counted, require_choice, require_count, samples
 from evalkit.core.id_index import IdIndex
+from evalkit.core.notices import warns
 from evalkit.core.options import among, checked, hint, refuse_unused
 from evalkit.core.qrels import Qrels
 from evalkit.core.result_table import ColumnRows, Table
@@ -83,6 +84,7 @@ class Pool(Result):
                 yield lines
 
 
+@warns
 def pool(
     runs: Runs,
     depth: int | None = None,

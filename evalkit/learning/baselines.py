@@ -14,6 +14,7 @@ from evalkit.core.arrays import Ints
 from evalkit.core.errors import InputError, counted, require_count
 from evalkit.core.feature_rows import FeatureRows
 from evalkit.core.id_index import IdIndex
+from evalkit.core.notices import warns
 from evalkit.core.options import hint, refuse_unused
 from evalkit.core.result_table import Table
 from evalkit.core.results import Result
@@ -59,6 +60,7 @@ class Baselines(Result):
         return self.scores[name].summary if self.scores else {}
 
 
+@warns
 def baselines(
     collection: Any,
     rankers: Sequence[str] | None = None,

@@ -12,8 +12,8 @@ from evalkit.core.arrays import Floats
 from evalkit.core.arrow_buffers import is_empty
 from evalkit.core.errors import InputError, counted, samples, shown
 from evalkit.core.options import hint
+from evalkit.inputs.column_names import find_column, key, named_column, names_an_id, usual_names
 from evalkit.inputs.numbers import count_kinds, ungrouped
-from evalkit.inputs.roles import find_column, key, named_column, names_an_id, usual_names
 from evalkit.inputs.table_reader import Rows
 from evalkit.learning.labelled_sources import open_rows
 

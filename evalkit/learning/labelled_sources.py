@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from evalkit.core.errors import InputError
+from evalkit.inputs.column_names import key, usual_names
 from evalkit.inputs.files import InputFile
 from evalkit.inputs.letor_files import is_letor
-from evalkit.inputs.roles import key, usual_names
 from evalkit.inputs.table_reader import Rows, open_table
 
 # `relevant` is more often a label than the name of their column.

@@ -17,7 +17,7 @@ from evalkit.core.ids import Ids
 from evalkit.core.natural_order import natural_order
 from evalkit.core.options import hint
 from evalkit.core.parallel import map_ahead
-from evalkit.inputs.roles import find_column, named_column, require_column
+from evalkit.inputs.column_names import find_column, named_column, require_column
 from evalkit.inputs.table_reader import InputTable, Rows
 from evalkit.online.log_columns import read_columns
 from evalkit.online.numbering import Numbering, encode_ids, number_ids
@@ -60,7 +60,7 @@ class Log(Rows):
         rows = read_columns(sheet, [*keys, *values], labels, amounts)
         columns = {
             name: rows.text(name, allow_empty=True) if pyarrow.types.is_string_view(column.type) else column
-            for name, column in rows.columns.items()
+            for name, column in zip(rows.names, map(rows.stored, rows.names), strict=True)
         }
         super().__init__(rows.name, columns, rows.lines, decimal=rows.decimal)
         self.missing, self._labels = missing, labels

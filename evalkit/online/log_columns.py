@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from evalkit.core.arrow_buffers import from_numpy, to_numpy
 from evalkit.core.parallel import map_ahead
-from evalkit.inputs.roles import named_column
+from evalkit.inputs.column_names import named_column
 from evalkit.inputs.table_reader import InputTable, Rows
 
 

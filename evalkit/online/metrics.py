@@ -8,7 +8,7 @@ import numpy as np
 
 from evalkit.core.arrays import Array, Floats, Ints
 from evalkit.core.errors import InputError, shown
-from evalkit.inputs.roles import key, named_column
+from evalkit.inputs.column_names import key, named_column
 from evalkit.inputs.table_reader import InputTable
 from evalkit.online.log import Log
 from evalkit.online.numbering import row_blocks

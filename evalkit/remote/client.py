@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from evalkit.comparing.options import CompareOptions
 from evalkit.core.errors import InputError, shown
+from evalkit.core.notices import warns
 from evalkit.core.options import checked, declared, refuse_unused
 from evalkit.inputs.files import InputFile
-from evalkit.inputs.load import in_order
+from evalkit.inputs.kinds import in_order
 from evalkit.inputs.options import Reading, RunReading
 from evalkit.inputs.source_types import QrelsSource, Runs, RunSource
 from evalkit.measures import MeasureNames
@@ -76,6 +77,7 @@ class Client:
         """End the connection."""
         self._connection.close()
 
+    @warns
     def score(
         self,
         run: RunSource,
@@ -101,6 +103,7 @@ class Client:
         scores.notices[:0] = notices
         return scores
 
+    @warns
     def score_queries(
         self,
         run: RunSource,
@@ -132,6 +135,7 @@ class Client:
             for each, value in values
         }
 
+    @warns
     def compare(
         self,
         runs: Runs,

@@ -7,12 +7,12 @@ from typing import Any, Self
 from evalkit.core.errors import InputError, require_choice
 from evalkit.core.run import Run
 from evalkit.inputs.files import InputFile, as_input_file
-from evalkit.inputs.load import open_run
-from evalkit.inputs.objects.dicts import RunDicts
+from evalkit.inputs.load import RunDicts, open_run
 from evalkit.inputs.options import Reading
 from evalkit.remote.spool import Place, Spool
 from evalkit.remote.wire.fields import sendable
-from evalkit.remote.wire.files import has_run_columns, reading_message
+from evalkit.remote.wire.files import reading_message
+from evalkit.remote.wire.origins import origin_message
 from evalkit.remote.wire.runs import PART_BYTES, parts_of, put_dicts
 from evalkit.v1 import data_pb2 as pb
 
@@ -33,20 +33,20 @@ class Outgoing:
         if form == "file":
             self._read_file(source, reading)
             return
-        source = InputFile(source) if isinstance(source, str | os.PathLike) else source
-        run = open_run(source, **reading.options())
-        self._head.has_run_columns = has_run_columns(source, reading)
-        self._head.direction_checked = bool(reading.rank_by) or not isinstance(run, RunDicts)
-        part = pb.Run()
-        if not form and isinstance(run, RunDicts) and put_dicts(run.rankings, part):
-            self._parts = [part]
+        run = open_run(source, **reading.options("run"))
+        if not form and isinstance(run, RunDicts) and put_dicts(run.rankings, part := pb.Run()):
+            # The server counts these rows for the vetoes.
+            self._parts, origin = [part], run.origin(has_scores=type(next(iter(run.rankings.values()))) is dict)
+            self._head.direction_checked = self._head.has_run_columns = bool(reading.rank_by)
         else:
-            self._spool = Spool(1)
-            blocks = (run.load() if isinstance(run, RunDicts) else run).map_blocks(lambda rows: self._keep(rows, form))
-            self._parts = [part for parts in blocks for part in parts] or [pb.Run()]
+            self._spool, rows = Spool(1), run.stream if isinstance(run, RunDicts) else run
+            blocks = rows.map_blocks(lambda block: self._keep(block, form))
+            self._parts, origin = [part for parts in blocks for part in parts] or [pb.Run()], rows.origin
+            self._head.direction_checked, self._head.has_run_columns = True, not origin.may_be_qrels
+            self._head.notices.extend(map(sendable, rows.notices))
+        self._head.origin.CopyFrom(origin_message(origin))
         if run.name != "run":
             self._head.name = sendable(run.name)
-        self._head.notices.extend(map(sendable, run.notices))
 
     def __enter__(self) -> Self:
         return self
@@ -90,7 +90,7 @@ class Outgoing:
         if (file := as_input_file(source)).parts:
             raise InputError(f"{file.name}: a folder of Parquet parts cannot be sent as one file; leave out the form")
         self._spool = Spool(1)
-        self._head = pb.Run(name=sendable(file.name), file=pb.File(reading=reading_message(reading)))
+        self._head = pb.Run(name=sendable(file.name), file=pb.File(reading=reading_message(reading, "run")))
         with file.open_raw() as stored:
             while (content := stored.read(PART_BYTES)) or not self._parts:
                 self._parts.append(self._set_aside(pb.Run(file=pb.File(content=content)), len(content)))

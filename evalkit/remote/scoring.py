@@ -9,7 +9,7 @@ from evalkit.core.errors import InputError
 from evalkit.core.options import declared, refuse_unused
 from evalkit.inputs.datasets import load_dataset
 from evalkit.inputs.files import InputFile, in_encoding
-from evalkit.inputs.load import load_run, qrels_in
+from evalkit.inputs.load import open_run, qrels_in
 from evalkit.inputs.options import Reading
 from evalkit.measures import Measure, MeasureNames, parse_measure
 from evalkit.remote.connection import Connection
@@ -117,9 +117,9 @@ def score_queries(connection: Connection, run: Any, question: Question) -> scori
     request = scoring_pb2.ScoreQueriesRequest(packed_per_query=True)
     is_ordinary = type(run) is dict and question.reading == _NO_READING
     if not (is_ordinary and put_dicts(run, request.run)):
-        whole = load_run(run, **question.reading.options("run"))
+        whole = open_run(run, **question.reading.options("run")).load()
         request.run.CopyFrom(packed_part(whole))
-        request.run.name = sendable(whole.name)
+        request.run.name, request.run.direction_checked = sendable(whole.name), True
         request.run.notices.extend(map(sendable, whole.notices))
     scores: scoring_pb2.Scores = question.ask(request, lambda: connection.call(request)).scores
     return scores

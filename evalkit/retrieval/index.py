@@ -19,6 +19,7 @@ from evalkit.core.progress import progress
 from evalkit.inputs.output import PathLike
 from evalkit.retrieval.analyzer import SKIPPED, Analyzer, Chunks, Tokens, Vocabulary, cut
 from evalkit.retrieval.collections.documents import Documents
+from evalkit.retrieval.index_file import read_index, save_index
 from evalkit.retrieval.postings import Postings, Vectors, invert
 
 MAX_DOCUMENTS = 1 << 31
@@ -53,8 +54,6 @@ class Index:
 
     def save(self, path: PathLike, *, force: bool = False, inputs: Iterable[object] = ()) -> None:
         """Write the index as one file, which `evalkit.load_index` maps into memory."""
-        from evalkit.retrieval.index_file import save_index
-
         save_index(self, path, force=force, inputs=inputs)
 
     def find(self, docs: Ids) -> Ints:
@@ -130,3 +129,11 @@ def _drained(parts: list[Array]) -> Array:
         whole[end - len(part) : end] = part
         end -= len(part)
     return whole
+
+
+def load_index(path: PathLike) -> Index:
+    """The index that `Index.save` or `evalkit index` wrote. Only the parts that a search touches are read."""
+    parts, notices = read_index(path)
+    index = Index(*parts)
+    index.notices += notices
+    return index

@@ -7,7 +7,7 @@ import dataclasses
 import json
 import os
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,8 +17,10 @@ from evalkit.core.errors import InputError, shown
 from evalkit.core.ids import Ids
 from evalkit.inputs.output import PathLike, check_output, open_output
 from evalkit.retrieval.analyzer import Analyzer, Tokens
-from evalkit.retrieval.index import Index
 from evalkit.retrieval.postings import Postings
+
+if TYPE_CHECKING:
+    from evalkit.retrieval.index import Index
 
 VERSION = 2
 # What the analyzer of each readable version did that its header does not say.
@@ -34,7 +36,7 @@ def check_index_output(path: PathLike, *, force: bool = False, inputs: Iterable[
     check_output(path, force=force, inputs=inputs)
 
 
-def save_index(index: Index, path: PathLike, *, force: bool = False, inputs: Iterable[object] = ()) -> None:
+def save_index(index: "Index", path: PathLike, *, force: bool = False, inputs: Iterable[object] = ()) -> None:
     import pyarrow
 
     check_index_output(path, force=force, inputs=inputs)
@@ -72,8 +74,8 @@ def is_index_file(source: object) -> bool:
             return False
 
 
-def load_index(path: PathLike) -> Index:
-    """The index that `Index.save` or `evalkit index` wrote. Only the parts that a search touches are read."""
+def read_index(path: PathLike) -> tuple[tuple[Any, ...], list[str]]:
+    """The arguments of `Index`, and any notice."""
     import pyarrow
 
     if not is_index_file(path):
@@ -94,7 +96,7 @@ def _mapped(values: Any) -> Array:
     return np.from_dlpack(values) if len(values) else np.zeros(0, np.uint8)
 
 
-def _assembled(header: dict[str, Any], arrays: dict[str, Array]) -> Index:
+def _assembled(header: dict[str, Any], arrays: dict[str, Array]) -> tuple[tuple[Any, ...], list[str]]:
     def part(name: str) -> dict[str, Array]:
         return {key.removeprefix(f"{name}."): each for key, each in arrays.items() if key.startswith(f"{name}.")}
 
@@ -109,11 +111,11 @@ def _assembled(header: dict[str, Any], arrays: dict[str, Array]) -> Index:
         if len(offsets) != count + 1 or {*map(len, columns)} != {offsets[-1]} or segments.sizes_of(offsets).min() < 0:
             raise ValueError("its parts do not fit together")
     analyzer = Analyzer.create(**header["analyzer"], **_IMPLIED[header["version"]])
-    index = Index(header["name"], analyzer, fields, ids, terms, words, postings, numbers)
-    if index.analyzer.language != "none" and header["stemmer"] != _stemmer_version():
+    notices = []
+    if analyzer.language != "none" and header["stemmer"] != _stemmer_version():
         cause = f"was built with PyStemmer {header['stemmer']}, whose stems may differ from {_stemmer_version()}'s"
-        index.notices.append(f"the index of {index.name} {cause}; build it again")
-    return index
+        notices.append(f"the index of {header['name']} {cause}; build it again")
+    return (header["name"], analyzer, fields, ids, terms, words, postings, numbers), notices
 
 
 def _stemmer_version() -> str:

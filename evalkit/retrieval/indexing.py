@@ -20,8 +20,8 @@ from evalkit.retrieval.analyzer import Analyzer, has_stemmer
 from evalkit.retrieval.collections.collection import Collection, load_collection
 from evalkit.retrieval.collections.documents import Documents
 from evalkit.retrieval.hits import Hits
-from evalkit.retrieval.index import Index, index_documents
-from evalkit.retrieval.index_file import is_index_file, load_index
+from evalkit.retrieval.index import Index, index_documents, load_index
+from evalkit.retrieval.index_file import is_index_file
 from evalkit.retrieval.options import CollectionOptions, Indexing, IndexOptions, TaskOptions
 from evalkit.retrieval.postings import Vectors
 from evalkit.scoring.order import ranked

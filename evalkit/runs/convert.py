@@ -2,21 +2,23 @@
 
 import os
 from contextlib import suppress
-from typing import Any, Unpack, cast
+from typing import Any, Unpack
 
 from evalkit.core.errors import InputError, require_choice
 from evalkit.core.options import checked, hint
 from evalkit.core.qrels import Qrels
 from evalkit.core.run import Run
+from evalkit.core.stream import RunStream
+from evalkit.inputs.column_names import key
 from evalkit.inputs.datasets import is_dataset
 from evalkit.inputs.files import InputFile
-from evalkit.inputs.formats.trec import RUN
-from evalkit.inputs.guards.direction import DirectionError, UnrankedValues
-from evalkit.inputs.load import Tabular, kind_of, load_run, open_qrels, open_run, open_source
+from evalkit.inputs.kinds import kind_of
+from evalkit.inputs.load import open_qrels, open_rows
 from evalkit.inputs.options import Reading
 from evalkit.inputs.output import PathLike, check_output
-from evalkit.inputs.roles import key
 from evalkit.inputs.source_types import QrelsSource, RunSource
+from evalkit.inputs.table_run import TableRun
+from evalkit.inputs.vetoes import Claim, Veto, count_numbers
 from evalkit.runs.options import ConvertOptions
 from evalkit.runs.write import write_qrels, write_run
 
@@ -42,49 +44,55 @@ def convert(
     check_output(out, force=force, inputs=(inputs := [source]))
     if isinstance(source, str | os.PathLike) and not is_dataset(source):
         source = InputFile(source)
-    implied = "run" if reading.rank_by or reading.run_columns else "qrels" if reading.qrels_columns else None
+    implied = (
+        "run"
+        if reading.rank_by or reading.run_columns
+        else "qrels"
+        if reading.qrels_columns or reading.grades
+        else None
+    )
     if (kind := kind or implied or kind_of(source, reading) or _kind_by_numbers(source, reading)) is None:
         name = getattr(source, "name", "the input")
-        raise InputError(f"{name}: could be a run or qrels; say which with --kind (kind= in Python)")
+        raise InputError(
+            f"{name}: could be a run or qrels; say which with {hint('kind', 'run')} or {hint('kind', 'qrels')}"
+        )
     require_choice("kind", kind, ("run", "qrels"))
+    if unused := reading.options().keys() - reading.options(kind).keys() | (
+        for_runs.keys() if kind == "qrels" else set()
+    ):
+        raise InputError(
+            f"{hint(min(unused))} is for {'runs, and this is qrels' if kind == 'qrels' else 'qrels, and this is a run'}"
+        )
     if kind == "qrels":
-        if for_runs:
-            raise InputError(f"{hint(min(for_runs))} is for runs, and this is qrels")
         qrels = open_qrels(source, grouped=True, **reading.options())
         write_qrels(qrels, out, format=to, force=force, inputs=inputs)
         return qrels.notices
-    run = load_run(cast(RunSource, source), **reading.options())
-    write_run(run, out, format=to, force=force, inputs=inputs, **_own_tag(source, reading) | for_runs)
+    run = (opened := open_rows(source, **reading.options())).load()
+    write_run(run, out, format=to, force=force, inputs=inputs, **_own_tag(opened) | for_runs)
     return run.notices
 
 
 def _kind_by_numbers(source: Any, reading: Reading) -> str | None:
-    """Grades are a few whole numbers. Any other numbers are taken for a run's, which keeps every row and value."""
+    """Grades are small whole numbers. Any other numbers are taken for a run's, which keeps every row and value."""
     if not isinstance(source, InputFile):
         return "run" if isinstance(source, Run) else "qrels" if isinstance(source, Qrels) else None
     try:
-        run = (opened := open_run(source, **reading.options())).load()
-    except DirectionError:
+        run = open_rows(source, **reading.options()).load()
+    except Veto:
         return None
     except InputError:
         with suppress(InputError):
             # Such as ratings, which are no scores.
-            if isinstance(judged := open_source(source, "qrels", reading), Tabular) and _has_own_grades(judged):
+            if key(open_qrels(source, **reading.options()).origin.columns.get("grade", "score")) not in ("score", "3"):
                 return "qrels"
         raise
     if not run.scored:
-        are_ranks = isinstance(opened, UnrankedValues) and opened.meaning == "rank" and run.sizes.max() > 1
-        return "run" if are_ranks else None
-    return None if (run.scores == run.scores.round()).all() and len(set(run.scores[:100_000].tolist())) <= 10 else "run"
+        return "run" if run.origin.direction == "rank" and run.sizes.max() > 1 else None
+    return "run" if count_numbers(run.scores, run.offsets, None, Claim()).above_grades else None
 
 
-def _has_own_grades(qrels: Tabular) -> bool:
-    return qrels.table.has_header and key(qrels.roles.value or "score") != "score"
-
-
-def _own_tag(source: Any, reading: Reading) -> dict[str, Any]:
-    opened = open_source(source, "run", reading) if isinstance(source, InputFile) else None
-    if not isinstance(opened, Tabular) or opened.table.has_header or reading.run_columns:
-        return {}
-    tags = [row[-1] for row in opened.table.sample if len(row) == RUN.width]
-    return {"tag": tags[0]} if tags and tags[0].isprintable() and len(tags[0].split()) == 1 else {}
+def _own_tag(run: Run | RunStream) -> dict[str, Any]:
+    """That of a TREC run's first line."""
+    lines = run.tags.get("6", {}) if isinstance(run, TableRun) else {}
+    tag = min(lines, key=lines.__getitem__, default="")
+    return {"tag": tag} if tag.isprintable() and len(tag.split()) == 1 else {}

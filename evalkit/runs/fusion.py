@@ -8,6 +8,7 @@ import numpy as np
 
 from evalkit.core.arrays import Floats, Ints
 from evalkit.core.errors import InputError, counted, require_choice, require_count, shown
+from evalkit.core.notices import warns
 from evalkit.core.options import among, checked, hint, refuse_unused
 from evalkit.core.run import Run
 from evalkit.inputs.options import QrelsReading, Reading
@@ -34,6 +35,7 @@ class FusedRun(Run):
     tuning: "Tuning | None" = None
 
 
+@warns
 def fuse(
     runs: Runs,
     method: FusionMethod = "rrf",

@@ -8,8 +8,7 @@ from evalkit.core.id_index import IdIndex
 from evalkit.core.ids import Ids
 from evalkit.core.options import among
 from evalkit.core.run import Run
-from evalkit.core.stream import RunStream
-from evalkit.inputs.load import open_run
+from evalkit.inputs.load import open_rows
 from evalkit.runs.options import RankingOptions
 from evalkit.scoring.order import ranked
 from evalkit.scoring.prepare import prepare
@@ -31,9 +30,8 @@ class RankedReader:
 
     def map_blocks(self, function: Callable[[Run], R], run: Any) -> tuple[list[R], list[str]]:
         """`function` of ranked parts that together hold each query once and whole; and the run's notices."""
-        source = open_run(run, **self._reading.options())
-        blocks = source if isinstance(source, RunStream) else source.load()
-        return blocks.map_blocks(lambda block: function(self._ranked(block))), source.notices
+        source = open_rows(run, **self._reading.options())
+        return source.map_blocks(lambda block: function(self._ranked(block))), source.notices
 
     def _ranked(self, block: Run) -> Run:
         settings = self._settings

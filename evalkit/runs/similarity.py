@@ -8,6 +8,7 @@ import numpy as np
 from evalkit.core import segments
 from evalkit.core.arrays import Floats, Ints
 from evalkit.core.errors import InputError
+from evalkit.core.notices import warns
 from evalkit.core.options import checked
 from evalkit.core.result_table import Table
 from evalkit.core.results import Result
@@ -56,6 +57,7 @@ class Overlap(Result):
         return Table(["query", *_LABELS], [[query, *values.values()] for query, values in rows])
 
 
+@warns
 def overlap(
     run: RunSource, other: RunSource, p: float = 0.9, *, depth: int | None = None, **options: Unpack[RankingOptions]
 ) -> Overlap:

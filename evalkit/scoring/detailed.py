@@ -12,7 +12,7 @@ from evalkit.core.options import defaults
 from evalkit.core.result_table import Cell, Table
 from evalkit.core.results import finite_or_none
 from evalkit.inputs.files import in_encoding
-from evalkit.inputs.load import in_order
+from evalkit.inputs.kinds import in_order
 from evalkit.measures import MeasureNames
 from evalkit.scoring.evaluator import Evaluator
 from evalkit.scoring.human_sample import HumanSample
@@ -41,7 +41,7 @@ class DetailedScores(Scores):
     def __init__(self, plain: Scores, confidence_level: float) -> None:
         super().__init__(plain.queries, plain.measures, plain.values, plain.settings, plain.counts, [*plain.notices])
         significance_level(confidence_level)
-        self.qrels_fingerprint = plain.qrels_fingerprint
+        self.qrels_fingerprint, self.inputs = plain.qrels_fingerprint, plain.inputs
         self.shows_queries, self.confidence_level = plain.shows_queries, confidence_level
         self.ci: Intervals | None = None
         self.groups: dict[str, dict[str, Any]] | None = None

@@ -2,27 +2,28 @@
 
 from collections.abc import Iterator
 from functools import cached_property, partial
-from os import PathLike
 from typing import Any, Unpack
 
 from evalkit.core.arrays import Ints
 from evalkit.core.errors import InputError, shown
 from evalkit.core.fingerprint import fingerprint
 from evalkit.core.ids import Ids
+from evalkit.core.notices import warn_of, warns
 from evalkit.core.options import checked
-from evalkit.core.run import Run
-from evalkit.inputs.files import InputFile
-from evalkit.inputs.load import in_order, kind_of, open_qrels, open_run
-from evalkit.inputs.objects.dicts import RunDicts, are_records
+from evalkit.core.origin import Origin
+from evalkit.inputs import vetoes
+from evalkit.inputs.kinds import in_order
+from evalkit.inputs.load import RunDicts, open_qrels, open_run
 from evalkit.inputs.source_types import QrelsSource, RunSource
 from evalkit.measures import JudgedRanking, MeasureNames
 from evalkit.scoring.choice import by_convention, choose, needs_groups, reads_groups
-from evalkit.scoring.match import Matched, RunMatcher, join
+from evalkit.scoring.match import RunMatcher, join
 from evalkit.scoring.match_dicts import DictMatcher
-from evalkit.scoring.plausibility import all_tied_notices, refuse_swapped, rising_notices
+from evalkit.scoring.mismatches import count_differences, merged_notices
 from evalkit.scoring.query_set import Judged, QuerySet
 from evalkit.scoring.scores import Scores
-from evalkit.scoring.settings import EvaluatorOptions, ScoringOptions, Settings, split_options
+from evalkit.scoring.settings import EvaluatorOptions, ScoringOptions, split_options
+from evalkit.scoring.tie_range import at_extremes, tie_notices, transformed
 
 
 class Evaluator:
@@ -49,13 +50,15 @@ class Evaluator:
     ) -> None:
         self.reading, settings = split_options(checked(ScoringOptions, options))
         strict = strict is None or strict
-        self._run_options, self._strict = self.reading.options(), strict
+        self._run_options, self._strict = self.reading.options("run"), strict
         measures = list(measures) if isinstance(measures, Iterator) else measures
         grouped = reads_groups(qrels, measures, settings)
-        self.qrels = by_convention(open_qrels(qrels, grouped=grouped, **self._run_options), settings).checked(grouped)
+        self.qrels = by_convention(
+            open_qrels(qrels, grouped=grouped, **self.reading.options("qrels")), settings
+        ).checked(grouped)
         self.settings, self.measures, notices = choose(self.qrels, measures, settings, strict=strict)
         self._query_set = QuerySet(self.qrels, self.settings.queries)
-        self._notices = [*self.qrels.notices, *notices, *self._query_set.notices]
+        self.notices = [*self.qrels.notices, *notices, *self._query_set.notices]
         self._runs, self._dicts = RunMatcher(self.qrels, self.settings), DictMatcher(self.qrels, self.settings)
 
     def __repr__(self) -> str:
@@ -75,66 +78,88 @@ class Evaluator:
         """The same for all qrels with the same judgments, whatever their order or format."""
         return fingerprint(self.qrels, needs_groups(self.measures))
 
+    @warns
     def score(self, run: RunSource) -> Scores:
         """Score a run, given as a path or as `{query: {document: score}}`."""
         return self.measure(self.judge(run))
 
+    @warns
     def score_queries(self, run: RunSource) -> Scores:
         """Score just the judged queries that `run` holds, which may be none, with no regard to the others."""
-        return self.measure(self.judge(run, partial=True))
+        scores = self.measure(self.judge(run, partial=True))
+        scores.inputs = {}
+        return scores
 
     def score_query(self, query: str | int, ranking: Any) -> dict[str, float]:
         """One query's `{label: value}`, from `{document: score}` or a list of documents, best first."""
-        run = {query: ranking}
-        judged = self.judge(run if self._run_options or are_records(ranking) else RunDicts(run), partial=True)
+        values, notices = self.values_of_query(query, ranking)
+        if notices:
+            warn_of(notices)
+        return values
+
+    def values_of_query(self, query: str | int, ranking: Any) -> tuple[dict[str, float], list[str]]:
+        """As `score_query`, with the notices about this ranking."""
+        judged = self.judge(RunDicts({query: ranking}), partial=True)
         if not judged.counts.scored:
             raise InputError(f"query {shown(str(query))} is not among the judged queries of {self.qrels.name}")
-        return {measure.label: measure.of_one(judged.ranking) for measure in self.measures}
+        values = {measure.label: measure.of_one(judged.ranking) for measure in self.measures}
+        return values, judged.notices[len(self.notices) :]
 
     def judge(self, run: Any, *, partial: bool = False, transform: bool = True) -> Judged:
         """Match and rank a run, up to the point where any measure can be called on its `.ranking`.
 
         Without `transform`, the settings `depth`, `judged_only` and the best, worst or average `ties` are not applied.
         """
-        run = InputFile(run) if not partial and isinstance(run, str | PathLike) else run
-        source = open_run(run, **self._run_options)
-        parts: list[Matched] | None = self._dicts.match(source.rankings) if isinstance(source, RunDicts) else None
-        if parts is None:
+        source = run if isinstance(run, RunDicts) and not self._run_options else open_run(run, **self._run_options)
+        if isinstance(source, RunDicts) and (looked_up := self._dicts.match(source)):
+            parts, origin, read_notices = looked_up
+        else:
+            rows = source.stream if isinstance(source, RunDicts) else source
             self._runs.indexes  # noqa: B018 - built before the threads need them
-            parts = (source.load() if isinstance(source, RunDicts) else source).map_blocks(self._runs.match)
+            parts, origin, read_notices = rows.map_blocks(self._runs.match), rows.origin, rows.notices
         matched = join(parts)
         if not len(matched.query):
             raise InputError(f"{source.name}: the run is empty")
+        if origin.unread:
+            vetoes.veto_unread_parts(source.name, origin, self.qrels.name, self.qrels.origin)
         queries = self._query_set
         judged = queries.over_own_queries(matched) if partial else queries.over_whole_set(matched, source.name)
-        notices = [*self._notices, *source.notices, *judged.notices]
-        if not partial and self._strict and self.reading.rank_by is None:
-            refuse_swapped(judged.ranking, source.name, self.qrels, lambda: kind_of(run, self.reading) == "run")
-            notices += [] if isinstance(source, Run) else rising_notices(source.unchecked_scores())
-        if not partial and self.settings.ties == "id":
-            notices += all_tied_notices(judged.ranking)
+        notices = [*self.notices, *read_notices, *merged_notices(matched.merged), *judged.notices]
+        if not partial:
+            self._veto_pair(source.name, origin, judged.ranking)
+            notices += [] if matched.keeps_order else self._tie_notices(judged.ranking)
         ranking = transformed(judged.ranking, self.settings) if transform else judged.ranking
-        return Judged(ranking, judged.queries, judged.counts, notices)
+        return Judged(ranking, judged.queries, judged.counts, notices, origin, matched.merged)
+
+    def _veto_pair(self, name: str, origin: Origin, ranking: JudgedRanking) -> None:
+        qrels = self.qrels
+        if origin.may_be_qrels and self._strict and self.reading.rank_by is None:
+            vetoes.veto_swapped(name, qrels.name, vetoes.count_grades(qrels))
+        if vetoes.may_be_one_table(origin, qrels.origin) and not count_differences(ranking, qrels.origin):
+            raise vetoes.one_table(name, qrels.origin)
+
+    def _tie_notices(self, ranking: JudgedRanking) -> list[str]:
+        first = self.measures[0]
+        if self.settings.ties != "id" or not (ranking.tie_size > 1).any() or not first.rises_over(self.qrels.grades):
+            return []
+        return tie_notices(first, *(first.summarise(first(each)) for each in at_extremes(ranking, self.settings)))
 
     def measure(self, judged: Judged) -> Scores:
         values = {measure.label: measure(judged.ranking) for measure in self.measures}
         queries = partial(_query_ids, self.qrels.queries, judged.queries)
         return Scores(
-            queries, self.measures, values, self.settings, judged.counts, judged.notices, self.qrels_fingerprint
+            queries,
+            self.measures,
+            values,
+            self.settings,
+            judged.counts,
+            judged.notices,
+            self.qrels_fingerprint,
+            {"run": judged.origin, "qrels": self.qrels.origin},
         )
 
 
-def transformed(ranking: JudgedRanking, settings: Settings) -> JudgedRanking:
-    if settings.ties in ("best", "worst"):
-        ranking = ranking.with_ties(best=settings.ties == "best")
-    elif settings.ties == "average":
-        from evalkit.measures.ties import AveragedTies
-
-        ranking = AveragedTies(ranking)
-    ranking = ranking.cut(settings.depth)
-    return ranking.judged_only if settings.judged_only else ranking
-
-
+@warns
 def score(
     run: RunSource, qrels: QrelsSource, measures: MeasureNames | None = None, **options: Unpack[EvaluatorOptions]
 ) -> Scores:

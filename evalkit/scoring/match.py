@@ -21,7 +21,8 @@ SAMPLE_SIZE = 4
 class Matched(NamedTuple):
     """Some whole queries of a run, reduced to what measures and notices need.
 
-    `query` is each one's number in the qrels, or -1; `placements.query` counts the queries of this part.
+    `query` is each one's number in the qrels, or -1; `placements.query` counts the queries of this part. `merged`
+    counts the rows that repeated a document, and `keeps_order` says that the input itself settled its ties.
     """
 
     query: Ints
@@ -29,6 +30,8 @@ class Matched(NamedTuple):
     placements: Placements
     sample_unjudged_queries: list[str]
     sample_docs: list[str]
+    merged: int = 0
+    keeps_order: bool = False
 
 
 class RunMatcher:
@@ -56,6 +59,8 @@ class RunMatcher:
             placements if run.scored else placements._replace(score=np.full(len(rows), np.nan)),
             [run.queries[index] for index in (query < 0).nonzero()[0][:SAMPLE_SIZE]],
             [] if len(rows) else [run.docs[row] for row in range(min(len(run), SAMPLE_SIZE))],
+            run.merged,
+            run.keeps_order,
         )
 
 
@@ -70,4 +75,6 @@ def join(parts: list[Matched]) -> Matched:
         Placements(*map(np.concatenate, zip(*shifted, strict=True))),
         [query for part in parts for query in part.sample_unjudged_queries][:SAMPLE_SIZE],
         [doc for part in parts for doc in part.sample_docs][:SAMPLE_SIZE],
+        sum(part.merged for part in parts),
+        parts[0].keeps_order,
     )

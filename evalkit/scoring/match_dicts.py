@@ -1,6 +1,6 @@
 """Find the judged documents of a run that is held in dicts, by looking up those alone."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain, count, islice
 from typing import Any
@@ -8,12 +8,16 @@ from typing import Any
 import numpy as np
 
 from evalkit.core import segments
-from evalkit.core.arrays import Ints
+from evalkit.core.arrays import Floats, Ints
 from evalkit.core.ids import Ids, id_text
+from evalkit.core.origin import Origin
 from evalkit.core.qrels import Qrels
 from evalkit.core.run import BLOCK_ROWS
+from evalkit.inputs.load import RunDicts
+from evalkit.inputs.nested import are_dicts
 from evalkit.inputs.objects.dict_keys import has_one_kind_of_ids
-from evalkit.inputs.objects.dicts import are_dicts, pack_numbers
+from evalkit.inputs.python_values import pack_numbers
+from evalkit.inputs.vetoes import Claim, RunCounts, count_numbers, judge_run, total
 from evalkit.scoring.match import SAMPLE_SIZE, Matched
 from evalkit.scoring.order import ScoreOrder
 from evalkit.scoring.prepare import changes_rows
@@ -21,6 +25,7 @@ from evalkit.scoring.settings import Settings
 
 # Looking up a judged document costs what ten rows do as columns, which also have a fixed cost of their own.
 _ROWS_PER_LOOKUP, _MOST_LOOKUPS = 10, 2000
+_STATED, _UNSTATED = Claim(is_stated=True), Claim()
 
 
 class DictMatcher:
@@ -48,14 +53,14 @@ class DictMatcher:
                 tables[query][number] = row
         return tables
 
-    def match(self, rankings: Mapping[Any, Any]) -> list[Matched] | None:
-        """None if these dicts need the treatment of columns: preparation, conversion, or an error that names a row.
+    def match(self, run: RunDicts) -> tuple[list[Matched], Origin, Sequence[str]] | None:
+        """With the origin and the notices, or None if these dicts need the treatment of columns.
 
-        Columns are also quicker where much is judged.
+        That is preparation, conversion, or an error that names a row. Columns are also quicker where much is judged.
         """
         if changes_rows(self._settings):
             return None
-        groups = list(rankings.values())
+        groups = list((rankings := run.rankings).values())
         scored = bool(groups) and isinstance(groups[0], dict)
         if not scored:
             groups = list(map(_scores_of_list, groups))
@@ -65,29 +70,37 @@ class DictMatcher:
         expected_judgments = len(self._qrels) / len(self._qrels.queries) * len(groups)
         if expected_judgments > max(_MOST_LOOKUPS, offsets[-1] / _ROWS_PER_LOOKUP):
             return None
-        if len(set(names := list(map(id_text, rankings)))) < len(groups):
+        if len({*(names := list(map(id_text, rankings))), ""}) <= len(groups):
             return None
-        parts = []
+        parts, counts, claim = [], [RunCounts()], _STATED if run.reading.rank_by or not scored else _UNSTATED
         for first, stop in segments.batches(offsets, BLOCK_ROWS):
-            block_offsets = offsets[first : stop + 1] - offsets[first] if first else offsets[: stop + 1]
-            if (part := self._match_block(names[first:stop], groups[first:stop], block_offsets, scored)) is None:
+            block, block_offsets = (
+                groups[first:stop],
+                offsets[first : stop + 1] - offsets[first] if first else offsets[: stop + 1],
+            )
+            scores = pack_numbers([docs.values() for docs in block])
+            if scores is None or np.count_nonzero(scores != scores):
+                return None
+            if (part := self._match_block(names[first:stop], block, block_offsets, scores, scored)) is None:
                 return None
             parts.append(part)
-        return parts
+            if not claim.is_stated:
+                counts.append(count_numbers(scores, block_offsets, None, claim))
+        verdict = judge_run(run.name, total(counts[1:] or counts), claim)
+        if verdict.veto:
+            raise verdict.veto
+        return parts, run.origin(scored, verdict.may_be_qrels), verdict.notices
 
     def _match_block(
-        self, names: list[str], groups: list[dict[Any, Any]], offsets: Ints, scored: bool
+        self, names: list[str], groups: list[dict[Any, Any]], offsets: Ints, scores: Floats, scored: bool
     ) -> Matched | None:
-        scores = pack_numbers([docs.values() for docs in groups])
-        if scores is None or np.count_nonzero(scores != scores):
-            return None
         numbers = [self.query_numbers.get(name, -1) for name in names]
         found: list[Any] = []
         found_judgments: list[int] = []
         found_scores: list[float] = []
         counts = []
         for number, docs in zip(numbers, groups, strict=True):
-            if not has_one_kind_of_ids(docs):
+            if not has_one_kind_of_ids(docs) or "" in docs:
                 return None
             judged = self._judged[number] if number >= 0 else {}
             shared = judged.keys() & docs.keys()

@@ -2,7 +2,11 @@
 
 from collections.abc import Iterable
 
+import numpy as np
+
 from evalkit.core.errors import InputError, counted, samples
+from evalkit.core.origin import Origin
+from evalkit.measures import JudgedRanking
 
 
 def missing_notice(count: int, sample: Iterable[str], are_left_out: bool) -> str:
@@ -31,3 +35,14 @@ def nothing_judged_notice(retrieved: Iterable[str], judged: Iterable[str]) -> st
 def nothing_shared(run_name: str, run: Iterable[str], qrels_name: str, qrels: Iterable[str]) -> InputError:
     ids = f"the run has {samples(run)} and the qrels have {samples(qrels)}"
     return InputError(f"no query id is in both {run_name} and {qrels_name}: {ids}")
+
+
+def merged_notices(count: int) -> list[str]:
+    rows = counted(count, "row repeats a document", "rows repeat a document") if count else ""
+    return [f"{rows}, which keeps its best score"] if count else []
+
+
+def count_differences(ranking: JudgedRanking, qrels: Origin) -> int:
+    """The rows that only the run or only the qrels have and, if the qrels have grades, those whose numbers differ."""
+    unequal = np.count_nonzero(ranking.score != ranking.grade) if "grade" in qrels.columns else 0
+    return int(ranking.retrieved.sum() + len(ranking.judgments.grades) - 2 * len(ranking.rank) + unequal)

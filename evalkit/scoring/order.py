@@ -10,7 +10,7 @@ from evalkit.core.arrays import Floats, Ints
 from evalkit.core.errors import require_choice
 from evalkit.core.ids import Ids
 from evalkit.core.run import Run
-from evalkit.inputs.load import load_run
+from evalkit.inputs.load import open_run
 from evalkit.measures import JudgedRanking, Judgments, Placements
 
 
@@ -104,7 +104,7 @@ def ranked(run: Any, ties: str = "id", depth: int | None = None, precision: str 
             rows, offsets = rows[segments.ranges(offsets[:-1], sizes)], segments.offsets_of(sizes)
         return block.take(rows, offsets).compact()
 
-    return Run.concatenate(load_run(run).map_blocks(rank_block))
+    return Run.concatenate(open_run(run).load().map_blocks(rank_block))
 
 
 def rank_scores(judgments: Judgments, scores: Floats) -> JudgedRanking:

@@ -4,6 +4,7 @@ import numpy as np
 
 from evalkit.core import segments
 from evalkit.core.id_index import IdIndex
+from evalkit.core.options import hint
 from evalkit.core.qrels import Qrels
 from evalkit.core.run import Run
 from evalkit.scoring.conventions import CONVENTIONS
@@ -34,7 +35,9 @@ def changes_rows(settings: Settings) -> bool:
 
 def prepare(run: Run, settings: Settings, exclusions: Exclusions | None = None) -> Run:
     """Duplicates settled, passages mapped to documents, then self matches and excluded documents dropped."""
-    run = without_duplicates(run, settings.duplicates)
+    rows, run = len(run), without_duplicates(run, settings.duplicates)
+    if len(run) < rows:
+        run = run.replace(merged=rows - len(run))
     if settings.parent is not None:
         run = without_duplicates(run.replace(docs=settings.parent.of(run)), "best")
     if settings.drop_self:
@@ -53,7 +56,7 @@ def without_duplicates(run: Run, duplicates: str = "error") -> Run:
     later, first = repeats
     if duplicates == "error":
         earliest = later.argmin()
-        cause = "retrieved twice; to keep its best score use --duplicates best (duplicates='best' in Python)"
+        cause = f"retrieved twice; to keep its best score use {hint('duplicates', 'best')}"
         raise run.refusal(int(later[earliest]), cause, int(first[earliest]))
     document = np.arange(len(run))
     document[later] = first

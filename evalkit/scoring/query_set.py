@@ -9,6 +9,7 @@ from evalkit.core.arrays import Bools, Ints
 from evalkit.core.errors import InputError, samples
 from evalkit.core.id_index import IdIndex
 from evalkit.core.ids import Ids
+from evalkit.core.origin import MADE, Origin
 from evalkit.core.qrels import Qrels
 from evalkit.measures import JudgedRanking, Judgments, Placements
 from evalkit.scoring.choice import judgments_of
@@ -32,6 +33,8 @@ class Judged(NamedTuple):
     queries: Ints
     counts: QueryCounts
     notices: list[str]
+    origin: Origin = MADE
+    merged: int = 0
 
 
 class QuerySet:

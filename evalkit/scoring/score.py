@@ -2,6 +2,7 @@
 
 from typing import Unpack
 
+from evalkit.core.notices import warns
 from evalkit.core.options import among, defaults
 from evalkit.inputs.source_types import QrelsSource, RunSource
 from evalkit.measures import MeasureNames
@@ -10,6 +11,7 @@ from evalkit.scoring.scores import Scores
 from evalkit.scoring.settings import EvaluatorOptions, ScoreOptions, StrataOptions, score_options
 
 
+@warns
 def score(
     run: RunSource,
     qrels: QrelsSource,

@@ -1,12 +1,13 @@
 """The result of scoring one run."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from itertools import repeat
 from typing import Any, NamedTuple
 
 from evalkit import __version__
 from evalkit.core.arrays import Floats
+from evalkit.core.origin import Origin, origins_to_dict
 from evalkit.core.result_table import ColumnRows, Table
 from evalkit.core.results import Result
 from evalkit.measures import Measure
@@ -30,6 +31,7 @@ class Summary(Result):
     measures: Sequence[Measure]
     settings: Settings
     counts: QueryCounts
+    inputs: Mapping[str, Origin]
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -37,6 +39,7 @@ class Summary(Result):
             "notices": self.notices,
             "queries": self.counts._asdict(),
             "measures": {measure.label: str(measure) for measure in self.measures},
+            "inputs": origins_to_dict(self.inputs),
             "settings": self.settings.to_dict(),
             "version": __version__,
         }
@@ -54,6 +57,7 @@ class Scores(Summary):
         queries: the scored queries' ids, in the order of the qrels.
         values: `{label: array}`, in the order of `queries`.
         notices: whatever would make a number mislead.
+        inputs: how the `run` and the `qrels` were read, each with its `format`, `columns` and `direction`.
         qrels_fingerprint: the same for all results of qrels with the same judgments, whatever their order or format.
     """
 
@@ -66,12 +70,13 @@ class Scores(Summary):
         counts: QueryCounts,
         notices: list[str],
         qrels_fingerprint: str | None = None,
+        inputs: Mapping[str, Origin] | None = None,
     ) -> None:
         # Millions of query ids become Python strings only if somebody asks for them.
         self._queries = queries
         self.measures, self.values, self.settings = measures, values, settings
         self.counts, self.notices, self.qrels_fingerprint = counts, notices, qrels_fingerprint
-        self.shows_queries = False
+        self.inputs, self.shows_queries = inputs or {}, False
 
     @cached_property
     def queries(self) -> list[str]:

@@ -12,30 +12,29 @@ from evalkit.core.arrow_buffers import text_offsets
 from evalkit.core.ids import Ids
 from evalkit.core.qrels import Qrels
 from evalkit.core.run import Run
-from evalkit.inputs.guards.direction import RankTrend
 
 # `is_first` marks the start of a query within its block of the input, and `tags` is a hash of that block's.
-# `ranks` travel only from blocks in which no score falls with the rank: one fall shows that they are no distances.
+# A row with an `error` or a count of `ungraded` judgments has nothing else.
 PACKED = pyarrow.schema(
     dict.fromkeys(("query", "error"), pyarrow.string())
     | dict.fromkeys(("is_run", "is_first"), pyarrow.bool_())
-    | dict.fromkeys(("position", "tags"), pyarrow.int64())
+    | dict.fromkeys(("position", "tags", "ungraded"), pyarrow.int64())
     | dict.fromkeys(("docs", "values", "ranks", "groups", "subgroups"), pyarrow.binary())
 )
 MIXED_TAGS = 0
 _PACKED_BYTES = 1 << 11
 
 
-def pack(rows: Run | Qrels, ranks: Array | None = None) -> dict[str, Any]:
+def pack(rows: Run | Qrels) -> dict[str, Any]:
     """A long ranking takes several rows, so that a batch of packed rows has a bounded size. An empty one takes one."""
     ends = np.cumsum(rows.docs.lengths + 9)
     within = np.setdiff1d(ends.searchsorted(np.arange(0, ends.max(initial=0), _PACKED_BYTES)), rows.offsets)
     places = rows.offsets.searchsorted(within)
     cuts, is_first = np.insert(rows.offsets, places, within), np.insert(np.ones(len(rows.queries), bool), places, False)
     packed = {"query": rows.queries.take(is_first.cumsum() - 1).to_arrow(), "is_first": is_first}
-    for name, numbers in ("values", rows.values), ("ranks", ranks):
-        if numbers is not None:
-            packed[name] = _cut(np.ascontiguousarray(numbers), 8 * cuts)
+    packed["values"] = _cut(np.ascontiguousarray(rows.values), 8 * cuts)
+    if isinstance(rows, Run) and rows.ranks is not None:
+        packed["ranks"] = _cut(rows.ranks.astype(np.float32), 4 * cuts)
     for name in ("docs", "groups", "subgroups"):
         if (ids := getattr(rows, name, None)) is not None:
             packed[name] = terminated(ids.to_arrow().view(pyarrow.large_binary()), cuts, b"\0")
@@ -59,19 +58,9 @@ def unpack_run(packed: Any, name: str) -> Run:
     _, offsets, docs, values = _unpack(packed.filter(packed["is_run"]))
     sizes = np.zeros(len(packed), np.int64)
     sizes[packed["is_run"].to_numpy()] = segments.sizes_of(offsets)
-    return Run.from_groups(Ids.from_arrow(packed["query"]), segments.offsets_of(sizes), docs, values, name=name)
-
-
-def count_moves(packed: Any, run: Run, has_ranks: bool) -> list[int]:
-    """How often the scores of whole queries rise and fall from row to row, or whether they do with the rank."""
-    if not has_ranks:
-        return [int(segments.steps(run.values, run.offsets, step).sum()) for step in (np.greater, np.less)]
-    ranks = packed["ranks"].filter(packed["is_run"])
-    if ranks.null_count:
-        return [0, 1]
-    trend = RankTrend()
-    trend.observe_grouped(run.scores, _bytes(ranks)[0].view(np.float64), run.offsets)
-    return [int(trend.has_rise), int(trend.has_fall)]
+    ranks = _bytes(packed["ranks"].filter(packed["is_run"]))[0].view(np.float32)
+    queries, offsets = Ids.from_arrow(packed["query"]), segments.offsets_of(sizes)
+    return Run.from_groups(queries, offsets, docs, values, name=name, ranks=ranks if len(ranks) else None)
 
 
 def unpack_qrels(packed: Any, name: str) -> Qrels:

@@ -8,98 +8,101 @@ import numpy as np
 import pyarrow
 
 from evalkit.core.errors import InputError, shown
-from evalkit.inputs.cells import Cells
+from evalkit.core.options import HINTS_ARE_FLAGS
+from evalkit.core.origin import Origin
+from evalkit.inputs import nested, table_qrels, table_run
 from evalkit.inputs.files import InputFile
 from evalkit.inputs.formats import trec
-from evalkit.inputs.guards.direction import RankTrend
-from evalkit.inputs.guards.systems import refuse_second_lists
-from evalkit.inputs.list_columns import lists_of
-from evalkit.inputs.listed import Lists
-from evalkit.inputs.objects.frames import arrow_rows
+from evalkit.inputs.id_columns import query_ids
+from evalkit.inputs.objects.frames import FrameTable
 from evalkit.inputs.options import Reading
 from evalkit.inputs.roles import Roles
-from evalkit.inputs.tabular import cells_qrels, cells_run
+from evalkit.inputs.systems import second_list
+from evalkit.inputs.table import InputTable, Rows
+from evalkit.inputs.vetoes import Claim
 from evalkit.spark.packing import MIXED_TAGS, PACKED, pack, record_batch, terminated
 
 _BLOCK_BYTES = 1 << 21
 
 
-class Side(NamedTuple):
-    """How to read the `run` or the `qrels`.
+class RowReader(NamedTuple):
+    """How to read the run, which has a `claim`, or the qrels.
 
     Attributes:
-        number: the column of grades, or the one that orders a run, as its `meaning` says.
-        has_ranks: whether ranks beside the scores are to show which way those go.
+        names: all of the input's columns.
         layout: of TREC text, whose lines are then the one column.
+        tag: a column to read in the place of the documents, for the veto of several systems.
     """
 
     name: str
-    kind: str
+    names: list[str]
     roles: Roles
     reading: Reading
-    number: str | None
-    meaning: str = "score"
-    has_ranks: bool = False
-    has_lists: bool = False
+    origin: Origin
+    claim: Claim | None
     layout: trec.Layout | None = None
+    tag: str | None = None
+    hints_are_flags: bool = False
+
+    @property
+    def paths(self) -> list[str]:
+        if self.claim is None:
+            return self.roles.paths
+        return table_run.columns_of(self.roles, self.claim, self.roles.rank if self.tag else None)
 
     @property
     def columns(self) -> list[str]:
-        roles = self.roles
-        named = roles.query, roles.doc, self.number, roles.rank if self.has_ranks else None, roles.group, *roles.tags
-        return list(dict.fromkeys(filter(None, named)))
+        return list(dict.fromkeys(nested.split_path(self.names, path)[0] for path in self.paths))
 
     def packed(self, tables: Iterable[Any]) -> Iterator[Any]:
         """A fault travels as a row: raised here, Spark would try the task again and bury the message."""
         from pyspark import TaskContext
 
+        HINTS_ARE_FLAGS.set(self.hints_are_flags)
         position, block = TaskContext.get().partitionId() << 33, None
         try:
             for block in _blocks(tables):
-                for columns in self._packed_block(block):
+                pieces = self._table(block).pieces(self.paths)
+                for columns in (columns for piece in pieces for columns in self._packed_rows(piece())):
                     count = len(columns["query"])
-                    constants = {"is_run": np.full(count, self.kind == "run"), "position": position + np.arange(count)}
+                    constants = {
+                        "is_run": np.full(count, self.claim is not None),
+                        "position": position + np.arange(count),
+                    }
                     position += count
                     yield record_batch(PACKED, columns | constants)
         except InputError as error:
             yield record_batch(PACKED, {"query": [""], "error": [_with_content(str(error), block)]})
 
-    def lists(self, table: Any) -> Lists:
-        return lists_of(self._rows(table), self.roles, self.kind, self.reading)
+    def _table(self, block: Any) -> InputTable:
+        if self.layout is not None:
+            lines = block.column(0).combine_chunks().cast(pyarrow.large_binary())
+            text = terminated(lines, np.array([0, len(lines)]), b"\n")[0].as_py()
+            return trec.TrecTable(InputFile(text, self.name), self.layout)
+        table = FrameTable(self.name, self.columns, block.rename_columns(self.columns).column)
+        table.is_thorough = True  # A schema gives every row the same keys.
+        if self.claim is None:
+            return table_qrels.flat(table, self.roles, self.reading)
+        return table_run.flat(table, self.roles, self.claim)
 
-    def _packed_block(self, table: Any) -> Iterator[dict[str, Any]]:
-        if self.has_lists and self.kind == "run":
-            refuse_second_lists(self.name, [(lists := self.lists(table)).queries])
-            yield pack(lists.to_run())
-        elif self.has_lists:
-            qrels = self.lists(table).to_qrels()
+    def _packed_rows(self, rows: Rows) -> Iterator[dict[str, Any]]:
+        roles, claim = self.roles, self.claim
+        if claim is None:
+            qrels, ungraded = table_qrels.rows_qrels(rows, roles, self.reading.grade_words())
             yield pack(qrels.select(qrels.sizes.nonzero()[0]))
-        else:
-            for cells in self._cells(table):
-                yield self._pack_run(cells) if self.kind == "run" else pack(cells_qrels(self.name, cells, self.roles))
-
-    def _rows(self, table: Any) -> Any:
-        return arrow_rows(self.name, table.rename_columns(self.columns), 1)
-
-    def _cells(self, table: Any) -> Iterable[Cells]:
-        if self.layout is None:
-            return [self._rows(table)]
-        lines = table.column(0).combine_chunks().cast(pyarrow.large_binary())
-        text = terminated(lines, np.array([0, len(lines)]), b"\n")[0].as_py()
-        return (piece() for piece in trec.TrecTable(InputFile(text, self.name), self.layout).pieces([]))
-
-    def _pack_run(self, cells: Cells) -> dict[str, Any]:
-        roles, ranks = self.roles, None
-        run = cells_run(self.name, cells, roles, self.number, self.meaning)
-        if self.has_ranks:
-            (trend := RankTrend()).observe(cells, roles, self.number or "", self.meaning)
-            ranks = None if trend.has_fall else cells_run(self.name, cells, roles, roles.rank, "score").values
-        columns = pack(run, ranks)
-        if roles.tags and len(cells):
-            hashes = np.sum([cells.labels(tag, np.arange(len(cells))).hashes() for tag in roles.tags], axis=0)
-            tags = hashes.view(np.int64)[0] if (hashes == hashes[0]).all() else MIXED_TAGS
-            columns["tags"] = np.full(len(columns["query"]), tags)
-        return columns
+            yield from [{"query": [""], "ungraded": [ungraded]}] * bool(ungraded)
+            return
+        if self.tag:
+            yield pack(table_run.tagged_run(rows, roles, self.tag))
+            return
+        if roles.is_listed and (veto := second_list(self.name, [query_ids(rows, roles.query)[0]])):
+            raise veto
+        columns = pack(table_run.rows_run(rows, roles, claim, table_run.witness_of(roles, claim)))
+        if roles.tags and len(rows):
+            tags = [rows.labels(tag)[0] for tag in roles.tags]
+            joint = np.concatenate([each.hashes() for each in tags]).sum().view(np.int64)
+            columns["tags"] = np.full(len(columns["query"]), joint if max(map(len, tags)) == 1 else MIXED_TAGS)
+        yield columns
 
 
 def joined(batches: Iterable[Any]) -> Iterator[Any]:

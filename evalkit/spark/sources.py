@@ -1,96 +1,104 @@
 """On the driver: from a DataFrame or a path to packed rows, looking at no more than the schema and a few rows."""
 
 import os
-import re
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from typing import Any
 
 import pyarrow
 
 from evalkit.core import segments
 from evalkit.core.errors import InputError
+from evalkit.core.options import HINTS_ARE_FLAGS
 from evalkit.inputs.datasets import is_dataset, read_dataset_qrels
+from evalkit.inputs.files import InputFile
 from evalkit.inputs.formats import trec
-from evalkit.inputs.listed import number_column
-from evalkit.inputs.load import may_name_systems
-from evalkit.inputs.objects.frames import FrameTable
 from evalkit.inputs.options import Reading
 from evalkit.inputs.parquet_parts import NOT_PLAIN
-from evalkit.inputs.roles import Roles, may_name_documents, named_roles, positional_roles
-from evalkit.inputs.tabular import ordering_column
+from evalkit.inputs.roles import find_roles
+from evalkit.inputs.table import InputTable, Rows
+from evalkit.inputs.table_run import claim_of
 from evalkit.spark.packing import PACKED
 from evalkit.spark.row_groups import RowGroups
-from evalkit.spark.row_reader import Side, joined
+from evalkit.spark.row_reader import RowReader, joined
 
-DATA_LINE = r"^\s*[^\s#]"
-_SAMPLE_LINES, SAMPLE_ROWS = 20, 100
-
-
-class Source(NamedTuple):
-    """The run or the qrels: how they are read, their rows, and those packed."""
-
-    side: Side
-    frame: Any
-    packed: Any
+_DATA_LINE = r"^\s*[^\s#]"
+_FIRST_ROWS, _LATER_ROWS = 100, 10_000
 
 
-def open_source(spark: Any, source: Any, kind: str, reading: Reading, grouped: bool) -> Source:
-    from pyspark.sql.pandas.types import from_arrow_schema
+class Source:
+    """The run or the qrels on the cluster, and the `reader` that its roles call for."""
 
-    name, frame, is_path = kind, source, False
-    if kind == "qrels" and dataset_of(source):
-        name, frame = source, _dataset_frame(spark, source, grouped)
-    elif is_path := isinstance(source, str | os.PathLike):
-        name, frame = os.fspath(source), _read(spark, os.fspath(source))
-    elif not hasattr(source, "mapInArrow"):
-        raise InputError(f"the {kind} must be a Spark DataFrame or a path, not {type(source).__name__}")
-
-    side = _side(frame, name, kind, reading, grouped)
-    rows, tables = frame, joined
-    if side.layout is None and is_path and (groups := RowGroups.of(frame.inputFiles(), side.columns)):
-        rows, tables = spark.range(groups.task_count, numPartitions=groups.task_count), groups.tables
-    elif side.layout is None:
-        rows = frame.select([frame[quoted(column)].alias(f"c{at}") for at, column in enumerate(side.columns)])
-    return Source(side, frame, rows.mapInArrow(lambda batches: side.packed(tables(batches)), from_arrow_schema(PACKED)))
-
-
-def _side(frame: Any, name: str, kind: str, reading: Reading, grouped: bool) -> Side:
-    lists = {column for column, type in frame.dtypes if type.startswith(("array<", "map<"))}
-    layout, chosen = None, reading.columns(kind)
-    if frame.columns == ["value"]:
-        layout, roles = _trec_roles(frame, name, kind, reading, grouped)
-    else:
-        roles = named_roles(frame.columns, kind, chosen, name, holds_lists=lists.__contains__)
-    if roles.doc in lists:
-        return _list_side(frame, name, kind, roles._replace(group=None, tags=()), reading)
-    if kind == "qrels":
-        roles = roles if grouped else roles._replace(group=None, subgroup=None)
-        return Side(name, kind, roles, reading, roles.value, layout=layout)
-    number, meaning = ordering_column(name, roles, reading.rank_by)
-    if number is None:
-        raise InputError(f"{name}: rows on Spark have no order to rank by, so a score or a rank is needed")
-    if layout is None and "tag" not in chosen:
-        first = FrameTable(name, frame.columns, lambda column: _first_rows(frame, column))
-        tags = (tag for tag in roles.tags if tag not in lists)
-        roles = roles._replace(
-            tags=tuple(tag for tag in tags if not may_name_documents(tag) or may_name_systems(first, roles.doc, tag))
+    def __init__(self, spark: Any, source: Any, kind: str, reading: Reading, grouped: bool = False) -> None:
+        name, self._frame, self._is_path = kind, source, False
+        if kind == "qrels" and dataset_of(source):
+            name, self._frame = source, _dataset_frame(spark, source, grouped)
+        elif isinstance(source, str | os.PathLike):
+            name, self._frame, self._is_path = os.fspath(source), _read(spark, os.fspath(source)), True
+        elif not hasattr(source, "mapInArrow"):
+            raise InputError(f"the {kind} must be a Spark DataFrame or a path, not {type(source).__name__}")
+        chosen = reading.columns(kind)
+        table = _trec_table(self._frame, name, kind) if self._frame.columns == ["value"] else _Frame(name, self._frame)
+        if isinstance(table, _Frame):
+            table.format = "parquet" if self._is_path else "frame" if self._frame is source else "ir_datasets"
+        roles = find_roles(table, kind, chosen, grouped)
+        claim = claim_of(name, roles, reading.rank_by) if kind == "run" else None
+        if claim and not roles.is_listed and (claim.meaning == "file" or claim.is_in_order):
+            raise InputError(f"{name}: rows on Spark have no order to rank by, so a score or a rank is needed")
+        layout = table.layout if isinstance(table, trec.TrecTable) else None
+        self.reader = RowReader(
+            name,
+            table.names,
+            roles,
+            reading,
+            roles.origin(table, kind, chosen),
+            claim,
+            layout,
+            None,
+            HINTS_ARE_FLAGS.get(),
         )
-    has_ranks = bool(roles.rank) and reading.rank_by is None and meaning != "rank"
-    return Side(name, kind, roles, reading, number, meaning, has_ranks, layout=layout)
+
+    def packed(self, reader: RowReader) -> Any:
+        from pyspark.sql.pandas.types import from_arrow_schema
+
+        rows, tables = self._frame, joined
+        if reader.layout is None and self._is_path and (groups := RowGroups.of(rows.inputFiles(), reader.columns)):
+            rows, tables = rows.sparkSession.range(groups.task_count, numPartitions=groups.task_count), groups.tables
+        elif reader.layout is None:
+            rows = _selected(rows, reader.columns)
+        return rows.mapInArrow(lambda batches: reader.packed(tables(batches)), from_arrow_schema(PACKED))
 
 
-def _list_side(frame: Any, name: str, kind: str, roles: Roles, reading: Reading) -> Side:
-    """What the lists' numbers mean goes by their type alone, so it is read off a row of empty lists."""
-    from pyspark.sql.pandas.types import to_arrow_type
+class _Frame(InputTable):
+    """What finding the roles needs to see comes to the driver. The first rows nearly always settle it."""
 
-    side = Side(name, kind, roles, reading, number_column(name, roles, kind, reading)[0], has_lists=True)
-    types = [to_arrow_type(frame.schema[column].dataType) for column in side.columns[1:]]
-    cells = [["query"], *(pyarrow.array([[]], type) if pyarrow.types.is_nested(type) else [0] for type in types)]
-    empty = side.lists(pyarrow.table(cells, side.columns))
-    return side._replace(meaning="rank" if empty.numbers is None else empty.meaning)
+    def __init__(self, name: str, frame: Any) -> None:
+        super().__init__(name, frame.columns)
+        self._frame = frame
+
+    def holds_lists(self, column: str) -> bool:
+        return bool(dict(self._frame.dtypes)[column].startswith(("array<", "map<", "struct<")))
+
+    def pieces(self, columns: Sequence[str]) -> Iterator[Callable[[], Rows]]:
+        frame = _selected(self._frame, columns)
+        first = frame.limit(_FIRST_ROWS).toArrow()
+        yield self.piece(Rows, self.name, dict(zip(columns, first.columns, strict=True)))
+        later = frame.offset(_FIRST_ROWS).toLocalIterator() if len(first) == _FIRST_ROWS else iter(())
+        while rows := [row.asDict(recursive=True) for row in islice(later, _LATER_ROWS)]:
+            table = pyarrow.Table.from_pylist(rows, first.schema)
+            yield self.piece(Rows, self.name, dict(zip(columns, table.columns, strict=True)))
 
 
-def _first_rows(frame: Any, column: str) -> Any:
-    return frame.select(frame[quoted(column)]).limit(SAMPLE_ROWS).toArrow().column(0)
+def _selected(frame: Any, columns: Sequence[str]) -> Any:
+    return frame.select([frame[_quoted(column)].alias(f"c{at}") for at, column in enumerate(columns)])
+
+
+def _trec_table(frame: Any, name: str, kind: str) -> InputTable:
+    lines = [row.value for row in frame.where(frame.value.rlike(_DATA_LINE)).head(_FIRST_ROWS)]
+    if (table := trec.read(InputFile("\n".join(lines).encode(), name), kind, {})) is None:
+        layout = trec.RUN if kind == "run" else trec.QRELS
+        raise InputError(f"{name}: on Spark a path is Parquet or {layout.description}; see evalkit convert")
+    return table
 
 
 def dataset_of(source: Any) -> str | None:
@@ -102,7 +110,7 @@ def dataset_of(source: Any) -> str | None:
     return source if source in ir_datasets.registry else None
 
 
-def quoted(column: str) -> str:
+def _quoted(column: str) -> str:
     """Spark would take a dot in a name for a path into a struct."""
     return "`" + column.replace("`", "``") + "`"
 
@@ -133,18 +141,6 @@ def _refuse_partial_table(spark: Any, path: str) -> None:
             found = os.path.exists(os.path.join(path, name))
         if found:
             raise InputError(f"{path}: {cause}")
-
-
-def _trec_roles(frame: Any, name: str, kind: str, reading: Reading, grouped: bool) -> tuple[trec.Layout, Roles]:
-    rows = [
-        re.findall(r"\S+", row.value, re.ASCII) for row in frame.where(frame.value.rlike(DATA_LINE)).head(_SAMPLE_LINES)
-    ]
-    layouts = [trec.RUN] if kind == "run" else [trec.QRELS, trec.PREFERENCES][: 1 + grouped]
-    layout = next((each for each in layouts if not rows or len(rows[0]) == each.width), None)
-    if layout is None:
-        raise InputError(f"{name}: on Spark a path is Parquet or {layouts[0].description}; see evalkit convert")
-    names = [str(number + 1) for number in range(layout.width)]
-    return layout, positional_roles(names, rows, kind, reading.columns(kind), name, grouped)
 
 
 def _dataset_frame(spark: Any, dataset: str, grouped: bool) -> Any:

@@ -11,15 +11,53 @@ from evalkit.core import segments
 from evalkit.core.errors import InputError
 from evalkit.core.id_index import IdIndex
 from evalkit.core.ids import Ids
-from evalkit.inputs.guards.systems import refuse_second_lists
+from evalkit.core.options import HINTS_ARE_FLAGS
+from evalkit.inputs.systems import TagCounts, count_tags, second_list
+from evalkit.inputs.vetoes import GradeCounts, RunCounts, count_grades, count_run, veto_timestamps
+from evalkit.inputs.vetted_run import oriented
 from evalkit.measures import Measure
 from evalkit.scoring.evaluator import Evaluator
+from evalkit.scoring.mismatches import count_differences
 from evalkit.scoring.prepare import prepare
 from evalkit.scoring.settings import Settings
-from evalkit.spark.packing import count_moves, has_several_tags, record_batch, unpack_qrels, unpack_run
-from evalkit.spark.row_reader import Side
+from evalkit.scoring.tie_range import at_extremes, transformed
+from evalkit.spark.packing import has_several_tags, record_batch, unpack_qrels, unpack_run
+from evalkit.spark.row_reader import RowReader
 
 _BYTES_AT_ONCE = 1 << 24
+
+
+class OtherCounts(NamedTuple):
+    """For the notices, and for the veto of one table as both sides."""
+
+    merged: int = 0
+    repeated: int = 0
+    ungraded: int = 0
+    differences: int = 0
+    unbounded: int = 0
+
+
+def fields_of(kind: Any) -> dict[str, Any]:
+    """The columns in which a batch's counts of this kind travel to the driver."""
+    types = {int: pyarrow.int64(), str: pyarrow.string()}
+    return {f"{kind.__name__}_{name}": types[type(zero)] for name, zero in kind._field_defaults.items()}
+
+
+def _in_first_row(counts: Any, rows: int) -> dict[str, Any]:
+    return {
+        name: pyarrow.concat_arrays([pyarrow.array([type(zero)(value)], kind), pyarrow.nulls(rows - 1, kind)])
+        for (name, kind), value, zero in zip(fields_of(type(counts)).items(), counts, type(counts)(), strict=True)
+    }
+
+
+TAG_SCHEMA = pyarrow.schema({"query": pyarrow.string()} | fields_of(TagCounts))
+
+
+def count_all_tags(batches: Iterable[Any]) -> Iterator[Any]:
+    """The task of a job of its own, for when the first has seen more than one tag."""
+    for packed in _whole_queries(batches):
+        if len(packed := packed.filter(packed["error"].is_null())):
+            yield record_batch(TAG_SCHEMA, {"query": [""]} | _in_first_row(count_tags(unpack_run(packed, "")), 1))
 
 
 class Task(NamedTuple):
@@ -27,8 +65,8 @@ class Task(NamedTuple):
 
     measures: list[Measure]
     settings: Settings
-    run_side: Side
-    qrels_name: str
+    run_reader: RowReader
+    qrels_reader: RowReader
 
     @property
     def schema(self) -> Any:
@@ -36,17 +74,25 @@ class Task(NamedTuple):
         return pyarrow.schema(
             dict.fromkeys(("query", "retrieved_doc", "judged_doc", "error"), pyarrow.string())
             | dict.fromkeys(("in_run", "is_judged", "is_wanted", "is_empty", "has_match", "has_tags"), pyarrow.bool_())
-            | dict.fromkeys(("rises", "falls", "fingerprint"), pyarrow.int64())
-            | dict.fromkeys(("top_grade", *numbers), pyarrow.float64())
+            | {"fingerprint": pyarrow.int64()}
+            | dict.fromkeys(("top_grade", "worst", "best", *numbers), pyarrow.float64())
+            | fields_of(RunCounts)
+            | fields_of(GradeCounts)
+            | fields_of(OtherCounts)
         )
 
     def run(self, batches: Iterable[Any]) -> Iterator[Any]:
+        HINTS_ARE_FLAGS.set(self.run_reader.hints_are_flags)
         listed = None if isinstance(self.settings.queries, str) else IdIndex(Ids.from_strings(self.settings.queries))
         for packed in _whole_queries(batches):
             has_tags = has_several_tags(packed)
             try:
                 if len(errors := packed["error"].drop_null()):
                     raise InputError(errors[0].as_py())
+                if ungraded := pyarrow.compute.sum(packed["ungraded"]).as_py():
+                    yield record_batch(self.schema, {"query": [""]} | _in_first_row(OtherCounts(ungraded=ungraded), 1))
+                    if not len(packed := packed.filter(packed["ungraded"].is_null())):
+                        continue
                 columns = self._score(packed, listed)
                 yield record_batch(self.schema, columns | {"has_tags": np.full(len(columns["query"]), has_tags)})
             except InputError as error:
@@ -54,12 +100,15 @@ class Task(NamedTuple):
                 return
 
     def _score(self, packed: Any, listed: IdIndex | None) -> dict[str, Any]:
-        side = self.run_side
-        run = unpack_run(packed, side.name).replace(scored=side.meaning != "rank")
+        reader, claim = self.run_reader, self.run_reader.claim
+        assert claim is not None
+        as_read = unpack_run(packed, reader.name)
+        run = oriented(as_read, claim.meaning).replace(ranks=None, keeps_order=claim.is_in_order)
         starts = Ids.from_arrow(packed["query"].filter(pyarrow.compute.and_(packed["is_run"], packed["is_first"])))
-        if side.has_lists:
-            refuse_second_lists(side.name, [starts])
-        qrels = unpack_qrels(packed, self.qrels_name)
+        if reader.roles.is_listed and (veto := second_list(reader.name, [starts])):
+            raise veto
+        qrels = unpack_qrels(packed, self.qrels_reader.name).replace(origin=self.qrels_reader.origin)
+        veto_timestamps(qrels)
         count = len(run.queries)
         index = IdIndex(run.queries)
         places, in_run = index.find(qrels.queries), np.bincount(index.find(starts), minlength=count) > 0
@@ -77,16 +126,27 @@ class Task(NamedTuple):
             "retrieved_doc": [run.docs[0] if len(run) else None] * count,
             "judged_doc": [qrels.docs[0] if len(qrels) else None] * count,
         }
-        for name, moves in zip(("rises", "falls"), count_moves(packed, run, side.has_ranks), strict=True):
-            columns[name] = (np.arange(count) == 0) * moves
+        columns |= _in_first_row(count_run(as_read, claim), count)
         if not len(qrels):
-            prepare(run, self.settings)  # Refuses what local scoring refuses.
-            return columns
+            # This also refuses what local scoring refuses.
+            return columns | _in_first_row(OtherCounts(merged=prepare(run, self.settings).merged), count)
 
         options: dict[str, Any] = self.settings._asdict() | {"queries": "judged"}
         evaluator = Evaluator(qrels.checked(True) if qrels.groups else qrels, self.measures, strict=False, **options)
-        judged = evaluator.judge(run)
-        values = evaluator.measure(judged).values
+        whole = evaluator.judge(run, transform=False)
+        judged = whole._replace(ranking=transformed(whole.ranking, self.settings))
+        values, first = evaluator.measure(judged).values, self.measures[0]
+        has_ties = self.settings.ties == "id" and not run.keeps_order and (whole.ranking.tie_size > 1).any()
+        extremes = map(first, at_extremes(whole.ranking, self.settings)) if has_ties else [values[first.label]] * 2
+        for name, extreme in zip(("worst", "best"), extremes, strict=True):
+            columns[name] = spread(first.terms(extreme), 0.0)
+        other = OtherCounts(
+            merged=whole.merged,
+            repeated=0 if qrels.groups else len(qrels) - len(evaluator.qrels),
+            differences=count_differences(whole.ranking, qrels.origin),
+            unbounded=not first.rises_over(qrels.grades),
+        )
+        columns |= _in_first_row(other, count) | _in_first_row(count_grades(evaluator.qrels), count)
         columns["is_empty"] = spread(judged.ranking.retrieved == 0, False) & in_run
         columns["has_match"] = spread(segments.sizes_of(judged.ranking.offsets) > 0, False)
         columns["top_grade"] = np.full(count, qrels.grades.max())

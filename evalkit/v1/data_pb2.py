@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15\x65valkit/v1/data.proto\x12\nevalkit.v1\"\x96\x02\n\x03Run\x12\x0c\n\x04name\x18\x01 \x01(\t\x12%\n\x08rankings\x18\x02 \x03(\x0b\x32\x13.evalkit.v1.Ranking\x12&\n\x06packed\x18\x03 \x01(\x0b\x32\x16.evalkit.v1.PackedRows\x12\x1e\n\x04\x66ile\x18\x04 \x01(\x0b\x32\x10.evalkit.v1.File\x12\x12\n\norder_only\x18\x05 \x01(\x08\x12\x15\n\rwhole_queries\x18\x06 \x01(\x08\x12\x0f\n\x07notices\x18\x07 \x03(\t\x12\r\n\x05label\x18\x08 \x01(\t\x12\x13\n\x0bkeeps_order\x18\t \x01(\x08\x12\x17\n\x0fhas_run_columns\x18\n \x01(\x08\x12\x19\n\x11\x64irection_checked\x18\x0b \x01(\x08\"<\n\x07Ranking\x12\x10\n\x08query_id\x18\x01 \x01(\t\x12\x0f\n\x07\x64oc_ids\x18\x02 \x03(\t\x12\x0e\n\x06scores\x18\x03 \x03(\x01\"\x8a\x01\n\nPackedRows\x12\x11\n\tquery_ids\x18\x01 \x03(\t\x12\x0e\n\x06\x63ounts\x18\x02 \x03(\r\x12&\n\x07\x64oc_ids\x18\x03 \x01(\x0b\x32\x15.evalkit.v1.PackedIds\x12\x0e\n\x06values\x18\x04 \x01(\x0c\x12\x12\n\nfirst_line\x18\x05 \x01(\x04\x12\r\n\x05lines\x18\x06 \x01(\x0c\"*\n\tPackedIds\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12\x0f\n\x07offsets\x18\x02 \x01(\x0c\"=\n\x04\x46ile\x12\x0f\n\x07\x63ontent\x18\x01 \x01(\x0c\x12$\n\x07reading\x18\x02 \x01(\x0b\x32\x13.evalkit.v1.Reading\"\xa7\x01\n\x07Reading\x12\x14\n\x07rank_by\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x18\n\x0brun_columns\x18\x02 \x01(\tH\x01\x88\x01\x01\x12\x1a\n\rqrels_columns\x18\x03 \x01(\tH\x02\x88\x01\x01\x12\x15\n\x08\x65ncoding\x18\x04 \x01(\tH\x03\x88\x01\x01\x42\n\n\x08_rank_byB\x0e\n\x0c_run_columnsB\x10\n\x0e_qrels_columnsB\x0b\n\t_encoding\"\xfb\x01\n\x05Qrels\x12\x0c\n\x04name\x18\x01 \x01(\t\x12&\n\x07queries\x18\x02 \x03(\x0b\x32\x15.evalkit.v1.Judgments\x12&\n\x06packed\x18\x03 \x01(\x0b\x32\x16.evalkit.v1.PackedRows\x12\x1e\n\x04\x66ile\x18\x04 \x01(\x0b\x32\x10.evalkit.v1.File\x12%\n\x06groups\x18\x05 \x01(\x0b\x32\x15.evalkit.v1.PackedIds\x12(\n\tsubgroups\x18\x06 \x01(\x0b\x32\x15.evalkit.v1.PackedIds\x12\x12\n\ncollection\x18\x07 \x01(\t\x12\x0f\n\x07notices\x18\x08 \x03(\t\"N\n\tJudgments\x12\x10\n\x08query_id\x18\x01 \x01(\t\x12\x0f\n\x07\x64oc_ids\x18\x02 \x03(\t\x12\x0e\n\x06grades\x18\x03 \x03(\x01\x12\x0e\n\x06groups\x18\x04 \x03(\t\"\x1e\n\tQueryList\x12\x11\n\tquery_ids\x18\x01 \x03(\tB#B\tDataProtoP\x01Z\x14\x65valkit/v1;evalkitv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15\x65valkit/v1/data.proto\x12\nevalkit.v1\"\xba\x02\n\x03Run\x12\x0c\n\x04name\x18\x01 \x01(\t\x12%\n\x08rankings\x18\x02 \x03(\x0b\x32\x13.evalkit.v1.Ranking\x12&\n\x06packed\x18\x03 \x01(\x0b\x32\x16.evalkit.v1.PackedRows\x12\x1e\n\x04\x66ile\x18\x04 \x01(\x0b\x32\x10.evalkit.v1.File\x12\x12\n\norder_only\x18\x05 \x01(\x08\x12\x15\n\rwhole_queries\x18\x06 \x01(\x08\x12\x0f\n\x07notices\x18\x07 \x03(\t\x12\r\n\x05label\x18\x08 \x01(\t\x12\x13\n\x0bkeeps_order\x18\t \x01(\x08\x12\x17\n\x0fhas_run_columns\x18\n \x01(\x08\x12\x19\n\x11\x64irection_checked\x18\x0b \x01(\x08\x12\"\n\x06origin\x18\x0c \x01(\x0b\x32\x12.evalkit.v1.Origin\"\x9d\x01\n\x06Origin\x12\x0e\n\x06\x66ormat\x18\x01 \x01(\t\x12*\n\x07\x63olumns\x18\x02 \x03(\x0b\x32\x19.evalkit.v1.Origin.Column\x12\x11\n\tdirection\x18\x03 \x01(\t\x12\x0e\n\x06unread\x18\x04 \x03(\t\x1a\x34\n\x06\x43olumn\x12\x0c\n\x04role\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0e\n\x06\x63hosen\x18\x03 \x01(\x08\"<\n\x07Ranking\x12\x10\n\x08query_id\x18\x01 \x01(\t\x12\x0f\n\x07\x64oc_ids\x18\x02 \x03(\t\x12\x0e\n\x06scores\x18\x03 \x03(\x01\"\x8a\x01\n\nPackedRows\x12\x11\n\tquery_ids\x18\x01 \x03(\t\x12\x0e\n\x06\x63ounts\x18\x02 \x03(\r\x12&\n\x07\x64oc_ids\x18\x03 \x01(\x0b\x32\x15.evalkit.v1.PackedIds\x12\x0e\n\x06values\x18\x04 \x01(\x0c\x12\x12\n\nfirst_line\x18\x05 \x01(\x04\x12\r\n\x05lines\x18\x06 \x01(\x0c\"*\n\tPackedIds\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12\x0f\n\x07offsets\x18\x02 \x01(\x0c\"=\n\x04\x46ile\x12\x0f\n\x07\x63ontent\x18\x01 \x01(\x0c\x12$\n\x07reading\x18\x02 \x01(\x0b\x32\x13.evalkit.v1.Reading\"\xc7\x01\n\x07Reading\x12\x14\n\x07rank_by\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x18\n\x0brun_columns\x18\x02 \x01(\tH\x01\x88\x01\x01\x12\x1a\n\rqrels_columns\x18\x03 \x01(\tH\x02\x88\x01\x01\x12\x15\n\x08\x65ncoding\x18\x04 \x01(\tH\x03\x88\x01\x01\x12\x13\n\x06grades\x18\x05 \x01(\tH\x04\x88\x01\x01\x42\n\n\x08_rank_byB\x0e\n\x0c_run_columnsB\x10\n\x0e_qrels_columnsB\x0b\n\t_encodingB\t\n\x07_grades\"\x9f\x02\n\x05Qrels\x12\x0c\n\x04name\x18\x01 \x01(\t\x12&\n\x07queries\x18\x02 \x03(\x0b\x32\x15.evalkit.v1.Judgments\x12&\n\x06packed\x18\x03 \x01(\x0b\x32\x16.evalkit.v1.PackedRows\x12\x1e\n\x04\x66ile\x18\x04 \x01(\x0b\x32\x10.evalkit.v1.File\x12%\n\x06groups\x18\x05 \x01(\x0b\x32\x15.evalkit.v1.PackedIds\x12(\n\tsubgroups\x18\x06 \x01(\x0b\x32\x15.evalkit.v1.PackedIds\x12\x12\n\ncollection\x18\x07 \x01(\t\x12\x0f\n\x07notices\x18\x08 \x03(\t\x12\"\n\x06origin\x18\t \x01(\x0b\x32\x12.evalkit.v1.Origin\"N\n\tJudgments\x12\x10\n\x08query_id\x18\x01 \x01(\t\x12\x0f\n\x07\x64oc_ids\x18\x02 \x03(\t\x12\x0e\n\x06grades\x18\x03 \x03(\x01\x12\x0e\n\x06groups\x18\x04 \x03(\t\"\x1e\n\tQueryList\x12\x11\n\tquery_ids\x18\x01 \x03(\tB#B\tDataProtoP\x01Z\x14\x65valkit/v1;evalkitv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,21 +33,25 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'B\tDataProtoP\001Z\024evalkit/v1;evalkitv1'
   _globals['_RUN']._serialized_start=38
-  _globals['_RUN']._serialized_end=316
-  _globals['_RANKING']._serialized_start=318
-  _globals['_RANKING']._serialized_end=378
-  _globals['_PACKEDROWS']._serialized_start=381
-  _globals['_PACKEDROWS']._serialized_end=519
-  _globals['_PACKEDIDS']._serialized_start=521
-  _globals['_PACKEDIDS']._serialized_end=563
-  _globals['_FILE']._serialized_start=565
-  _globals['_FILE']._serialized_end=626
-  _globals['_READING']._serialized_start=629
-  _globals['_READING']._serialized_end=796
-  _globals['_QRELS']._serialized_start=799
-  _globals['_QRELS']._serialized_end=1050
-  _globals['_JUDGMENTS']._serialized_start=1052
-  _globals['_JUDGMENTS']._serialized_end=1130
-  _globals['_QUERYLIST']._serialized_start=1132
-  _globals['_QUERYLIST']._serialized_end=1162
+  _globals['_RUN']._serialized_end=352
+  _globals['_ORIGIN']._serialized_start=355
+  _globals['_ORIGIN']._serialized_end=512
+  _globals['_ORIGIN_COLUMN']._serialized_start=460
+  _globals['_ORIGIN_COLUMN']._serialized_end=512
+  _globals['_RANKING']._serialized_start=514
+  _globals['_RANKING']._serialized_end=574
+  _globals['_PACKEDROWS']._serialized_start=577
+  _globals['_PACKEDROWS']._serialized_end=715
+  _globals['_PACKEDIDS']._serialized_start=717
+  _globals['_PACKEDIDS']._serialized_end=759
+  _globals['_FILE']._serialized_start=761
+  _globals['_FILE']._serialized_end=822
+  _globals['_READING']._serialized_start=825
+  _globals['_READING']._serialized_end=1024
+  _globals['_QRELS']._serialized_start=1027
+  _globals['_QRELS']._serialized_end=1314
+  _globals['_JUDGMENTS']._serialized_start=1316
+  _globals['_JUDGMENTS']._serialized_end=1394
+  _globals['_QUERYLIST']._serialized_start=1396
+  _globals['_QUERYLIST']._serialized_end=1426
 # @@protoc_insertion_point(module_scope)

@@ -33,6 +33,7 @@ class Run(google.protobuf.message.Message):
     KEEPS_ORDER_FIELD_NUMBER: builtins.int
     HAS_RUN_COLUMNS_FIELD_NUMBER: builtins.int
     DIRECTION_CHECKED_FIELD_NUMBER: builtins.int
+    ORIGIN_FIELD_NUMBER: builtins.int
     name: builtins.str
     """What messages call the run, such as its file's name. Never opened. Read from the first part. Default: "run"."""
     order_only: builtins.bool
@@ -44,12 +45,12 @@ class Run(google.protobuf.message.Message):
     keeps_order: builtins.bool
     """The order of the rows settles equal scores, as it does in the top-k matrix of a vector index."""
     has_run_columns: builtins.bool
-    """The rows come from a file whose columns can only be a run's, so they are never refused for looking like qrels.
-    Read from the first part.
+    """The caller knows that these rows are a run's, so they are never refused for looking like qrels. Read from the first
+    part.
     """
     direction_checked: builtins.bool
     """The caller has made sure that the highest score is best. Otherwise scores that rise through each query's list, as
-    distances do, get a notice. Read from the first part.
+    distances do, are refused, or if they are only a few get a notice. Read from the first part.
     """
     @property
     def rankings(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Ranking]:
@@ -67,6 +68,10 @@ class Run(google.protobuf.message.Message):
     def notices(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """What the caller noticed while reading the run. The result repeats these among its own notices."""
 
+    @property
+    def origin(self) -> global___Origin:
+        """With `rankings` or `packed`: how the caller read them. Optional. Read from the first part."""
+
     def __init__(
         self,
         *,
@@ -81,11 +86,66 @@ class Run(google.protobuf.message.Message):
         keeps_order: builtins.bool | None = ...,
         has_run_columns: builtins.bool | None = ...,
         direction_checked: builtins.bool | None = ...,
+        origin: global___Origin | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["file", b"file", "packed", b"packed"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["direction_checked", b"direction_checked", "file", b"file", "has_run_columns", b"has_run_columns", "keeps_order", b"keeps_order", "label", b"label", "name", b"name", "notices", b"notices", "order_only", b"order_only", "packed", b"packed", "rankings", b"rankings", "whole_queries", b"whole_queries"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["file", b"file", "origin", b"origin", "packed", b"packed"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["direction_checked", b"direction_checked", "file", b"file", "has_run_columns", b"has_run_columns", "keeps_order", b"keeps_order", "label", b"label", "name", b"name", "notices", b"notices", "order_only", b"order_only", "origin", b"origin", "packed", b"packed", "rankings", b"rankings", "whole_queries", b"whole_queries"]) -> None: ...
 
 global___Run = Run
+
+@typing.final
+class Origin(google.protobuf.message.Message):
+    """How a run or qrels were read."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    @typing.final
+    class Column(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        ROLE_FIELD_NUMBER: builtins.int
+        NAME_FIELD_NUMBER: builtins.int
+        CHOSEN_FIELD_NUMBER: builtins.int
+        role: builtins.str
+        """Such as "query", "doc", "score" or "grade"."""
+        name: builtins.str
+        """A name, a number from 1 or a dotted path."""
+        chosen: builtins.bool
+        """Whether the user named it."""
+        def __init__(
+            self,
+            *,
+            role: builtins.str | None = ...,
+            name: builtins.str | None = ...,
+            chosen: builtins.bool | None = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["chosen", b"chosen", "name", b"name", "role", b"role"]) -> None: ...
+
+    FORMAT_FIELD_NUMBER: builtins.int
+    COLUMNS_FIELD_NUMBER: builtins.int
+    DIRECTION_FIELD_NUMBER: builtins.int
+    UNREAD_FIELD_NUMBER: builtins.int
+    format: builtins.str
+    """Such as "trec", "csv" or "elasticsearch"."""
+    direction: builtins.str
+    """Of a run: what ordered it, the "score", "distance", "rank" or "file"."""
+    @property
+    def columns(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Origin.Column]: ...
+    @property
+    def unread(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The input's other columns. Replies leave them out."""
+
+    def __init__(
+        self,
+        *,
+        format: builtins.str | None = ...,
+        columns: collections.abc.Iterable[global___Origin.Column] | None = ...,
+        direction: builtins.str | None = ...,
+        unread: collections.abc.Iterable[builtins.str] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["columns", b"columns", "direction", b"direction", "format", b"format", "unread", b"unread"]) -> None: ...
+
+global___Origin = Origin
 
 @typing.final
 class Ranking(google.protobuf.message.Message):
@@ -217,6 +277,7 @@ class Reading(google.protobuf.message.Message):
     RUN_COLUMNS_FIELD_NUMBER: builtins.int
     QRELS_COLUMNS_FIELD_NUMBER: builtins.int
     ENCODING_FIELD_NUMBER: builtins.int
+    GRADES_FIELD_NUMBER: builtins.int
     rank_by: builtins.str
     """What orders a query's documents: the highest "score", the lowest "distance" or "rank", or the "file"."""
     run_columns: builtins.str
@@ -225,6 +286,8 @@ class Reading(google.protobuf.message.Message):
     """Likewise, as in "query=1,doc=2,grade=label"."""
     encoding: builtins.str
     """Of text that is neither UTF-8 nor marked as UTF-16, such as "cp1252"."""
+    grades: builtins.str
+    """For qrels whose grades are words, as in "Exact=2,Partial=1,Irrelevant=0"."""
     def __init__(
         self,
         *,
@@ -232,11 +295,14 @@ class Reading(google.protobuf.message.Message):
         run_columns: builtins.str | None = ...,
         qrels_columns: builtins.str | None = ...,
         encoding: builtins.str | None = ...,
+        grades: builtins.str | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_encoding", b"_encoding", "_qrels_columns", b"_qrels_columns", "_rank_by", b"_rank_by", "_run_columns", b"_run_columns", "encoding", b"encoding", "qrels_columns", b"qrels_columns", "rank_by", b"rank_by", "run_columns", b"run_columns"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_encoding", b"_encoding", "_qrels_columns", b"_qrels_columns", "_rank_by", b"_rank_by", "_run_columns", b"_run_columns", "encoding", b"encoding", "qrels_columns", b"qrels_columns", "rank_by", b"rank_by", "run_columns", b"run_columns"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_encoding", b"_encoding", "_grades", b"_grades", "_qrels_columns", b"_qrels_columns", "_rank_by", b"_rank_by", "_run_columns", b"_run_columns", "encoding", b"encoding", "grades", b"grades", "qrels_columns", b"qrels_columns", "rank_by", b"rank_by", "run_columns", b"run_columns"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_encoding", b"_encoding", "_grades", b"_grades", "_qrels_columns", b"_qrels_columns", "_rank_by", b"_rank_by", "_run_columns", b"_run_columns", "encoding", b"encoding", "grades", b"grades", "qrels_columns", b"qrels_columns", "rank_by", b"rank_by", "run_columns", b"run_columns"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_encoding", b"_encoding"]) -> typing.Literal["encoding"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_grades", b"_grades"]) -> typing.Literal["grades"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_qrels_columns", b"_qrels_columns"]) -> typing.Literal["qrels_columns"] | None: ...
     @typing.overload
@@ -262,6 +328,7 @@ class Qrels(google.protobuf.message.Message):
     SUBGROUPS_FIELD_NUMBER: builtins.int
     COLLECTION_FIELD_NUMBER: builtins.int
     NOTICES_FIELD_NUMBER: builtins.int
+    ORIGIN_FIELD_NUMBER: builtins.int
     name: builtins.str
     """What messages call them. Never opened. Default: "qrels"."""
     collection: builtins.str
@@ -282,6 +349,8 @@ class Qrels(google.protobuf.message.Message):
     def notices(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """As in Run."""
 
+    @property
+    def origin(self) -> global___Origin: ...
     def __init__(
         self,
         *,
@@ -293,9 +362,10 @@ class Qrels(google.protobuf.message.Message):
         subgroups: global___PackedIds | None = ...,
         collection: builtins.str | None = ...,
         notices: collections.abc.Iterable[builtins.str] | None = ...,
+        origin: global___Origin | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["file", b"file", "groups", b"groups", "packed", b"packed", "subgroups", b"subgroups"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["collection", b"collection", "file", b"file", "groups", b"groups", "name", b"name", "notices", b"notices", "packed", b"packed", "queries", b"queries", "subgroups", b"subgroups"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["file", b"file", "groups", b"groups", "origin", b"origin", "packed", b"packed", "subgroups", b"subgroups"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["collection", b"collection", "file", b"file", "groups", b"groups", "name", b"name", "notices", b"notices", "origin", b"origin", "packed", b"packed", "queries", b"queries", "subgroups", b"subgroups"]) -> None: ...
 
 global___Qrels = Qrels
 

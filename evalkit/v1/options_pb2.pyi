@@ -58,7 +58,8 @@ class Settings(google.protobuf.message.Message):
     """False accepts qrels in which nothing is relevant to a measure, which then scores 0. Default: true."""
     rank_by: builtins.str
     """A run of small whole numbers against qrels of fractions is refused, as the two look swapped. "score", the only
-    value, says that they are not. So does a Reading.rank_by in the first message.
+    value, says that they are not, and that the highest score is best. So does a Reading.rank_by in the first
+    message.
     """
     @property
     def listed_queries(self) -> evalkit.v1.data_pb2.QueryList:

@@ -339,6 +339,8 @@ class Scores(google.protobuf.message.Message):
     GROUPS_FIELD_NUMBER: builtins.int
     JSON_FIELD_NUMBER: builtins.int
     QRELS_FINGERPRINT_FIELD_NUMBER: builtins.int
+    RUN_ORIGIN_FIELD_NUMBER: builtins.int
+    QRELS_ORIGIN_FIELD_NUMBER: builtins.int
     json: builtins.str
     """With `ci` or `strata`: the whole result as `evalkit score --format json` prints it, without per_query. It adds
     the unweighted means and the parts of a prediction-powered estimate.
@@ -377,6 +379,12 @@ class Scores(google.protobuf.message.Message):
 
     @property
     def groups(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___GroupScores]: ...
+    @property
+    def run_origin(self) -> evalkit.v1.data_pb2.Origin:
+        """How the run and the qrels were read. ScoreQueries leaves them out."""
+
+    @property
+    def qrels_origin(self) -> evalkit.v1.data_pb2.Origin: ...
     def __init__(
         self,
         *,
@@ -391,9 +399,11 @@ class Scores(google.protobuf.message.Message):
         groups: collections.abc.Iterable[global___GroupScores] | None = ...,
         json: builtins.str | None = ...,
         qrels_fingerprint: builtins.str | None = ...,
+        run_origin: evalkit.v1.data_pb2.Origin | None = ...,
+        qrels_origin: evalkit.v1.data_pb2.Origin | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["counts", b"counts", "packed_per_query", b"packed_per_query", "settings", b"settings"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["ci", b"ci", "counts", b"counts", "groups", b"groups", "json", b"json", "measures", b"measures", "notices", b"notices", "packed_per_query", b"packed_per_query", "per_query", b"per_query", "qrels_fingerprint", b"qrels_fingerprint", "settings", b"settings", "summary", b"summary"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["counts", b"counts", "packed_per_query", b"packed_per_query", "qrels_origin", b"qrels_origin", "run_origin", b"run_origin", "settings", b"settings"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["ci", b"ci", "counts", b"counts", "groups", b"groups", "json", b"json", "measures", b"measures", "notices", b"notices", "packed_per_query", b"packed_per_query", "per_query", b"per_query", "qrels_fingerprint", b"qrels_fingerprint", "qrels_origin", b"qrels_origin", "run_origin", b"run_origin", "settings", b"settings", "summary", b"summary"]) -> None: ...
 
 global___Scores = Scores
 

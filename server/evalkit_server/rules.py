@@ -3,19 +3,22 @@
 import secrets
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+
 from evalkit.checking.problems import Problems
 from evalkit.checking.row_faults import find_broken_rules
 from evalkit.core.errors import InputError, counted, samples
+from evalkit.core.ids import Ids
 from evalkit.core.qrels import Qrels
 from evalkit.core.run import Run
 from evalkit.core.stream import RunStream
-from evalkit.inputs.objects.dicts import RunDicts, qrels_from_dicts
+from evalkit.inputs.load import RunDicts
 from evalkit.measures import Measure
 from evalkit.remote.wire.settings import options_of
 from evalkit.scoring.evaluator import Evaluator
-from evalkit.scoring.plausibility import rising_notices
 from evalkit.scoring.prepare import prepare
 from evalkit.scoring.settings import Settings
+from evalkit.scoring.tie_range import TIES
 from evalkit.v1 import leaderboards_pb2 as pb
 from evalkit_server.evaluators import checked_measures
 from evalkit_server.limits import Limits
@@ -36,8 +39,10 @@ def without_judgments(
     relevant: Iterable[tuple[str, str]] = (),
 ) -> Evaluator:
     """An evaluator on made-up judgments. It settles the measures and settings, whatever the real qrels hold."""
-    made_up = {query: {"group": {doc: 1}} for query, doc in relevant} or {"query": {"group": {"document": 1}}}
-    stand_in = qrels_from_dicts(made_up).replace(dataset_id=collection)
+    made_up = list(relevant) or [("query", "document")]
+    queries, docs = (Ids.from_strings(ids) for ids in zip(*made_up, strict=True))
+    groups = Ids.from_strings(["group"] * len(docs))
+    stand_in = Qrels.from_grouped_rows(queries, docs, np.ones(len(docs)), groups).replace(dataset_id=collection)
     options = options_of(rules.settings)
     options.update(strict=False, queries="judged")
     return Evaluator(stand_in, measures, **options)
@@ -81,15 +86,15 @@ def checked_run(upload: RunDicts | RunStream, rules: pb.Rules, settings: Setting
             raise InputError(f"{block.name}: has far more than {rules.max_depth:,} rows for each of the topics")
         return block.compact()
 
-    run = upload.load() if isinstance(upload, RunDicts) else Run.concatenate(upload.map_blocks(keep))
+    rows = upload.stream if isinstance(upload, RunDicts) else upload
+    run = Run.concatenate(rows.map_blocks(keep))
     problems = Problems(limit=3)
     find_broken_rules(run, problems, topics=rules.topics, max_depth=rules.max_depth)
     if total := problems.counts.total():
         found = [f"line {each.lines[0]}: {each.message}" if each.lines else each.message for each in problems.listed]
         more = f"; and {counted(total - len(found), 'more problem')}" if total > len(found) else ""
         raise InputError(f"{run.name}: {'; '.join(found)}{more}")
-    rising = rising_notices(upload.unchecked_scores())
-    return run, list(dict.fromkeys([*upload.notices, *rising, *_trial_notices(run, rules, settings)]))
+    return run, list(dict.fromkeys([*rows.notices, *_trial_notices(run, rules, settings)]))
 
 
 def _trial_notices(run: Run, rules: pb.Rules, settings: Settings) -> list[str]:
@@ -103,7 +108,8 @@ def _trial_notices(run: Run, rules: pb.Rules, settings: Settings) -> list[str]:
     evaluator = without_judgments(rules.measures[:], rules, relevant=relevant)
     # What is said of a single query too is about the measures and the made-up judgments.
     general = evaluator.score_queries(run.select(answered[:1])).notices
-    return [notice for notice in evaluator.score(run.select(answered)).notices if notice not in general]
+    notices = evaluator.score(run.select(answered)).notices
+    return [TIES if notice.startswith(TIES) else notice for notice in notices if notice not in general]
 
 
 def _split(asked: pb.Rules, topics: list[str], others: Sequence[Neighbour]) -> tuple[list[str], list[str]]:

@@ -58,6 +58,8 @@ class StoredQrels(NamedTuple):
         # The sender's path is nobody else's business.
         kept.ClearField("name")
         kept.ClearField("notices")
+        # The same rows are the same qrels, whatever they were read from.
+        kept.ClearField("origin")
         return cls(freeze(kept), name), rows
 
     @property
@@ -68,7 +70,7 @@ class StoredQrels(NamedTuple):
         """What `Evaluator` takes, with its reading options."""
         message = thaw(pb.Qrels, self.data)
         message.name = self.name
-        return qrels_source(message, MAX_INPUT_BYTES)
+        return qrels_source(message, MAX_INPUT_BYTES, is_stored=True)
 
     def rows(self) -> Qrels:
         return _rows(*self.source())

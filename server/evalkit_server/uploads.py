@@ -2,26 +2,23 @@
 
 import os
 import tempfile
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import ExitStack, suppress
 from functools import partial
 from typing import IO, Any, TypeVar
 
 from evalkit.core.errors import InputError, LimitError
-from evalkit.core.grouped import may_repeat
-from evalkit.core.ids import Ids
-from evalkit.core.parallel import map_ahead
-from evalkit.core.run import BLOCK_ROWS, Run
-from evalkit.core.stream import Piece, RunStream
+from evalkit.core.run import Run
+from evalkit.core.stream import Piece, RunStream, WholeQueries
 from evalkit.inputs.files import InputFile
-from evalkit.inputs.guards.both_sides import refuse_same_columns
-from evalkit.inputs.load import open_run
-from evalkit.inputs.objects.dicts import RunDicts
-from evalkit.inputs.options import Reading
+from evalkit.inputs.load import RunDicts, open_rows
+from evalkit.inputs.vetoes import Claim
+from evalkit.inputs.vetted_run import VettedRun
 from evalkit.remote.spool import Place, Spool
-from evalkit.remote.wire.files import has_run_columns, reading_options
+from evalkit.remote.wire.files import reading_options
+from evalkit.remote.wire.origins import origin_of
 from evalkit.remote.wire.rows import one_form
-from evalkit.remote.wire.runs import FORMS, as_dicts, listed_scores, ordering_of, run_of
+from evalkit.remote.wire.runs import FORMS, as_dicts, ordering_of, run_of
 from evalkit.v1 import data_pb2 as pb
 from evalkit_server.calls import Call
 
@@ -68,37 +65,41 @@ class Upload:
             self._spool = self._spool or self._cleanup.enter_context(Spool(_MEMORY_BYTES))
             self._later.append(self._spool.add(part.SerializeToString()))
 
-    def open(self) -> RunDicts | RunStream:
-        """For `Evaluator`. Call it on the job's thread, unless the run is small and no file."""
+    def open(self, is_stated: bool = False) -> RunDicts | RunStream:
+        """For `Evaluator`. Call it on the job's thread, unless the run is small and no file.
+
+        `is_stated` says that the request's settings vouch for the scores.
+        """
+        first = self._first
         if self.form == "file":
             self._call.checkpoint()
             if self._file:
                 self._file.flush()
-            source = self._file.name if self._file else self._first.file.content
+            source = self._file.name if self._file else first.file.content
             file = InputFile(source, self.name, self._call.limits.max_decompressed_bytes)
-            opened = open_run(file, **reading_options(self._first.file))
-            is_run = partial(has_run_columns, file, Reading(**reading_options(self._first.file)))
-            return _Watched(self, self._call, opened.load() if isinstance(opened, RunDicts) else opened, is_run)
+            return _Watched(self, self._call, open_rows(file, **reading_options(first.file, "run")))
+        origin = origin_of(first.origin)
         is_few = self.form == "rankings" and self._call.received <= FEW_BYTES and not self._later
-        is_bare = is_few and len(self._first.ListFields()) == 1 + self._first.whole_queries
-        if is_bare and not self.notices and (rankings := as_dicts(self._first, self._ordering == "scores")):
-            return RunDicts(rankings)
-        are_whole = self._are_whole or not self._later
-        stream = (_WholeParts if are_whole else RunStream)(self.name, self._pieces, self.notices)
-        return _Watched(self, self._call, stream, lambda: self._first.has_run_columns)
+        is_bare = is_few and len(first.ListFields()) == 1 + first.whole_queries + (origin.format == "dict")
+        if is_bare and not self.notices and (rankings := as_dicts(first, self._ordering == "scores")):
+            return RunDicts(rankings, format=origin.format)
+        stream = (WholeQueries if self._are_whole or not self._later else RunStream)(
+            self.name, self._pieces, self.notices
+        )
+        has_scores = self._ordering in ("scores", None)
+        claim = Claim(
+            is_stated=is_stated or not has_scores or (first.direction_checked and first.has_run_columns),
+            is_directed=first.direction_checked,
+            is_run=first.has_run_columns,
+        )
+        origin = origin._replace(direction=origin.direction or ("score" if has_scores else "file"))
+        return _Watched(self, self._call, VettedRun(stream, claim, origin))
 
-    def unchecked_scores(self) -> Iterator[Iterable[float]]:
-        if self._ordering == "scores" and not self._first.direction_checked:
-            yield from listed_scores(self._first)
-            for place in self._later:
-                yield from listed_scores(self._part(place))
-
-    def refuse_same_columns(self, qrels: pb.Qrels) -> None:
-        """One file as both the run and the qrels, as in local scoring."""
-        if self.form == "file" and not self._file and qrels.file.content == self._first.file.content != b"":
-            file = InputFile(qrels.file.content, self.name, self._call.limits.max_decompressed_bytes)
-            columns = reading_options(qrels.file).get("qrels_columns")
-            refuse_same_columns(file, Reading(**reading_options(self._first.file) | {"qrels_columns": columns}))
+    def _rows(self, part: pb.Run, number: int) -> Run:
+        run = run_of(part, self.name, self._ordering, number)
+        if not (run.docs.lengths.all() and run.queries.lengths.all()):
+            raise InputError(f"{self.name}: an id is empty")
+        return run
 
     def _part(self, place: Place) -> pb.Run:
         assert self._spool
@@ -122,40 +123,19 @@ class Upload:
     def _pieces(self) -> Iterator[Piece]:
         def later(number: int, place: Place) -> Run:
             self._call.checkpoint()
-            return run_of(self._part(place), self.name, self._ordering, number)
+            return self._rows(self._part(place), number)
 
         if self._first.rankings or self._first.HasField("packed"):
-            yield partial(run_of, self._first, self.name, self._ordering)
+            yield partial(self._rows, self._first, 0)
         yield from (partial(later, number, place) for number, place in enumerate(self._later, 1))
-
-
-class _WholeParts(RunStream):
-    """Parts that each hold their queries whole, and so are scored as they are and in their order."""
-
-    def map_blocks(self, function: Callable[[Run], R]) -> list[R]:
-        def work(piece: Piece) -> tuple[Ids, list[R]]:
-            run = piece()
-            blocks = run.blocks() if len(run) > 2 * BLOCK_ROWS else [run] * bool(len(run.queries))
-            return run.queries, [function(block) for block in blocks]
-
-        done = list(map_ahead(work, self._pieces()))
-        if len(done) > 1 and may_repeat([queries for queries, _ in done]):
-            return super().map_blocks(function)
-        return [result for _, results in done for result in results] or super().map_blocks(function)
 
 
 class _Watched(RunStream):
     """Stops between blocks once the caller has gone."""
 
-    def __init__(self, upload: Upload, call: Call, run: Run | RunStream, is_run: Callable[[], bool]) -> None:
+    def __init__(self, upload: Upload, call: Call, run: Run | RunStream) -> None:
         super().__init__(run.name, list, run.notices)
-        self._upload, self._call, self._run, self._is_run = upload, call, run, is_run
-
-    def has_run_columns(self) -> bool:
-        return self._is_run()
-
-    def unchecked_scores(self) -> Iterable[Iterable[float]]:
-        return self._upload.unchecked_scores()
+        self._upload, self._call, self._run = upload, call, run
 
     def load(self) -> Run:
         return self._run.load()
@@ -166,10 +146,12 @@ class _Watched(RunStream):
             return function(block)
 
         try:
-            return self._run.map_blocks(watched)
+            results = self._run.map_blocks(watched)
         except LimitError as error:
             self._upload.failure = LimitError(str(error))
             raise
+        self.notices, self.origin = self._run.notices, self._run.origin
+        return results
 
 
 def _remove(file: IO[bytes]) -> None:

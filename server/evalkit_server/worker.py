@@ -4,12 +4,14 @@ import asyncio
 import re
 import signal
 import sys
+import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import grpc
 
 from evalkit.core.errors import InputError
+from evalkit.core.notices import InputWarning
 from evalkit.core.process import tune_worker
 from evalkit.remote.errors import ServerError
 from evalkit.v1 import leaderboards_pb2, qrels_pb2, scoring_pb2, tokens_pb2
@@ -53,6 +55,8 @@ class Plan(NamedTuple):
 def work(plan: Plan, number: int, on_ready: Callable[[], object]) -> None:
     """Serve until SIGTERM or SIGINT."""
     tune_worker()
+    # Notices go to the caller, and quote ids that do not belong in a log.
+    warnings.simplefilter("ignore", InputWarning)
     database = Database(plan.config.data)
     try:
         asyncio.run(_serve(plan, number, database, on_ready))

@@ -7,12 +7,12 @@ import pytest
 
 import evalkit
 from evalkit import InputError, LimitError
-from evalkit.inputs import files, lines, listed
-from evalkit.inputs import formats as readers
+from evalkit.inputs import files, formats, lines
 from evalkit.inputs import text_fields as fields
 from evalkit.inputs.files import InputFile
 from evalkit.inputs.formats import _json_members as json_members
 from evalkit.inputs.id_lists import read_id_list, read_id_pairs
+from evalkit.inputs.objects import dicts
 from tests.inputs.support import EXPECTED, QRELS, RUN, RUN_ROWS, file, parquet_bytes, qrels_text, run_text
 
 TREC = run_text("{q} Q0 {d} {r} {s} mine")
@@ -79,7 +79,7 @@ def blocks(request, monkeypatch):
         monkeypatch.setattr(fields, "BLOCK_BYTES", 30)
         monkeypatch.setattr(lines, "BLOCK_BYTES", 20)
         monkeypatch.setattr(json_members, "_BLOCK_CHARACTERS", 3)
-        monkeypatch.setattr(listed, "BLOCK_ROWS", 2)
+        monkeypatch.setattr(dicts, "BLOCK_ROWS", 2)
 
 
 @pytest.mark.parametrize("layout", RUNS)
@@ -110,28 +110,57 @@ def test_interleaved_ranks(blocks):
 LONG = [(f"d{number}", number) for number in range(1, 13)]
 
 
+def rising(line, header=""):
+    return header + "".join(line.format(d=doc, up=rank / 20, down=1 - rank / 20) + "\n" for doc, rank in LONG)
+
+
+PAIRS = [[doc, rank / 20] for doc, rank in LONG]
+
+
 @pytest.mark.parametrize(
     ("run", "cause", "settled_by"),
     [
         ("1 Q0 d1 1 0.1 s\n1 Q0 d2 2 0.4 s\n", "scores rise with the rank", "distance"),
         ("1 Q0 d2 2 0.4 s\n1 Q0 d1 1 0.1 s\n", "scores rise with the rank", "rank"),
-        ("1\td1\t0.1\n1\td2\t0.4\n", "scores rise from row to row", "distance"),
+        (rising("1\t{d}\t{up}"), "scores rise from row to row", "distance"),
         ("1\td1\t2\n1\td2\t1\n", "could be a rank or a score", "score"),
         ("1\td1\t1\n1\td2\t3\n", "could be a rank or a score", "rank"),
         ("1\td2\t2\n1\td3\t3\n1\td1\t1\n", "could be a rank or a score", "rank"),
+        ("1\td2\t2.0\n1\td1\t1e0\n1\td3\t3.0\n", "could be a rank or a score", "rank"),
         ("qid,docno,distance,rank\n1,d1,0.9,1\n1,d2,0.2,2\n", "distances fall with the rank", "score"),
         ("qid,docno,score\n" + "".join(f"1,{doc},{rank}\n" for doc, rank in LONG), "scores rise", "file"),
         (json.dumps({"1": dict(LONG)}), "scores rise", "rank"),
-        ("qid,docno,score\n1,d1,.1\n1,d2,.4\n1,d3,.5\n2,d1,.2\n2,d2,.3\n2,d3,.7\n", "scores rise", "distance"),
-        ("qid,docno,distance\n1,d1,.9\n1,d2,.4\n1,d3,.3\n1,d4,.2\n1,d5,.1\n", "distances fall", "score"),
-        ('{"1": [["d1", 0.1], ["d2", 0.4], ["d3", 0.5]]}', "scores rise", "distance"),
-        ('{"qid": 1, "docs": ["d1", "d2", "d3"], "scores": [0.1, 0.4, 0.5]}', "scores rise", "distance"),
+        (rising("1,{d},{up}", "qid,docno,score\n"), "scores rise", "distance"),
+        (rising("1,{d},{down}", "qid,docno,distance\n"), "distances fall", "score"),
+        (rising("1 Q0 {d} 0 {up} s"), "scores rise from row to row", "distance"),
+        (json.dumps({"1": PAIRS}), "scores rise", "distance"),
+        (
+            json.dumps({"qid": 1, "docs": list(dict(PAIRS)), "scores": list(dict(PAIRS).values())}),
+            "scores rise",
+            "distance",
+        ),
     ],
+    ids=lambda value: str(value)[:30],
 )
 def test_what_could_be_upside_down_is_refused_until_an_option_settles_it(run, cause, settled_by):
-    with pytest.raises(InputError, match=f"{cause}.*--rank-by"):
+    with pytest.raises(InputError, match=f"{cause}.*rank_by="):
         evalkit.score(file(run), {"1": {"d1": 1}}, "RR")
     assert evalkit.score(file(run), {"1": {"d1": 1}}, "RR", rank_by=settled_by).summary == {"RR": 1}
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        "1\td1\t0.1\n1\td2\t0.4\n",
+        "qid,docno,score\n1,d1,.1\n1,d2,.4\n1,d3,.5\n2,d1,.2\n2,d2,.3\n2,d3,.7\n",
+        "qid,docno,distance\n1,d1,.9\n1,d2,.4\n1,d3,.3\n1,d4,.2\n1,d5,.1\n",
+        '{"1": [["d1", 0.1], ["d2", 0.4], ["d3", 0.5]]}',
+        '{"qid": 1, "docs": ["d1", "d2", "d3"], "scores": [0.1, 0.4, 0.5]}',
+    ],
+)
+def test_a_few_steps_the_wrong_way_are_warned_of(run):
+    with pytest.warns(evalkit.InputWarning, match="from row to row, as (distance|score)s do"):
+        assert evalkit.score(file(run), {"1": {"d1": 1}}, "RR").summary["RR"] < 1
 
 
 @pytest.mark.parametrize(
@@ -149,7 +178,7 @@ def test_rows_in_no_order_are_no_distances(run):
 
 def test_a_late_query_that_does_not_count_up_is_refused(monkeypatch):
     monkeypatch.setattr(lines, "BLOCK_BYTES", 20)
-    with pytest.raises(InputError, match="not in query q3, line 7"):
+    with pytest.raises(InputError, match="in query q3, line 7 do not count up"):
         evalkit.score(file(RUNS["MS MARCO"] + "q3\ta\t17\n"), QRELS)
 
 
@@ -178,21 +207,21 @@ def test_excels_csv_needs_no_encoding_for_what_is_not_read(encoding, blocks):
 
 def test_a_new_format_is_one_file(tmp_path, monkeypatch):
     (tmp_path / "arrows.py").write_text(
-        "from evalkit.inputs.listed import read_listings\n"
-        "KINDS = ('run',)\n"
-        "def claims(file, chosen): return b'->' in file.head()\n"
-        "def read(file, kind, reading):\n"
+        "from evalkit.inputs.objects.dicts import ByQuery\n"
+        "def read(file, kind, chosen):\n"
         "    rows = [line.split() for line in file.head().decode().splitlines()]\n"
-        "    return read_listings(file.name, lambda: [(row[0], row[2:]) for row in rows], kind, reading)\n"
+        "    if all(row[1] == '->' for row in rows):\n"
+        "        return ByQuery(file.name, lambda: [(row[0], row[2:]) for row in rows], 'arrows')\n"
     )
-    monkeypatch.setattr(readers, "__path__", [str(tmp_path)])
+    monkeypatch.setattr(formats, "__path__", [str(tmp_path), *formats.__path__])
     qrels, run = file(QRELS_FILES["MS MARCO"]), file("q1 -> a b c\nq2 -> 007 NA d\n")
-    assert evalkit.score(qrels, run, "RR").per_query == EXPECTED
+    scores = evalkit.score(run, qrels, "RR")
+    assert (scores.per_query, scores.inputs["run"].format) == (EXPECTED, "arrows")
 
 
 def test_an_encoding_serves_only_files_that_are_not_utf8():
     qrels = "qid;docno;label\n1;café;1\n".encode("cp1252")
-    with pytest.raises(InputError, match=r"line 2: not UTF-8.*--encoding"):
+    with pytest.raises(InputError, match=r"line 2: not UTF-8.*encoding="):
         evalkit.load_qrels(file(qrels))
     assert evalkit.score(file("1 Q0 café 1 1 s\n"), file(qrels), "RR", encoding="cp1252").summary == {"RR": 1}
 
@@ -222,7 +251,7 @@ def test_files_in_trec_evals_order(qrels):
         ("run", '// mine\n{"1": {"a": 1}}', "cannot start with a comment"),
         ("run", '{"1": {"a": 1,\n"b": }}', "line 2: not valid JSON"),
         ("run", '{"1": {"a": 1}', "the end of the file"),
-        ("run", '{"1": {"a": null}}', "document a, query 1: the score is not a number"),
+        ("run", '{"1": {"a": null}}', "document a, query 1: the score is empty"),
         ("qrels", '{"1": {"a": 1, "a": 0}}', "judged both 1 and 0"),
         ("run", parquet_bytes({"qid": [1.0], "docno": ["a"], "score": [1]}), "holds floats"),
         ("run", parquet_bytes({"qid": ["1", "1"], "docno": ["a", None], "score": [2, 1]}), "row 2: the document id"),

@@ -104,7 +104,7 @@ def test_chosen_columns():
     [
         ("run", {"docs": DOCS, "scores": [[3, 2, 1], [1]]}, "line 2: scores does not have one number for each"),
         ("run", {"docs": DOCS, "scores": [[3, 2, 1], [2, None, 1]]}, "line 2: the score is empty"),
-        ("run", {"docs": [["a"], ["b", None]]}, "line 2: a document id is empty"),
+        ("run", {"docs": [["a"], ["b", None]]}, "line 2: the document id is empty"),
         ("qrels", {"docs": DOCS, "grade": [2, 0]}, "grade does not hold a list"),
         ("qrels", {"positives": DOCS, "scores": SCORES}, "no grade column"),
         ("run", {"relevant_ids": RELEVANT}, "no doc column"),

@@ -30,7 +30,7 @@ def test_top_k_takes_ids_in_order_only(keyword, ids):
 
 
 def test_whole_scores_before_the_ids():
-    with pytest.raises(InputError, match="first looks like scores"):
+    with pytest.raises(InputError, match="either could be the ids"):
         rr((np.array([[9, 4, 2]]), np.array([[4, 9, 5]])), {0: {4}})
 
 
@@ -64,43 +64,44 @@ def test_lists_whose_columns_differ_are_rows(rows):
 
 
 def test_distances_in_pairs_are_refused_as_in_json():
-    pairs, evaluator = [("b", 0.1), ("a", 0.2), ("c", 0.7)], evalkit.Evaluator({"1": {"b"}}, "RR")
+    pairs, evaluator = [(doc, at / 10) for at, doc in enumerate("bacdefghi")], evalkit.Evaluator({"1": {"b"}}, "RR")
     for score in (lambda: evaluator.score({"1": pairs}), lambda: evaluator.score_query("1", pairs)):
         with pytest.raises(InputError, match="as distances do"):
             score()
-    assert [rr({"1": pairs}, {"1": {"b"}}, rank_by=by) for by in ("distance", "score")] == [1, 1 / 3]
-    assert evaluator.score_query("1", pairs[::-1]) == {"RR": 1 / 3}
+    assert [rr({"1": pairs}, {"1": {"b"}}, rank_by=by) for by in ("distance", "score")] == [1, 1 / 9]
+    assert evaluator.score_query("1", pairs[::-1]) == {"RR": 1 / 9}
     assert evaluator.score_query("1", [{"id": "a"}, {"id": "b"}]) == {"RR": 1 / 2}
 
 
-def test_a_few_rows_may_rise_by_chance_but_not_two_rankings():
-    table = {"query": ["1"] * 3 + ["2"] * 3, "doc": list("abcabc"), "score": [0.1, 0.5, 0.9] * 2}
-    few = evalkit.score({name: column[:3] for name, column in table.items()}, {"1": {"c"}}, "RR")
-    assert few.summary == {"RR": 1}
-    assert "as distances do" in few.notices[0]
-    with pytest.raises(InputError, match="as distances do"):
-        rr(table, {"1": {"c"}})
-
-
-def test_a_dict_of_distances_gets_a_notice():
-    rising = {f"d{rank}": rank / 7 for rank in range(11)}
-    assert "as distances do" in evalkit.score({"1": rising}, {"1": {"d0"}}).notices[0]
-    assert not evalkit.score({"1": rising}, {"1": {"d0"}}, rank_by="score").notices
-    assert not evalkit.score({"1": rising | {"x": 0.1}}, {"1": {"d0"}}).notices
+@pytest.mark.parametrize(
+    ("rises", "falls", "outcome"), [(7, 0, "notice"), (8, 0, "refusal"), (19, 1, "refusal"), (18, 1, "")]
+)
+def test_where_rising_scores_begin_to_be_refused(rises, falls, outcome):
+    run = {"1": {f"d{at}": at + 0.5 for at in range(rises + 1)} | {f"x{at}": -at for at in range(falls)}}
+    assert not evalkit.score(run, {"1": {"d0"}}, rank_by="score").notices
+    if outcome == "refusal":
+        with pytest.raises(InputError, match="as distances do"):
+            rr(run, {"1": {"d0"}})
+    else:
+        assert ["as distances do" in it for it in evalkit.score(run, {"1": {"d0"}}).notices] == [True] * bool(outcome)
 
 
 def test_similarities_called_distances():
-    hits = [{"qid": 1, "hits": [{"id": doc, "distance": it} for doc, it in zip("abc", (0.9, 0.5, 0.2), strict=True)]}]
+    hits = [{"qid": 1, "hits": [{"id": doc, "distance": 0.9 - at / 10} for at, doc in enumerate("abcdefghi")]}]
     with pytest.raises(InputError, match="the distances fall"):
         rr(hits)
     result = evalkit.check(hits, {1: {"a"}}, "RR")
     assert (result.counts, result.ties["RR"]["score"]) == ({"direction": 1}, 1)
 
 
+def first_problem(run, qrels):
+    raise InputError(evalkit.check(run, qrels).problems[0].message)
+
+
 @pytest.mark.parametrize(
     "table",
     [
-        ROWS | {"position": [1, 2, 1], "score": [0, 2, 1]},
+        ROWS | {"position": [1, 2, 1], "score": [2, 0, 1]},
         ROWS | {"score": [2.5, 1.5, 1.5], "clicked": [0, 1, 1]},
         {"qid": [1, 2], "doc_ids": [["a", "b"], ["c"]], "answer_id": ["b", "c"]},
         {"qid": [1], "docs": [[{"id": "a", "score": 2.5}, {"id": "b", "score": 1.5}]]},
@@ -109,9 +110,10 @@ def test_similarities_called_distances():
 def test_one_column_is_not_both_run_and_qrels(table, tmp_path):
     frame, path = pandas.DataFrame(table), tmp_path / "log.jsonl"
     frame.to_json(path, orient="records", lines=True)
-    for run, qrels in ((frame, frame), (path, str(path))):
-        for function in (evalkit.score, evalkit.check):
-            with pytest.raises(InputError, match="both the run and the qrels"):
+    cause = "score and clicked could each be the grade" if "clicked" in table else "both the run and the qrels"
+    for run, qrels in ((frame, frame), (frame, frame.copy()), (path, str(path)), (path, frame)):
+        for function in (evalkit.score, lambda run, qrels: evalkit.Evaluator(qrels).score(run), first_problem):
+            with pytest.raises(InputError, match=cause):
                 function(run, qrels)
 
 

@@ -32,7 +32,7 @@ def test_mixed_keys_that_differ_are_scored():
 
 @pytest.mark.parametrize("odd", [8.0, (8,), None])
 def test_a_bad_key_is_refused_wherever_it_stands(odd):
-    with pytest.raises(InputError, match="an id must be"):
+    with pytest.raises(InputError, match=r"an id must be|id is empty"):
         evalkit.score({"q": {7: 2.5, odd: 1.5}}, {"q": {8: 1}}, "RR")
 
 

@@ -127,7 +127,7 @@ def test_sparse_qrels():
         (lambda: FRAME.assign(score=np.nan), "row 1: the score"),
         (lambda: FRAME.assign(docno=1.5), "floats"),
         (lambda: iter([]), "no rows"),
-        (lambda: (np.array([[0, 1, 2]]), np.array([[3, 9, 5]])), "looks like distances"),
+        (lambda: (np.array([[0, 1, 2]]), np.array([[3, 9, 5]])), "either could be the ids"),
         (lambda: 7, "not int"),
         (lambda: ["a", "b"], "tuples of one length"),
     ],

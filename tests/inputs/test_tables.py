@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 
 from evalkit import InputError, LimitError
 from evalkit.inputs import lines
+from evalkit.inputs.column_names import find_column, named_column, require_column
 from evalkit.inputs.numbers import NumeralError, holds_numbers, is_number, to_numbers
-from evalkit.inputs.roles import find_column, named_column, require_column
 from evalkit.inputs.table_reader import open_table, read_table
 from tests.inputs.support import file, parquet_bytes
 

@@ -23,7 +23,7 @@ def by_definition(first, second, p):
 
 @given(RUNS, RUNS, st.sampled_from([0.3, 0.9]))
 def test_agrees_with_the_definition(first, second, p):
-    result = evalkit.overlap(first, second, p)
+    result = evalkit.overlap(first, second, p, rank_by="score")
     assert result.per_query.keys() == first.keys() & second.keys()
     assert bool(result.notices) == (first.keys() != second.keys())
     for query, values in result.per_query.items():

@@ -28,14 +28,14 @@ def test_fractional_grades_can_be_scored():
 @pytest.mark.parametrize("step", [1, 0.5])
 def test_rank_and_score_in_each_others_columns(write, step):
     run = write("run", "".join(f"q Q0 d{rank} {50 - rank * step:g} {rank} tag\n" for rank in range(1, 13)))
-    with pytest.raises(InputError, match="--run-columns score=4"):
+    with pytest.raises(InputError, match='run_columns="score=4"'):
         evalkit.score(run, {"q": {"d2"}}, "RR")
     assert evalkit.score(run, {"q": {"d2"}}, "RR", run_columns="score=4").summary == {"RR": 0.5}
 
 
 def test_constant_scores_get_a_notice(write):
     run = write("run", "q Q0 a 1 0 tag\nq Q0 b 2 0 tag\n")
-    assert "all equal" in evalkit.score(run, {"q": {"a"}}, "RR").notices[0]
+    assert "can move RR from 0.5000 to 1.0000" in evalkit.score(run, {"q": {"a"}}, "RR").notices[0]
     by_rank = evalkit.score(run, {"q": {"a"}}, "RR", rank_by="rank")
     assert (by_rank.summary, by_rank.notices) == ({"RR": 1.0}, [])
 

@@ -35,7 +35,7 @@ def test_the_fields_are_the_declared_options():
     # The forms that `queries` and `parent` can take.
     forms = {"query_set", "listed_queries", "parent_separator", "parent_table"}
     assert names(options_pb2.Settings) - forms == {*declared(SettingOptions), "strict", "rank_by"}
-    assert names(data_pb2.Reading) | {"grades"} == set(declared(ReadingOptions))
+    assert names(data_pb2.Reading) == set(declared(ReadingOptions))
     assert names(options_pb2.TestOptions) == set(declared(ProcedureOptions))
     # The client adds the queries' texts.
     assert names(scoring_pb2.CompareOptions) == set(declared(ContrastOptions)) - {"topics"}
@@ -63,7 +63,7 @@ def test_every_option_is_compared_with_local_scoring():
         return {name for each in cases for name in each}
 
     assert set(declared(ScoreOptions)) - set(declared(ReadingOptions)) <= tried(SCORE_OPTIONS)
-    assert set(declared(ReadingOptions)) - {"grades"} <= tried(each for *_, each in READING_OPTIONS)
+    assert set(declared(ReadingOptions)) <= tried(each for *_, each in READING_OPTIONS)
     assert {*declared(ProcedureOptions), *declared(ContrastOptions), *declared(StrataOptions)} <= tried(COMPARE_OPTIONS)
 
 
@@ -72,7 +72,8 @@ def test_every_trait_of_a_run_and_of_qrels_travels():
         plain = {name for name, value in vars(kind).items() if value is None or isinstance(value, bool | str | int)}
         return {name for name in plain if not name.startswith("_")} - {"value_name"}
 
-    assert traits(Run) == {"scored", "keeps_order"}
+    # Ranks end with the vetoes, and `merged` begins with scoring.
+    assert traits(Run) - {"ranks", "merged"} == {"scored", "keeps_order"}
     assert traits(Qrels) == {"dataset_id", "groups", "subgroups", "by_group"}
 
 

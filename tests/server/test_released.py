@@ -11,9 +11,11 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from benchmarks.serving import Server
-from evalkit import LimitError, load_qrels
+from evalkit import InputError, LimitError, load_qrels
+from evalkit.v1 import data_pb2
 from evalkit_server.store import schema
 from evalkit_server.store.database import Database, create_private_file
+from evalkit_server.stored import StoredQrels, freeze
 from tests.support import ROOT, program
 
 pytestmark = pytest.mark.server
@@ -87,3 +89,20 @@ def test_the_protocol_has_only_grown():
     command = [program("buf"), "breaking", "--against", RELEASED / "protocol.binpb"]
     done = subprocess.run(command, cwd=ROOT / "protos", capture_output=True, text=True, check=False)
     assert (done.returncode, done.stdout) == (0, "")
+
+
+@pytest.mark.parametrize(
+    ("content", "judged"),
+    [
+        ("qid,docno,human,score\nq,a,0,2\n", {"q": {"a": 2}}),
+        ("user_id,query,item,label\n7,q,a,1\n", {"q": {"a": 1}}),
+        ("q 0 a 1700000000\n", {"q": {"a": 1700000000}}),
+        ("shoes,a\nhats,b\n", {"shoes": {"a": 1}, "hats": {"b": 1}}),
+        ("".join(f"q d{n} {n}\n" for n in range(9)), {"q": {f"d{n}": n for n in range(9)}}),
+    ],
+)
+def test_stored_qrels_open_although_they_would_now_be_doubted(content, judged):
+    message = data_pb2.Qrels(file={"content": content.encode()})
+    assert StoredQrels(freeze(message), "dev").rows().to_dict() == judged
+    with pytest.raises(InputError):
+        StoredQrels.checked("dev", message, 1000)

@@ -88,6 +88,12 @@ READING_OPTIONS = [
     ("x,y,z\nq,a,0.5\nq,b,0.75\n", "q 0 a 1\n", {"run_columns": "query=x,doc=y,score=z"}),
     ("q Q0 a 1 0.9 x\n", "u,v,w\na,q,2\nb,q,1\n", {"qrels_columns": {"query": "v", "doc": "u", "grade": 3}}),
     ("q Q0 café 1 0.9 x\n".encode("cp1252"), "q 0 café 1\n".encode("cp1252"), {"encoding": "Windows-1252"}),
+    ("q Q0 a 1 0.9 x\n", "qid,docno,label\nq,a,Exact\nq,b,\n", {"grades": {"exact": 2}}),
+    (
+        "qid,file,page,score\nq,a,1,0.9\n",
+        "qid,file,page,rel\nq,a,2,1\n",
+        {"run_columns": "doc=file+page", "qrels_columns": "doc=file+page"},
+    ),
     ("q\ta\t1\nq\tb\t2\n", "q 0 b 1\n", {}),
 ]
 
@@ -99,6 +105,13 @@ def outcome(function, *arguments, **options):
         return evalkit.LimitError if isinstance(error, evalkit.LimitError) else evalkit.InputError, str(error)
     result.shows_queries = True
     return result.render("json"), result.render("table"), getattr(result, "qrels_fingerprint", None)
+
+
+def as_if_stored(local):
+    """The server keeps the rows that it was sent, and not what they were read from."""
+    document = json.loads(local[0])
+    document["inputs"]["qrels"] = {"format": "message", "columns": {}}
+    return json.dumps(document, indent=2), *local[1:]
 
 
 def assert_same(client, run, qrels, forms=FORMS, **options):
@@ -324,7 +337,7 @@ def test_a_collection_keeps_its_convention(client):
     local = assert_same(client, run, name, [None])
     assert "AP(rel=2)" in json.loads(local[0])["summary"]
     client.admin.register_qrels("dl21-collection", name)
-    assert outcome(client.score, run, "dl21-collection") == local
+    assert outcome(client.score, run, "dl21-collection") == as_if_stored(local)
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.convention)
@@ -371,7 +384,7 @@ def test_a_choice_of_ranking_lifts_the_refusal_of_a_swap(client, stub, write):
 
 def test_empty_rankings_equal_scores_and_a_collection_s_folder(client, write):
     assert "empty ranking" in assert_same(client, write("empty.json", '{"q0": {}, "q1": {"q1": 1}}'), QRELS)[0]
-    assert "all equal" in assert_same(client, write("flat.json", '{"q1": {"q1": 1, "d": 1}}'), QRELS)[0]
+    assert "tied scores" in assert_same(client, write("flat.json", '{"q": {"a": 1, "b": 1}}'), {"q": {"a": 1}})[0]
     run = evalkit.load_qrels(EXAMPLES / "collection").to_dict()
     assert "nDCG@10" in assert_same(client, run, str(EXAMPLES / "collection"), forms=[None])[1]
 

@@ -412,7 +412,7 @@ def test_a_run_of_equal_scores_is_noticed_and_does_not_hold_up_the_final_view(ta
     task.create(["nDCG@10"], qrels=qrels)
     for check in (True, False):
         (notice,) = task.ants.submit(flat, task.name, check=check).notices
-        assert "scores are all equal" in notice
+        assert notice == "tied scores are ordered by document id"
     (row,) = task.organiser.leaderboard(task.name, view="final").rows
     expected = evalkit.score(flat, qrels, "nDCG@10", queries=PRIVATE, rank_by="score").summary
     assert row["summary"]["nDCG@10"] == expected["nDCG@10"]
@@ -449,12 +449,13 @@ def test_a_check_says_that_the_board_is_closed(task):
     assert "takes no submissions" in task.ants.submit(task.run(0), task.name, check=True).notices[0]
 
 
-def test_distances_are_noticed_before_they_cost_a_submission(task):
+def test_distances_are_refused_before_they_cost_a_submission(task):
     task.create()
     distances = {topic: {doc: number + 0.5 for number, doc in enumerate(task.docs)} for topic in TOPICS}
     for form in (None, "packed"):
-        (notice,) = task.ants.submit(distances, task.name, check=True, form=form).notices
-        assert "as distances do" in notice
+        with pytest.raises(InputError, match="as distances do"):
+            task.ants.submit(distances, task.name, form=form)
+        assert task.ants.submissions(task.name).to_dict()["submissions"] == []
         assert not task.ants.submit(distances, task.name, check=True, form=form, rank_by="score").notices
 
 

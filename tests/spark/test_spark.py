@@ -16,6 +16,7 @@ import pytest
 import evalkit
 from evalkit import InputError
 from evalkit.measures import definitions, measure
+from tests.inputs import test_same_everywhere as everywhere
 from tests.measures.support import built_in, names_of
 from tests.scoring.made_up_collections import CASES, assert_values
 from tests.support import peer, program, shared_data
@@ -267,8 +268,11 @@ def test_two_rankings_of_a_query_are_refused(spark, write, rows, names, cause, p
 
 def test_one_data_frame_as_both_sides_needs_two_columns(spark):
     rows = spark.createDataFrame([(1, "a", 2, 0), (1, "b", 1, 1)], ["user", "item", "score", "clicked"])
-    with pytest.raises(InputError, match="both the run and the qrels"):
+    with pytest.raises(InputError, match="score and clicked could each be the grade"):
         on_spark(rows, rows, "RR")
+    titled = rows.withColumnRenamed("clicked", "title")
+    with pytest.raises(InputError, match="both the run and the qrels"):
+        on_spark(titled, titled, "RR")
     both = spark.createDataFrame([(1, ["a", "b"], ["b"])], ["user", "prediction", "label"])
     assert on_spark(both, both, "RR", run_columns="doc=prediction", qrels_columns="doc=label").summary == {"RR": 0.5}
 
@@ -306,3 +310,39 @@ def test_the_rules_of_a_collection_hold(spark, name, monkeypatch, write):
         case,
         lambda named: (on_spark(run, qrels, named, convention=name) if named else on_spark(run, case.dataset)).summary,
     )
+
+
+@pytest.mark.parametrize("seed", range(7))
+def test_the_vetoes_are_those_of_local_scoring(spark, seed):
+    run, qrels, expected = everywhere.made_up(seed)
+    judged = {query: list(docs.items()) for query, docs in qrels.items()}
+    frames = [spark.createDataFrame(pyarrow.table(everywhere.columns(each))) for each in (run, judged)]
+    assert everywhere.outcome(lambda *sides: on_spark(*sides, "RR").summary["RR"], *frames) == expected
+
+
+@pytest.mark.parametrize(
+    ("run", "qrels", "options"),
+    [
+        ({"qid": ["q"] * 3, "docno": list("abc"), "score": [0.1, 0.2, 0.3]}, {"label": [1, None, 1]}, {}),
+        ({"qid": ["q"] * 3, "docno": list("abc"), "score": [3.5, 1.5, 2.5], "rank": [1, 2, 3]}, {"rel": [1, 0, 1]}, {}),
+        (
+            {"qid": ["q"] * 3, "docno": list("abc"), "score": [0.5] * 3, "name": list("xyz")},
+            {"label": ["Exact", "Off", "exact"]},
+            {"grades": "Exact=2,Off=0"},
+        ),
+        (
+            {"qid": ["q"], "hits": [{"hits": [{"_id": doc, "_score": at + 0.5} for at, doc in enumerate("ba")]}]},
+            {"label": [1, 0, 1]},
+            {},
+        ),
+    ],
+    ids=["a few rises and an empty grade", "ranks that disagree", "ties and words", "responses"],
+)
+def test_notices_and_readings_are_those_of_local_scoring(spark, run, qrels, options):
+    tables = pyarrow.table(run), pyarrow.table({"qid": ["q"] * 3, "docno": list("aba")} | qrels)
+    remote, local = (
+        on_spark(*map(spark.createDataFrame, tables), "RR", **options),
+        evalkit.score(*tables, "RR", **options),
+    )
+    assert (remote.summary, remote.notices) == (local.summary, local.notices)
+    assert remote.to_dict()["inputs"] == local.to_dict()["inputs"]

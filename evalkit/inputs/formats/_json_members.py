@@ -9,17 +9,24 @@ from typing import Any
 from evalkit.core.errors import InputError, LimitError
 from evalkit.inputs.files import InputFile
 from evalkit.inputs.json_text import json_refusal
-from evalkit.inputs.lines import NOT_UTF8
+from evalkit.inputs.lines import not_utf8
 
 _BLOCK_CHARACTERS = 1 << 20
 MAX_QUERY_CHARACTERS = 1 << 29
 _SPACE = re.compile(r"\s*")
-# Objects stay pairs, so that a document that stands twice is seen.
-_DECODER = json.JSONDecoder(object_pairs_hook=tuple)
 
 
-def read_members(file: InputFile) -> Iterator[tuple[str, Any]]:
-    """The keys and values of the outermost objects. An object within them is a tuple of pairs."""
+def _object(pairs: list[tuple[str, Any]]) -> Any:
+    """An object in which a key stands twice stays pairs, so that a document that is retrieved twice is seen."""
+    members = dict(pairs)
+    return members if len(members) == len(pairs) else pairs
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_object)
+
+
+def read_members(file: InputFile) -> Iterator[tuple[str, Any] | None]:
+    """The keys and values of the outermost objects, and None after each object."""
     with file.open() as stream:
         yield from _Members(io.TextIOWrapper(stream, "utf-8"), file.name)
 
@@ -29,7 +36,7 @@ class _Members:
         self._stream, self._name = stream, name
         self._text, self._place, self._line = "", 0, 1
 
-    def __iter__(self) -> Iterator[tuple[str, Any]]:
+    def __iter__(self) -> Iterator[tuple[str, Any] | None]:
         while self._peek():
             self._take("{")
             end = self._take("}") if self._peek() == "}" else ","
@@ -40,6 +47,7 @@ class _Members:
                 self._take(":")
                 yield key, self._value()
                 end = self._take(",}")
+            yield None
 
     def _peek(self) -> str:
         """The next character that is not a space, or nothing at the end."""
@@ -63,7 +71,7 @@ class _Members:
         self._peek()
         while True:
             try:
-                value, self._place = _DECODER.raw_decode(self._text, self._place)
+                value, end = _DECODER.raw_decode(self._text, self._place)
             except json.JSONDecodeError as error:
                 may_be_cut = error.pos > len(self._text) - 16 or error.msg.startswith("Unterminated")
                 if not may_be_cut or not self._read_more():
@@ -71,7 +79,10 @@ class _Members:
             except (ValueError, RecursionError) as error:
                 raise json_refusal(error, self._name, None) from None
             else:
-                return value
+                # A number may go on in the next block.
+                if not (isinstance(value, int | float) and end > len(self._text) - 16 and self._read_more()):
+                    self._place = end
+                    return value
 
     def _read_more(self) -> bool:
         waiting = len(self._text) - self._place
@@ -82,7 +93,7 @@ class _Members:
         try:
             fresh = self._stream.read(max(_BLOCK_CHARACTERS, waiting))
         except UnicodeDecodeError:
-            raise InputError(f"{self._name}: {NOT_UTF8}") from None
+            raise InputError(f"{self._name}: {not_utf8()}") from None
         if fresh:
             self._line += self._text.count("\n", 0, self._place)
             self._text, self._place = self._text[self._place :] + fresh, 0

@@ -1,7 +1,7 @@
 """CSV and TSV files. Arrow parses each block, so that blocks are parsed side by side and know their lines."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -11,18 +11,37 @@ import pyarrow.csv
 from evalkit.core.arrays import Ints
 from evalkit.core.arrow_buffers import is_empty
 from evalkit.core.errors import InputError, LimitError, counted, shown
+from evalkit.inputs.column_names import key
+from evalkit.inputs.containers import first_lines
 from evalkit.inputs.files import InputFile
 from evalkit.inputs.formats._csv_quotes import Quotes
 from evalkit.inputs.formats._writing import Block, write_separated
 from evalkit.inputs.header import find_dialect
-from evalkit.inputs.lines import NOT_UTF8, count_lines, line_blocks
+from evalkit.inputs.lines import count_lines, line_blocks, not_utf8
+from evalkit.inputs.numbers import is_number
+from evalkit.inputs.roles import header_names
 from evalkit.inputs.table import InputTable, Rows
 
 MAX_COLUMNS = 100_000
 _HEAD_BYTES = 1 << 18
 
 
+def read(file: InputFile, kind: str, chosen: Mapping[str, str]) -> "CsvTable":
+    """With no header, white space separates if it leaves a run's or qrels' number in its place on every first line."""
+    names = header_names(chosen)
+    table = CsvTable(file, names, None)
+    rows = [line.decode(errors="replace").split() for line in first_lines(file, len(table.sample))]
+    is_spaced = all(len(row) > 2 and row[0][-1] not in ",;|" and is_number(row[min(len(row) - 1, 4)]) for row in rows)
+    if not table.has_header and table.separator not in "\t " and len(table.names) < 3 and is_spaced:
+        return CsvTable(file, names, False, separators=" ")
+    # Quepid writes a query that has no rating as a row of one cell.
+    table.skips_lone_cells = kind == "qrels" and list(map(key, table.names)) == ["query", "docid", "rating"]
+    return table
+
+
 class CsvTable(InputTable):
+    skips_lone_cells = False
+
     def __init__(self, file: InputFile, expect: Sequence[str], header: bool | None, separators: str = "") -> None:
         head = b""
         for block, _ in line_blocks(file, size=_HEAD_BYTES):
@@ -40,13 +59,11 @@ class CsvTable(InputTable):
         super().__init__(file.name, dialect.names)
         self.file, self.dialect, self.has_header, self.sample = file, dialect, dialect.has_header, dialect.sample
         self.separator, self._decimal = dialect.separator, "," if dialect.separator == ";" else ""
+        self.format = {"\t": "tsv", " ": "text"}.get(self.separator, "csv")
 
     def pieces(self, columns: Sequence[str]) -> Iterator[Callable[[], Rows]]:
         for block, line in line_blocks(self.file, skip=self.dialect.skip, whole_rows=self._whole_rows):
             yield self.piece(self._parse, columns, block, line)
-
-    def holds_lists(self, column: str) -> bool:
-        return False
 
     def _quotes(self, block: bytes) -> Quotes | None:
         return Quotes(block, self.separator) if self.dialect.quoted and b'"' in block else None
@@ -78,7 +95,7 @@ class CsvTable(InputTable):
             cells = [column.filter(~is_blank) for column in cells]
         rows = Rows(self.name, dict(zip(columns, cells, strict=True)), lines[kept], decimal=self._decimal)
         if not is_utf8:
-            _refuse_replaced(rows)
+            _refuse_replaced(rows, [name for name in columns if name not in self.witnesses])
         return rows
 
     def _row_lines(self, block: bytes, first_line: int) -> Ints:
@@ -102,7 +119,11 @@ class CsvTable(InputTable):
         wrong: list[Any] = []
 
         def on_other_width(row: Any) -> str:
-            if self._is_blank(row.text.encode()) or row.text.startswith("#"):
+            if (
+                self._is_blank(row.text.encode())
+                or row.text.startswith("#")
+                or (self.skips_lone_cells and row.actual_columns == 1)
+            ):
                 skipped.append(row.number - 1)
                 return "skip"
             if self.faults is not None:
@@ -137,13 +158,13 @@ class CsvTable(InputTable):
         raise InputError(f"{self.name}: line {line} has {counted(count, 'column')} where {rule}{hint}")
 
 
-def _refuse_replaced(rows: Rows) -> None:
+def _refuse_replaced(rows: Rows, columns: Sequence[str]) -> None:
     """No guess at the encoding is safe: under a wrong one, such ids would match nothing and count as not relevant."""
     import pyarrow.compute as pc
 
-    for name, cells in rows.columns.items():
+    for name, cells in zip(columns, map(rows.column, columns), strict=True):
         if (row := pc.index(pc.match_substring(cells, "\ufffd"), True).as_py()) >= 0:
-            raise rows.error(row, f"{NOT_UTF8} (column {shown(name)} has {shown(cells[row].as_py())})")
+            raise rows.error(row, f"{not_utf8()} (column {shown(name)} has {shown(cells[row].as_py())})")
 
 
 def _single_spaced(block: bytes) -> bytes:

@@ -1,37 +1,63 @@
 """JSON by query, as ranx and BEIR save it: `{query: {document: number}}`, or `{query: [document, ...]}`.
 
-Several such objects may follow each other, as in JSON Lines.
+Several such objects may follow each other. An object that has a plain value, names columns or is another tool's export
+is a record instead.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
 from typing import Any, BinaryIO
 
-from evalkit.core.errors import InputError, shown
-from evalkit.core.qrels import Qrels
-from evalkit.core.stream import RunStream
+from evalkit.inputs.containers import container_of
 from evalkit.inputs.files import InputFile
 from evalkit.inputs.formats._writing import Block, joined, joined_within, spelled, write_text
-from evalkit.inputs.layouts import is_json_by_query
-from evalkit.inputs.options import Reading
+from evalkit.inputs.objects.dicts import ByQuery, as_record, may_name_columns
+from evalkit.inputs.roles import are_columns
+from evalkit.inputs.table import InputTable
 
-KINDS = ("run", "qrels")
-claims = is_json_by_query
-
-
-def read(file: InputFile, kind: str, reading: Reading) -> RunStream | Qrels:
-    from evalkit.inputs.listed import read_listings
-
-    return read_listings(file.name, lambda: _listings(file), kind, reading)
+# As many of the first object's members are looked at before reading starts. The reading bears them out.
+_FIRST_MEMBERS = 4
 
 
-def _listings(file: InputFile) -> Iterator[tuple[str, Any]]:
+def read(file: InputFile, kind: str, chosen: Mapping[str, str], is_thorough: bool = False) -> InputTable | None:
+    if container_of(file) != "json" or not file.head().lstrip().startswith(b"{"):
+        return None
     from evalkit.inputs.formats._json_members import read_members
 
-    for query, docs in read_members(file):
-        if not isinstance(docs, tuple | list):
-            raise InputError(f"{file.name}, query {shown(query)}: expected an object or a list of documents")
-        is_records = isinstance(docs, list) and any(isinstance(doc, tuple) for doc in docs[:1])
-        yield query, [dict(doc) if isinstance(doc, tuple) else doc for doc in docs] if is_records else docs
+    first: dict[str, Any] = {}
+    with closing(read_members(file)) as members:  # type: ignore[type-var]
+        for name, value in iter(members.__next__, None):
+            first[name] = value
+            if len(first) == _FIRST_MEMBERS and not (is_thorough or may_name_columns(first, chosen)):
+                break
+        else:
+            if (record := as_record(first, file.name, kind, chosen)) is not None:
+                return record if next(members, None) is None else None
+    if are_columns(first, chosen) or not all(isinstance(value, list | dict) for value in first.values()):
+        return None
+    return _ByQueryFile(file, kind, chosen, is_thorough)
+
+
+class _ByQueryFile(ByQuery):
+    def __init__(self, file: InputFile, kind: str, chosen: Mapping[str, str], is_thorough: bool) -> None:
+        super().__init__(file.name, self._read_members, "json")
+        self._file, self._kind, self._chosen, self.is_thorough = file, kind, chosen, is_thorough
+
+    def look_further(self) -> InputTable | None:
+        if self.is_thorough:
+            return None
+        return read(self._file, self._kind, self._chosen, is_thorough=True) or _as_records(self._file)
+
+    def _read_members(self) -> Iterator[tuple[str, Any]]:
+        from evalkit.inputs.formats._json_members import read_members
+
+        return filter(None, read_members(self._file))
+
+
+def _as_records(file: InputFile) -> InputTable:
+    from evalkit.inputs.formats.jsonl import open_json
+
+    return open_json(file)
 
 
 SUFFIXES = (".json",)

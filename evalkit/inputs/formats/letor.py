@@ -1,27 +1,38 @@
-"""LETOR and SVMlight files, whose rows' grades serve as qrels."""
+"""LETOR, SVMlight and RankLib files, whose rows' grades serve as qrels: `grade qid:query features # document`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
+from evalkit.core import segments
 from evalkit.core.errors import InputError
-from evalkit.core.qrels import Qrels
+from evalkit.inputs.containers import container_of, first_lines
 from evalkit.inputs.files import InputFile
-from evalkit.inputs.layouts import first_text_line
-from evalkit.inputs.options import Reading
-
-KINDS = ("qrels",)
+from evalkit.inputs.table import InputTable, Rows
 
 
-def claims(file: InputFile, chosen: Mapping[str, str]) -> bool:
-    if b":" not in b"".join(first_text_line(file).split()[1:2]):
-        return False
+def read(file: InputFile, kind: str, chosen: Mapping[str, str]) -> InputTable | None:
+    if container_of(file) != "text" or b":" not in b"".join(b"".join(first_lines(file, 1)).split()[1:2]):
+        return None
     from evalkit.inputs.letor_files import is_letor
 
-    return is_letor(file)
-
-
-def read(file: InputFile, kind: str, reading: Reading) -> Qrels:
+    if not is_letor(file):
+        return None
     if kind == "run":
         raise InputError(f"{file.name}: is a LETOR file, which serves as qrels; evalkit rerank makes a run from it")
-    from evalkit.inputs.letor_files import read_letor_qrels
+    return _Grades(file)
 
-    return read_letor_qrels(file)
+
+class _Grades(InputTable):
+    format = "letor"
+
+    def __init__(self, file: InputFile) -> None:
+        super().__init__(file.name, ["qid", "docid", "grade"])
+        self._file = file
+
+    def pieces(self, columns: Sequence[str]) -> Iterator[Callable[[], Rows]]:
+        from evalkit.inputs.letor_files import read_letor_grades
+
+        rows = read_letor_grades(self._file)
+        self.notices[:] = rows.notices
+        queries = rows.queries.take(segments.segment_of(rows.offsets))
+        cells = dict(zip(self.names, (queries.tolist(), rows.docs.tolist(), rows.grades.tolist()), strict=True))
+        yield self.piece(Rows, self.name, cells, rows.lines)

@@ -15,6 +15,7 @@ from evalkit.core.arrow_buffers import from_numpy, text_offsets, to_numpy
 from evalkit.core.errors import InputError, shown
 from evalkit.core.ids import Ids
 from evalkit.core.parallel import map_ahead
+from evalkit.inputs.containers import container_of
 from evalkit.inputs.files import MAX_INPUT_BYTES, InputFile
 from evalkit.inputs.formats._writing import Block
 from evalkit.inputs.objects.frames import BATCH_ROWS, arrow_rows
@@ -25,7 +26,17 @@ _BATCH_BYTES = 1 << 21
 _TEXT = (pyarrow.string(), pyarrow.large_string())
 
 
+def read(file: InputFile, kind: str, chosen: object) -> InputTable | None:
+    return open_parquet(file) if container_of(file) == "parquet" else None
+
+
+def open_parquet(file: InputFile) -> InputTable:
+    return ParquetFolder(file) if file.parts else ParquetTable(file)
+
+
 class ParquetTable(InputTable):
+    format = "parquet"
+
     def __init__(self, file: InputFile) -> None:
         self.file = file
         with self._open() as parquet:
@@ -105,6 +116,8 @@ class ParquetTable(InputTable):
 
 class ParquetFolder(InputTable):
     """Rows are counted through all parts. A folder called `column=value` gives its parts that column, as text."""
+
+    format = "parquet"
 
     def __init__(self, folder: InputFile) -> None:
         self._parts = [(ParquetTable(part), _partition(part.name, folder.name)) for part in folder.parts]

@@ -1,24 +1,34 @@
-"""TREC's run and qrels files: columns set apart by any white space. Only NumPy is imported, for a quick start."""
+"""TREC's text: columns set apart by any white space, with no header. Only NumPy is imported, for a quick start.
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+query Q0 document rank score tag        a run; NTCIR puts a <SYSDESC> line above it
+query 0 document grade                  qrels
+query 0 document stratum grade          NIST's sampled qrels
+query group subgroup document grade     preferences
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
-from evalkit.core import segments
-from evalkit.core.arrays import Floats, Ints
+from evalkit.core.arrays import Array, Floats, Ints
 from evalkit.core.errors import counted, shown
 from evalkit.core.ids import Ids
-from evalkit.core.qrels import Qrels
-from evalkit.core.stream import RunStream
-from evalkit.inputs.cells import CellError
-from evalkit.inputs.decimals import parse_decimals
+from evalkit.inputs.column_names import key
+from evalkit.inputs.containers import container_of, first_lines
+from evalkit.inputs.decimals import parse_decimals, parse_small_wholes
 from evalkit.inputs.files import InputFile
 from evalkit.inputs.formats import _writing
-from evalkit.inputs.roles import Roles
-from evalkit.inputs.tabular import table_qrels, table_run
-from evalkit.inputs.text_fields import Block, Fields, read_blocks
+from evalkit.inputs.numbers import is_number
+from evalkit.inputs.roles import MARKS, header_names
+from evalkit.inputs.table import CellError, InputTable, Rows, stretches_of
+from evalkit.inputs.text_fields import MAX_LINE_BYTES, Block, Fields, read_blocks
+
+_FIRST_LINES = 20
+_SEPARATORS = ",;|"
+_DESCRIPTION = "<SYSDESC>"
 
 
 class Layout(NamedTuple):
@@ -34,35 +44,57 @@ QRELS = Layout("a TREC qrels file (query 0 document grade)", 4)
 PREFERENCES = Layout("a preferences file (query group subgroup document grade)", 5)
 
 
-def read_run(file: InputFile, layout: Layout = RUN) -> RunStream:
-    """As trec_eval reads it: nothing is recognised, and the scores decide whatever the ranks say."""
-    return table_run(TrecTable(file, layout), Roles(query="1", doc="3", value="5"), "score")
+def read(file: InputFile, kind: str, chosen: Mapping[str, str]) -> "TrecTable | None":
+    """Text is TREC's if no line names its columns and most of the first have TREC's numbers in their places."""
+    if container_of(file) != "text":
+        return None
+    lines = [line.decode(errors="replace") for line in first_lines(file, _FIRST_LINES)]
+    is_described = bool(lines) and lines[0].lstrip().upper().startswith(_DESCRIPTION)
+    lines = lines[is_described:]
+    rows = [cells for line in lines if (cells := _cells(line))]
+    is_overlong = bool(lines) and len(lines[-1]) >= MAX_LINE_BYTES // 4 and "".join(lines[-1].split()[1:2]) in MARKS
+    if len(rows) < len(lines) and not is_overlong:
+        names = set(map(key, header_names(chosen)))
+        has_header = any(len(names.intersection(map(key, re.split(r"[\s,;|]+", line)))) > 1 for line in lines)
+        is_tabbed = len({line.rstrip().count("\t") for line in lines} | {0}) == 2 and "\t" in min(lines, key=len)
+        if has_header or is_tabbed or not (2 * len(rows) >= len(lines) or any(row[1] == "Q0" for row in rows)):
+            return None
+    usual, counts = (RUN if kind == "run" else QRELS).width, Counter(map(len, rows))
+    width = max(counts, key=lambda each: (counts[each], each == usual), default=usual)
+    return TrecTable(file, {6: RUN, 4: QRELS}.get(width, Layout("most lines", width)), rows, is_described)
 
 
-def read_qrels(file: InputFile, layout: Layout = QRELS, grouped: bool = False) -> Qrels:
-    roles = Roles("1", "4", "5", group="2", subgroup="3") if layout.width == 5 else Roles("1", "3", "4", group="2")
-    return table_qrels(TrecTable(file, layout), roles, grouped)
+def _cells(line: str) -> list[str] | None:
+    cells = re.findall(r"\S+", line, re.ASCII)
+    if len(cells) < 4 or cells[0][-1] in _SEPARATORS or cells[1] in _SEPARATORS or "\r" in line.strip():
+        return None
+    # Between tabs, `red shoes` is one id.
+    is_spaced_id = 1 < len(line.strip().split("\t")) < len(cells) and cells[1] not in MARKS
+    number = cells[4 if len(cells) > 5 or (len(cells) == 5 and cells[1] == "Q0") else 3]
+    is_plain = "," not in number and (is_number(number) or number.lower() == "nan")
+    return cells if is_plain and not is_spaced_id and not cells[0][0] == cells[0][-1] == '"' else None
 
 
-class TrecTable:
-    """A `CellTable` whose columns are called "1", "2" and so on."""
+class TrecTable(InputTable):
+    """Its columns are called "1", "2" and so on."""
 
     has_header = False
 
-    def __init__(self, file: InputFile, layout: Layout, sample: Sequence[Sequence[str]] = ()) -> None:
+    def __init__(
+        self, file: InputFile, layout: Layout, sample: Sequence[Sequence[str]] = (), is_described: bool = False
+    ) -> None:
+        super().__init__(file.name, [str(number + 1) for number in range(layout.width)])
         self.file, self.layout, self.sample = file, layout, sample
-        self.name, self.names = file.name, [str(number + 1) for number in range(layout.width)]
-        self.notices: list[str] = []
-        self.faults: list[tuple[int, str]] | None = None
+        # NTCIR scores the lines in their order.
+        self.format, self.is_in_order = "ntcir" if is_described else "trec", is_described
 
-    def holds_lists(self, column: str) -> bool:
-        return False
-
-    def pieces(self, columns: Sequence[str]) -> Iterator[Callable[[], "TrecRows"]]:
-        return (partial(self._split, block) for block in read_blocks(self.file))
+    def pieces(self, columns: Sequence[str]) -> Iterator[Callable[[], Rows]]:
+        return (self.piece(self._split, block) for block in read_blocks(self.file))
 
     def _split(self, block: Block) -> "TrecRows":
         width = self.layout.width
+        if self.is_in_order and block.first_line == 1 and (found := re.search(rb"(?i)<SYSDESC>.*", block.text.data)):
+            block.text[slice(*found.span())] = ord(" ")
         if self.faults is not None:
             self.faults += _blank_unreadable_lines(block)
         fields = Fields(block, width)
@@ -85,11 +117,14 @@ class TrecTable:
             self.notices.append(notice)
 
 
-class TrecRows:
+class TrecRows(Rows):
+    """Cells are spans of the block's text."""
+
+    lines: Ints
+
     def __init__(self, name: str, fields: Fields, rows: Ints | None = None) -> None:
-        self.name, self._fields = name, fields
-        self._rows = slice(None) if rows is None else rows
-        self.lines = self.row_numbers = fields.lines[self._rows]
+        self._fields, self._rows = fields, slice(None) if rows is None else rows
+        super().__init__(name, {}, fields.lines[self._rows])
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -97,15 +132,17 @@ class TrecRows:
     def ids(self, name: str, *, what: str = "") -> Ids:
         return self._fields.column(int(name) - 1, self._rows)
 
-    def labels(self, name: str, rows: Ints) -> Ids:
-        return self.take(rows).ids(name)
-
     def stretches(self, name: str, *, what: str = "") -> tuple[Ids, Ints]:
-        ids = self.ids(name)
-        offsets = segments.offsets_at(ids.changes())
-        return ids.take(offsets[:-1]), offsets
+        return stretches_of(self.ids(name))
 
-    def numbers(self, name: str, *, allow_infinite: bool = False, what: str = "") -> Floats:
+    def ranks(self, name: str) -> Array:
+        ranks = parse_small_wholes(texts := self.ids(name))
+        return parse_decimals(texts) if ranks is None else ranks
+
+    def numbers(
+        self, name: str, *, allow_missing: bool = False, allow_infinite: bool = False, what: str = ""
+    ) -> Floats:
+        """No cell can be missing here, and a number has no other spelling than C's."""
         texts = self.ids(name)
         values = parse_decimals(texts)
         if (is_bad := np.isnan(values) if allow_infinite else ~np.isfinite(values)).any():
@@ -119,6 +156,11 @@ class TrecRows:
 
     def take(self, rows: Ints) -> "TrecRows":
         return TrecRows(self.name, self._fields, rows if isinstance(self._rows, slice) else self._rows[rows])
+
+    def _cells(self, name: str) -> Any:
+        import pyarrow
+
+        return pyarrow.chunked_array([self.ids(name).to_arrow()])
 
 
 def _blank_unreadable_lines(block: Block) -> list[tuple[int, str]]:

@@ -1,6 +1,7 @@
 """The top-k matrices that FAISS and recommenders return, and sparse matrices of what users liked."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from copy import copy
 from functools import partial
 from typing import Any
 
@@ -11,9 +12,11 @@ from evalkit.core.arrays import Array
 from evalkit.core.errors import InputError
 from evalkit.core.ids import Ids
 from evalkit.core.integer_ids import integer_ids
+from evalkit.core.origin import Origin
 from evalkit.core.qrels import Qrels
 from evalkit.core.run import Run
-from evalkit.core.stream import RunStream
+from evalkit.core.stream import Piece, RunStream
+from evalkit.inputs.vetted_run import oriented
 
 _BLOCK_CELLS = 1 << 17
 _UNSORTED = "the scores are not sorted along the rows of the matrix; the order of the columns is taken as the ranking"
@@ -44,20 +47,42 @@ def top_k(
         raise InputError("two rows of the matrix have the same query id")
     catalogue = None if docs is None else _listed_ids(docs, "docs")
     is_found = _is_found(found, None if catalogue is None else len(catalogue))
-    values, notices = (None, []) if scores is None else _falling(_matrix(scores, "scores"), is_found)
+    return Matrices(
+        found, is_found, None if scores is None else _checked(_matrix(scores, "scores"), is_found), names, catalogue
+    )
 
-    def block(rows: slice) -> Run:
-        wanted = is_found[rows]
+
+class Matrices(RunStream):
+    """The order of the columns is the ranking, unless `ranked_by` says that the numbers are."""
+
+    def __init__(self, ids: Array, is_found: Array, numbers: Array | None, queries: Ids, docs: Ids | None) -> None:
+        self._ids, self._is_found, self._numbers, self._queries, self._docs = ids, is_found, numbers, queries, docs
+        are_falling, notices = (False, []) if numbers is None else _falling(numbers, is_found)
+        self._direction = "score" if are_falling else "file"
+        super().__init__("run", self._blocks, notices)
+        self.origin = Origin("matrix", direction=self._direction)
+
+    def ranked_by(self, rank_by: str) -> RunStream:
+        if rank_by != "file" and self._numbers is None:
+            return self
+        run = copy(self)
+        run._direction, run._pieces, run.notices = rank_by, run._blocks, []
+        run.origin = Origin("matrix", direction=rank_by)
+        return run
+
+    def _blocks(self) -> Iterator[Piece]:
+        step = max(_BLOCK_CELLS // max(self._ids.shape[1], 1), 1)
+        return (partial(self._block, slice(row, row + step)) for row in range(0, len(self._ids), step))
+
+    def _block(self, rows: slice) -> Run:
+        wanted = self._is_found[rows]
         cells = wanted.ravel() if not wanted.all() else slice(None)
-        offsets, numbers = segments.offsets_of(np.count_nonzero(wanted, axis=1)), found[rows].ravel()[cells]
-        retrieved = _ids(numbers) if catalogue is None else catalogue.take(numbers)
-        ordering = -np.arange(1.0, len(numbers) + 1) if values is None else values[rows].ravel()[cells]
-        run = Run(names.take(rows), offsets, retrieved, ordering.astype(np.float64, copy=False))
-        return run.replace(scored=values is not None, keeps_order=True)
-
-    step = max(_BLOCK_CELLS // max(found.shape[1], 1), 1)
-    starts = range(0, len(found), step)
-    return RunStream("run", lambda: (partial(block, slice(row, row + step)) for row in starts), notices)
+        offsets, found = segments.offsets_of(np.count_nonzero(wanted, axis=1)), self._ids[rows].ravel()[cells]
+        docs = _ids(found) if self._docs is None else self._docs.take(found)
+        is_ordered = self._numbers is None or self._direction == "file"
+        values = np.arange(1.0, len(found) + 1) if is_ordered else self._numbers[rows].ravel()[cells]  # type: ignore[index]
+        run = Run(self._queries.take(rows), offsets, docs, values.astype(np.float64, copy=False))
+        return oriented(run, self._direction).replace(keeps_order=True)
 
 
 def recognised(source: Any, kind: str) -> RunStream | Qrels | None:
@@ -74,17 +99,19 @@ def recognised(source: Any, kind: str) -> RunStream | Qrels | None:
     if not isinstance(source, tuple | list) or len(source) != 2 or not all(map(_is_rows, source)):
         return None
     first, second = (_matrix(each, "ids and scores") for each in source)
-    if first.dtype.kind in "iu" and second.dtype.kind in "iu" and not _only_rises(second[:, ::-1]):
-        are_scores = _only_rises(first[:, ::-1]) and not _only_rises(second)
-        if like := "distances" if _only_rises(first) else "scores" if are_scores else "":
-            raise InputError(
-                f"both matrices hold whole numbers, and the first looks like {like}; use top_k(ids, scores)"
-            )
+    if first.dtype.kind in "iu" and second.dtype.kind in "iu" and not (_only_falls(second) and not _is_sorted(first)):
+        raise InputError(
+            "both matrices hold whole numbers, and either could be the ids; say which with top_k(ids, scores)"
+        )
     return top_k(second, first) if first.dtype.kind == "f" else top_k(first, second)
 
 
-def _only_rises(matrix: Array) -> bool:
-    return bool((matrix[:, 1:] >= matrix[:, :-1]).all())
+def _only_falls(matrix: Array) -> bool:
+    return bool((matrix[:, 1:] <= matrix[:, :-1]).all())
+
+
+def _is_sorted(matrix: Array) -> bool:
+    return _only_falls(matrix) or _only_falls(matrix[:, ::-1])
 
 
 def _is_matrix(value: Any) -> bool:
@@ -142,22 +169,26 @@ def _is_found(ids: Array, doc_count: int | None) -> Array:
     return is_found
 
 
-def _falling(scores: Array, is_found: Array) -> tuple[Array | None, list[str]]:
-    """The scores if they agree with the order of the columns, or None as for distances; and any notice."""
+def _checked(scores: Array, is_found: Array) -> Array:
     if scores.shape != is_found.shape or scores.dtype.kind not in "fiu":
         raise InputError(f"the scores must be numbers in the shape of the ids, {is_found.shape}, not {scores.shape}")
     if (is_bad := np.isnan(scores) & is_found).any():
         row, column = np.argwhere(is_bad)[0]
         raise InputError(f"run: the score in row {row}, column {column} is not a number")
+    return scores
+
+
+def _falling(scores: Array, is_found: Array) -> tuple[bool, list[str]]:
+    """Whether the scores agree with the order of the columns, which distances do not; and any notice."""
     is_out_of_order = is_found[:, 1:] & ((scores[:, 1:] > scores[:, :-1]) | ~is_found[:, :-1])
     if not is_out_of_order.any():
-        return scores, []
+        return True, []
     steps = is_found[:, 1:] & is_found[:, :-1]
     is_unsorted = (steps & is_out_of_order).any() and (steps & (scores[:, 1:] < scores[:, :-1])).any()
-    return None, [_UNSORTED] if is_unsorted else []
+    return False, [_UNSORTED] if is_unsorted else []
 
 
 def _sparse_qrels(matrix: Any) -> Qrels:
     """Row and column numbers are the ids, and each stored value is a grade."""
     offsets, queries = matrix.indptr.astype(np.int64), integer_ids(np.arange(matrix.shape[0]))
-    return Qrels.from_groups(queries, offsets, integer_ids(matrix.indices), matrix.data)
+    return Qrels.from_groups(queries, offsets, integer_ids(matrix.indices), matrix.data, origin=Origin("matrix"))

@@ -7,8 +7,8 @@ from typing import Any
 from evalkit.core.errors import InputError, joined, shown
 from evalkit.core.options import hint
 from evalkit.core.parallel import map_ahead
+from evalkit.inputs.column_names import key, named_column, usual_names
 from evalkit.inputs.output import PathLike
-from evalkit.inputs.roles import key, named_column, usual_names
 from evalkit.inputs.table_reader import InputTable, open_table
 from evalkit.online.abtest import arm_checks
 from evalkit.online.abtest.arms import Arms

@@ -4,10 +4,10 @@ import re
 from typing import Any
 
 from evalkit.core.errors import InputError, shown
+from evalkit.inputs.column_names import find_column, key, require_column, usual_names
+from evalkit.inputs.containers import container_of
 from evalkit.inputs.files import as_input_file
-from evalkit.inputs.layouts import container_of
 from evalkit.inputs.lines import decoded, line_blocks
-from evalkit.inputs.roles import find_column, key, require_column, usual_names
 from evalkit.inputs.table_reader import open_table
 from evalkit.online.spoiled_ids import ROUNDED_ID
 

@@ -11,7 +11,7 @@ from evalkit.core import segments
 from evalkit.core.arrays import Floats, Ints
 from evalkit.core.errors import InputError, counted, samples, shown
 from evalkit.core.options import hint
-from evalkit.inputs.roles import find_column, key, require_column, usual_names
+from evalkit.inputs.column_names import find_column, key, require_column, usual_names
 from evalkit.inputs.table_reader import InputTable, open_table
 from evalkit.online.listing import Listing
 from evalkit.online.log import NO_IDS, Log, blank_cells, optional_column_for

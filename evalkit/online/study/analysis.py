@@ -12,8 +12,8 @@ from evalkit.core import segments
 from evalkit.core.arrays import Ints
 from evalkit.core.errors import InputError, counted, require_choice, shown
 from evalkit.core.options import hint
+from evalkit.inputs.column_names import usual_names
 from evalkit.inputs.output import PathLike
-from evalkit.inputs.roles import usual_names
 from evalkit.inputs.table_reader import open_table
 from evalkit.online.experiment import Check, Effect, Experiment, Family, check_report, control_first
 from evalkit.online.log import Log, column_for, optional_column_for

@@ -9,9 +9,9 @@ import numpy as np
 from evalkit.core.arrays import Array, Floats, Ints
 from evalkit.core.errors import InputError, counted, shown
 from evalkit.core.options import hint
+from evalkit.inputs.column_names import key
 from evalkit.inputs.dates import DAY
 from evalkit.inputs.output import PathLike
-from evalkit.inputs.roles import key
 from evalkit.inputs.table_reader import open_table
 from evalkit.online.clock import duration_text, parse_duration
 from evalkit.online.experiment import CONFOUNDED, Check, Effect, Experiment, Family, check_report, control_first

@@ -12,8 +12,8 @@ from evalkit.core import segments
 from evalkit.core.arrays import Array, Ints
 from evalkit.core.errors import InputError, LimitError
 from evalkit.core.options import hint
+from evalkit.inputs.column_names import key
 from evalkit.inputs.dates import DAY, DateOrderError, are_bare_dates
-from evalkit.inputs.roles import key
 from evalkit.inputs.table_reader import InputTable, open_table
 from evalkit.online.clock import duration_text
 from evalkit.online.listing import Listing

@@ -8,8 +8,8 @@ from evalkit.core.arrays import Ints
 from evalkit.core.errors import InputError, shown
 from evalkit.core.ids import Ids
 from evalkit.core.options import hint
+from evalkit.inputs.column_names import key
 from evalkit.inputs.dates import are_bare_dates
-from evalkit.inputs.roles import key
 from evalkit.inputs.table_reader import InputTable
 from evalkit.online.log import Log
 from evalkit.online.times import Times

@@ -4,33 +4,25 @@ from encodings import aliases, normalize_encoding
 from typing import Any
 
 from evalkit.core.errors import InputError, shown
-from evalkit.inputs.files import InputFile
-from evalkit.inputs.load import kind_of
-from evalkit.inputs.options import ROLES, Reading
+from evalkit.core.options import hint
+from evalkit.inputs.options import Reading
 from evalkit.remote.wire.fields import filled, given
 from evalkit.v1 import data_pb2 as pb
 
 
-def reading_message(reading: Reading) -> pb.Reading:
-    options = reading.options()
-    for kind in ROLES:
-        if not isinstance(options.get(f"{kind}_columns", ""), str):
-            columns = reading.columns(kind)
-            if any("," in column for column in columns.values()):
-                raise InputError("a server cannot be told a column whose name has a comma; give its number")
-            options[f"{kind}_columns"] = ",".join(map("=".join, columns.items()))
+def reading_message(reading: Reading, kind: str) -> pb.Reading:
+    """The options that concern a `run` or `qrels`."""
+    options = reading.options(kind)
+    for name, pairs in options.items():
+        if not isinstance(pairs, str):
+            if any("," in f"{first}{second}" for first, second in pairs.items()):
+                raise InputError(f"a server cannot be told {hint(name)} with a comma in a name; number the column")
+            options[name] = ",".join(f"{first}={second}" for first, second in pairs.items())
     return filled(pb.Reading(), options)
 
 
-def has_run_columns(source: Any, reading: Reading) -> bool:
-    try:
-        return isinstance(source, InputFile) and kind_of(source, reading) == "run"
-    except InputError:
-        return False
-
-
-def reading_options(file: pb.File) -> dict[str, Any]:
-    options = given(file.reading)
+def reading_options(file: pb.File, kind: str) -> dict[str, Any]:
+    options = Reading(**given(file.reading)).options(kind)
     # Python imports the module that an encoding names, so only the standard ones get that far.
     if "encoding" in options:
         name = normalize_encoding(options["encoding"][:40].lower())

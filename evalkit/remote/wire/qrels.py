@@ -14,8 +14,10 @@ from evalkit.inputs.datasets import is_dataset
 from evalkit.inputs.files import InputFile, as_input_file
 from evalkit.inputs.load import open_qrels, qrels_in
 from evalkit.inputs.options import Reading
+from evalkit.inputs.vetoes import veto_timestamps
 from evalkit.remote.wire.fields import sendable
 from evalkit.remote.wire.files import reading_message, reading_options
+from evalkit.remote.wire.origins import origin_message, origin_of
 from evalkit.remote.wire.rows import one_form, pack_ids, pack_rows, plain_numbers, plain_rows, unpack_ids, unpack_rows
 from evalkit.v1 import data_pb2 as pb
 
@@ -32,7 +34,9 @@ def qrels_message(source: Any, reading: Reading, grouped: bool | None = None) ->
             import gzip
 
             content = gzip.compress(content, 1, mtime=0)
-        return pb.Qrels(name=sendable(file.name), file=pb.File(content=content, reading=reading_message(reading)))
+        return pb.Qrels(
+            name=sendable(file.name), file=pb.File(content=content, reading=reading_message(reading, "qrels"))
+        )
     try:
         qrels = open_qrels(source, grouped=grouped is not False, **reading.options())
     except InputError:
@@ -41,6 +45,7 @@ def qrels_message(source: Any, reading: Reading, grouped: bool | None = None) ->
             raise
         qrels = open_qrels(source, **reading.options())
     message = pb.Qrels(name=sendable(qrels.name), collection=qrels.dataset_id, notices=qrels.notices)
+    message.origin.CopyFrom(origin_message(qrels.origin))
     rows = qrels.by_group.rows if qrels.by_group else qrels
     pack_rows(rows, message.packed)
     for ids, column in ((rows.groups, message.groups), (rows.subgroups, message.subgroups)):
@@ -49,14 +54,18 @@ def qrels_message(source: Any, reading: Reading, grouped: bool | None = None) ->
     return message
 
 
-def qrels_source(message: pb.Qrels, max_bytes: int) -> tuple[Qrels | InputFile, dict[str, Any]]:
+def qrels_source(
+    message: pb.Qrels, max_bytes: int, is_stored: bool = False
+) -> tuple[Qrels | InputFile, dict[str, Any]]:
     """What `Evaluator` and `load_qrels` take, with its reading options."""
     name = message.name[:1000] or "qrels"
     form = one_form(message, ("queries", "packed", "file"), name)
     if form == "file":
         if message.collection:
             raise InputError(f"{name}: a file has no collection; name a convention in the settings")
-        return InputFile(message.file.content, name, max_bytes), reading_options(message.file)
+        file = InputFile(message.file.content, name, max_bytes)
+        file.is_vouched = is_stored
+        return file, reading_options(message.file, "qrels")
     labels: list[Ids] = []
     if form == "packed":
         queries, offsets, docs, grades, lines = unpack_rows(message.packed)
@@ -81,4 +90,9 @@ def qrels_source(message: pb.Qrels, max_bytes: int) -> tuple[Qrels | InputFile, 
         qrels = Qrels.from_grouped_rows(by_row, docs, grades, *labels, lines=lines, name=name)
     else:
         qrels = Qrels.from_groups(queries, offsets, docs, grades, lines=lines, name=name)
-    return qrels.replace(dataset_id=message.collection[:200] or None, notices=message.notices[:]), {}
+    qrels = qrels.replace(
+        dataset_id=message.collection[:200] or None, notices=message.notices[:], origin=origin_of(message.origin)
+    )
+    if not is_stored and not message.HasField("origin"):
+        veto_timestamps(qrels)
+    return qrels, {}

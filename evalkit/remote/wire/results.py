@@ -11,6 +11,7 @@ from evalkit.core.errors import InputError
 from evalkit.core.results import to_json
 from evalkit.measures import Measure, parse_measure
 from evalkit.measures.registry import Definition
+from evalkit.remote.wire.origins import origin_message, origin_of
 from evalkit.remote.wire.settings import applied_message, options_of
 from evalkit.scoring.evaluator import Evaluator
 from evalkit.scoring.scores import QueryCounts, Scores
@@ -37,6 +38,8 @@ def fill_scores(message: pb.Scores, heading: bytes, scores: Scores) -> None:
     """All but the queries' values."""
     message.MergeFromString(heading)
     message.notices.extend(scores.notices)
+    for side, origin in scores.inputs.items():
+        getattr(message, f"{side}_origin").CopyFrom(origin_message(origin._replace(unread=())))
     counts = message.counts
     counts.scored, counts.judged, counts.run, counts.missing, counts.unjudged = scores.counts
     if scores.counts.scored:
@@ -77,7 +80,11 @@ def scores_of(pages: Sequence[pb.Scores], options: Mapping[str, Any]) -> Scores:
     lists = {name: options[name] for name in ("queries", "parent") if name in options}
     settings = resolve_settings()._replace(**options_of(first.settings) | lists)
     counts = QueryCounts(*(getattr(first.counts, name) for name in QueryCounts._fields))
-    scores = Scores(queries, measures, values, settings, counts, first.notices[:], first.qrels_fingerprint or None)
+    origins = {"run": first.run_origin, "qrels": first.qrels_origin}
+    inputs = {side: origin_of(message) for side, message in origins.items() if message.format}
+    scores = Scores(
+        queries, measures, values, settings, counts, first.notices[:], first.qrels_fingerprint or None, inputs
+    )
     return _detailed(scores, first) if first.json else scores
 
 

@@ -1,14 +1,13 @@
 """A run as the parts of a stream, and back."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import accumulate, pairwise
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from evalkit.core.errors import InputError, shown
 from evalkit.core.run import Run
-from evalkit.inputs.objects.dicts import pack_numbers
+from evalkit.inputs.python_values import pack_numbers
 from evalkit.remote.wire.rows import count_nuls, pack_rows, plain_numbers, plain_rows, unpack_rows
 from evalkit.v1 import data_pb2 as pb
 
@@ -67,13 +66,6 @@ def as_dicts(part: pb.Run, has_scores: bool) -> dict[str, Any] | None:
     return rankings if len(rankings) == len(part.rankings) > 0 else None
 
 
-def listed_scores(part: pb.Run) -> Iterator[Iterable[float]]:
-    """Each query's scores in the order of the message, once `run_of` has found it sound."""
-    yield from (ranking.scores for ranking in part.rankings)
-    values = np.frombuffer(part.packed.values, "<f8")
-    yield from (values[start:stop] for start, stop in pairwise(accumulate(part.packed.counts, initial=0)))
-
-
 def ordering_of(part: pb.Run) -> str | None:
     """What ranks the rows, if there are any: their "scores", values that stand for an "order", or the "list"."""
     for ranking in part.rankings:
@@ -108,6 +100,9 @@ def _put_packed(rankings: Mapping[str, Any], part: pb.Run, rows: int, room: int)
     values = pack_numbers(map(dict.values, groups)) if type(groups[0]) is dict else np.zeros(0)
     ids = "\0".join([*map("\0".join, filter(None, groups)), ""]).encode()
     if values is None or len(ids) > room or count_nuls(ids) != rows:
+        return False
+    # Reading them as a table names the row that is wrong.
+    if np.isnan(values).any() or "" in rankings or ids.startswith(b"\0") or b"\0\0" in ids:
         return False
     packed.query_ids.extend(rankings)
     packed.counts.extend(map(len, groups))

@@ -19,6 +19,7 @@ from evalkit.v1 import options_pb2 as pb
 def strata_message(groups: Any, weights: Any, human_qrels: Any, reading: Reading) -> pb.Strata:
     """Tables travel as they are: it takes the scored queries to tell a header from a first row."""
     from evalkit.inputs.query_tables import read_groups, read_weights
+    from evalkit.scoring.human_sample import reading_of_sample
 
     message = pb.Strata()
     if _is_file(groups):
@@ -35,7 +36,7 @@ def strata_message(groups: Any, weights: Any, human_qrels: Any, reading: Reading
         listed = read_weights(weights)
         message.listed_weights.CopyFrom(pb.Weights(query_ids=listed, weights=listed.values()))
     if human_qrels is not None:
-        message.human_qrels.CopyFrom(qrels_message(human_qrels, reading))
+        message.human_qrels.CopyFrom(qrels_message(human_qrels, reading_of_sample(human_qrels, reading)))
     return message
 
 

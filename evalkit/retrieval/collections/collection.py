@@ -12,11 +12,11 @@ from evalkit.core.ids import Ids
 from evalkit.core.options import checked, hint
 from evalkit.core.qrels import Qrels
 from evalkit.inputs.collection_folder import find_file, find_qrels, splits_of
+from evalkit.inputs.column_names import require_column, usual_names
 from evalkit.inputs.datasets import dataset_id, is_dataset, load_dataset
 from evalkit.inputs.files import in_encoding
 from evalkit.inputs.load import load_qrels
 from evalkit.inputs.options import Reading
-from evalkit.inputs.roles import require_column, usual_names
 from evalkit.inputs.table_reader import open_table
 from evalkit.retrieval.collections.queries import Queries, read_queries
 from evalkit.retrieval.options import CollectionOptions

@@ -5,8 +5,8 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
+from evalkit.inputs.column_names import usual_names
 from evalkit.inputs.datasets import dataset_id, fetching
-from evalkit.inputs.roles import usual_names
 from evalkit.inputs.table_reader import InputTable, Rows, open_table
 
 _RECORDS_AT_ONCE = 1 << 14

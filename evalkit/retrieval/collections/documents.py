@@ -10,7 +10,7 @@ from evalkit.core.errors import InputError, samples, shown
 from evalkit.core.ids import Ids
 from evalkit.core.options import hint
 from evalkit.core.parallel import map_ahead
-from evalkit.inputs.roles import key, named_column, usual_names
+from evalkit.inputs.column_names import key, named_column, usual_names
 from evalkit.inputs.table_reader import InputTable, Rows
 from evalkit.retrieval.collections.dataset_table import DatasetTable
 from evalkit.retrieval.collections.numeric_fields import NumericFields

@@ -8,7 +8,7 @@ from evalkit.core.arrow_buffers import from_numpy, is_empty
 from evalkit.core.errors import InputError, samples
 from evalkit.core.ids import Ids
 from evalkit.core.options import hint
-from evalkit.inputs.roles import key, named_column, require_column
+from evalkit.inputs.column_names import key, named_column, require_column
 from evalkit.inputs.table_reader import InputTable
 from evalkit.inputs.topics import TopicTable
 from evalkit.retrieval.collections.sources import check_ids, has_spaces, id_column, open_queries

@@ -10,10 +10,10 @@ import numpy as np
 from evalkit.core.errors import InputError, shown
 from evalkit.core.grouped import may_repeat
 from evalkit.core.ids import Ids, id_text
+from evalkit.inputs.column_names import find_column, key, names_an_id, require_column, usual_names
 from evalkit.inputs.files import InputFile, as_input_file
 from evalkit.inputs.formats.jsonl import JsonLinesTable
 from evalkit.inputs.lines import line_blocks
-from evalkit.inputs.roles import find_column, key, names_an_id, require_column, usual_names
 from evalkit.inputs.table_reader import InputTable, Rows, open_table
 from evalkit.inputs.topics import open_topics
 from evalkit.retrieval.collections.dataset_table import DatasetTable
@@ -29,10 +29,8 @@ def open_documents(source: Any, fields: Sequence[str]) -> InputTable:
         return open_table(_as_table(source, "document_id"), name="documents")
     table = open_trec_documents(file := as_input_file(source), fields) or _open_file(file, expect)
     if isinstance(table, JsonLinesTable):
-        # BEIR's metadata is nested and of any shape: it is no field, and parsing it would take most of the time.
+        # BEIR's metadata is nested and of any shape: it is no field.
         table.names = [name for name in table.names if name != "metadata" or name in fields]
-        # The first records need not have a title for later ones to have it.
-        table.names += ["title"] * ("title" not in map(key, table.names))
     return table
 
 

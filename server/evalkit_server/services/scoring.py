@@ -91,7 +91,7 @@ class ScoringService:
             fill_scores(message, prepared.heading, scores)
             if (
                 isinstance(reply, pb.ScoreQueriesResponse)
-                and not request.run.notices
+                and scores.notices == prepared.evaluator.notices
                 and not request.run.HasField("file")
             ):
                 prepared.remember_single(reply)
@@ -117,11 +117,14 @@ class ScoringService:
 
             def job() -> R:
                 start, evaluator = time.perf_counter(), prepared.evaluator
-                if not is_partial:
-                    upload.refuse_same_columns(request.qrels)
                 if is_detailed:
                     return finish(prepared, self._detailed(request, call, prepared, upload))
-                result = finish(prepared, (evaluator.score_queries if is_partial else evaluator.score)(upload.open()))
+                result = finish(
+                    prepared,
+                    (evaluator.score_queries if is_partial else evaluator.score)(
+                        upload.open(bool(request.settings.rank_by))
+                    ),
+                )
                 if is_small:
                     prepared.seconds[kind] = time.perf_counter() - start
                 return result
@@ -135,9 +138,9 @@ class ScoringService:
         if request.HasField("confidence_level"):
             extras["confidence_level"] = request.confidence_level
         if "human_qrels" not in extras:
-            return detail(prepared.evaluator.score(upload.open()), **extras)
+            return detail(prepared.evaluator.score(upload.open(bool(request.settings.rank_by))), **extras)
         qrels, measures, options = self._evaluators.arguments(request)
-        return score(upload.open(), qrels, measures, **extras, **options)
+        return score(upload.open(bool(request.settings.rank_by)), qrels, measures, **extras, **options)
 
     async def _compare(self, request: Any, call: Call, reply: R) -> R:
         limits, options = call.limits, given(request.options) | call.limits.capped(given(request.testing))
@@ -165,7 +168,7 @@ class ScoringService:
         def job() -> R:
             strata = strata_options(request.strata, request.measures, limits.max_decompressed_bytes)
             _require_few_rows(len(uploads), prepared, options, strata, limits)
-            runs = {name: upload.open() for name, upload in uploads.items()}
+            runs = {name: upload.open(bool(request.settings.rank_by)) for name, upload in uploads.items()}
             try:
                 comparison = compare(runs, prepared.evaluator, **options, **strata)
             except InputError as error:
@@ -208,12 +211,14 @@ def _one_query(request: pb.ScoreQueriesRequest, prepared: Prepared, kind: Hashab
         return None
     query, ranking = rankings.popitem()
     try:
-        values = prepared.evaluator.score_query(query, ranking)
+        values, notices = prepared.evaluator.values_of_query(query, ranking)
     except InputError:
         return None
     reply = pb.ScoreQueriesResponse.FromString(prepared.single)
     scores = reply.scores
     scores.summary.update(values)
+    if notices:
+        scores.notices.extend(notices)
     if request.packed_per_query:
         scores.packed_per_query.query_ids.append(query)
         scores.packed_per_query.values = struct.pack(f"<{len(values)}d", *values.values())

@@ -1,0 +1,33 @@
+"""The ids of queries and documents, from one column or from several with `#` between their cells."""
+
+from collections.abc import Sequence
+from functools import reduce
+
+import numpy as np
+
+from evalkit.core.arrays import Ints
+from evalkit.core.ids import Ids
+from evalkit.inputs.table import Rows
+
+
+def doc_ids(rows: Rows, columns: Sequence[str]) -> Ids:
+    return _joined([rows.ids(column, what="the document id") for column in columns])
+
+
+def query_ids(rows: Rows, columns: Sequence[str]) -> tuple[Ids, Ints]:
+    """The id of each stretch of rows that have the same one, and the stretches' offsets."""
+    parts = [rows.stretches(column, what="the query id") for column in columns]
+    offsets = parts[0][1]
+    if all(np.array_equal(offsets, own) for _, own in parts[1:]):
+        return _joined([ids for ids, _ in parts]), offsets
+    offsets = reduce(np.union1d, (own for _, own in parts))
+    return _joined([ids.take(own.searchsorted(offsets[:-1], "right") - 1) for ids, own in parts]), offsets
+
+
+def _joined(parts: Sequence[Ids]) -> Ids:
+    if len(parts) == 1:
+        return parts[0]
+    import pyarrow.compute as pc
+
+    between = Ids.from_strings(["#"]).to_arrow()[0]
+    return Ids.from_arrow(pc.binary_join_element_wise(*(ids.to_arrow() for ids in parts), between))

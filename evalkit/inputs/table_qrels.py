@@ -1,0 +1,95 @@
+"""Qrels from the columns of any table."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+
+import numpy as np
+
+from evalkit.core import segments
+from evalkit.core.arrays import Floats
+from evalkit.core.errors import InputError, counted, shown
+from evalkit.core.options import hint
+from evalkit.core.parallel import map_ahead
+from evalkit.core.qrels import Qrels
+from evalkit.inputs import listed_table
+from evalkit.inputs.id_columns import doc_ids, query_ids
+from evalkit.inputs.numbers import is_number
+from evalkit.inputs.options import Reading
+from evalkit.inputs.roles import Roles
+from evalkit.inputs.table import CellError, InputTable, Rows
+
+_NTCIR_LEVELS = {f"l{level}": float(level) for level in range(10)}
+
+
+def flat(table: InputTable, roles: Roles, reading: Reading) -> InputTable:
+    """With a row to each judgment."""
+    return listed_table.flat(table, roles, needs_all=not (roles.value or reading.columns("qrels")))
+
+
+def table_qrels(table: InputTable, roles: Roles, words: Mapping[str, float]) -> Qrels:
+    """The rows as they stand, repeats and conflicts included, from a table with a row to each judgment."""
+
+    def parse(piece: Callable[[], Rows]) -> tuple[Qrels, int]:
+        part, empty = rows_qrels(piece(), roles, words)
+        part = part.compact()
+        part.docs.hashes()  # The check and the index need them, and here the ids are in this core's cache.
+        return part, empty
+
+    if not (parts := list(map_ahead(parse, table.pieces(roles.paths)))):
+        raise InputError(f"{table.name}: the qrels are empty")
+    notices = [*table.notices, *empty_grades_notices(table.name, sum(empty for _, empty in parts))]
+    return Qrels.concatenate([part for part, _ in parts]).replace(notices=notices)
+
+
+def empty_grades_notices(name: str, count: int) -> list[str]:
+    return [f"{name}: {counted(count, 'row has no grade and is', 'rows have no grade and are')} unjudged"] * bool(count)
+
+
+def rows_qrels(rows: Rows, roles: Roles, words: Mapping[str, float]) -> tuple[Qrels, int]:
+    """The rows that have a grade, and how many have none."""
+    grades = np.ones(len(rows)) if roles.value is None else grades_of(rows, roles.value, words)
+    count = len(grades)
+    is_graded = ~np.isnan(grades) if count and np.isnan(grades.min()) else None
+    if is_graded is not None:
+        rows, grades = rows.take(is_graded.nonzero()[0]), grades[is_graded]
+    docs, (queries, offsets) = doc_ids(rows, roles.doc), query_ids(rows, roles.query)
+    if roles.group:
+        labels = (rows.ids(column, what="the group") for column in (roles.group, roles.subgroup) if column)
+        per_row = queries.take(segments.segment_of(offsets))
+        qrels = Qrels.from_grouped_rows(per_row, docs, grades, *labels, lines=rows.lines, name=rows.name)
+    else:
+        qrels = Qrels.from_groups(queries, offsets, docs, grades, lines=rows.lines, name=rows.name)
+    return qrels, count - len(grades)
+
+
+def grades_of(rows: Rows, column: str, words: Mapping[str, float]) -> Floats:
+    """NaN where a cell is empty. A cell that is one of the `words`, or one of NTCIR's levels, has its grade."""
+    if not words:
+        with suppress(CellError):
+            return rows.numbers(column, allow_missing=True, what="the grade")
+    import pyarrow.compute as pc
+
+    known = _NTCIR_LEVELS | dict(words)
+    distinct = pc.utf8_trim_whitespace(rows.text(column, allow_empty=True)).combine_chunks().dictionary_encode()
+    named = np.array([known.get(word.casefold(), np.nan) for word in distinct.dictionary.to_pylist()])
+    grades: Floats = named[distinct.indices.to_numpy()]
+    if len(others := np.isnan(grades).nonzero()[0]):
+        unnamed = rows.take(others)
+        try:
+            grades[others] = regraded(unnamed.numbers(column, allow_missing=True, what="the grade"), words)
+        except CellError as error:
+            word = distinct[int(others[error.rows[0]])].as_py()
+            fix = f"; give each word its grade, as in {hint('grades', f'{shown(word)}=1')}" * word[:1].isalpha()
+            causes = dict(zip(others[error.rows].tolist(), error.rows, strict=True))
+            cause_of = error.cause_of
+            raise CellError(f"{error}{fix}", list(causes), lambda row: cause_of(causes[row])) from None
+    return grades
+
+
+def regraded(grades: Floats, words: Mapping[str, float]) -> Floats:
+    """A word may be a number, as in `4=3`."""
+    changed = grades
+    for word, grade in words.items():
+        if is_number(word) and "," not in word:
+            changed = np.where(grades == float(word), grade, changed)
+    return changed
