@@ -9,6 +9,7 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
 from types import ModuleType
 
@@ -81,7 +82,9 @@ def _dispatch(arguments: list[str]) -> int:
 
 
 def parse_arguments(name: str, arguments: list[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog=f"evalkit {name}", allow_abbrev=False)
+    # Each argument is tried on a formatter, which imports shutil to measure the terminal unless it is given a width.
+    unshown = partial(argparse.HelpFormatter, width=80)
+    parser = argparse.ArgumentParser(prog=f"evalkit {name}", allow_abbrev=False, formatter_class=unshown)
     _configure(parser, load_command(name))
     # Options may stand between the files, which argparse supports only without subcommands.
     parse = parser.parse_args if parser._subparsers else parser.parse_intermixed_args
@@ -91,8 +94,8 @@ def parse_arguments(name: str, arguments: list[str]) -> argparse.Namespace:
 def _configure(parser: argparse.ArgumentParser, command: ModuleType) -> None:
     parser.description = command.__doc__
     parser.epilog = _examples(command.EXAMPLES)
-    parser.formatter_class = argparse.RawDescriptionHelpFormatter
     command.configure(parser)
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
 
 
 def _examples(lines: str) -> str:

@@ -1,6 +1,5 @@
 """A user's text stays text in a terminal, a spreadsheet, Markdown, LaTeX and HTML."""
 
-import csv
 import io
 import re
 
@@ -19,7 +18,7 @@ _LATEX_ESCAPES = str.maketrans(
     }
 )
 # A negative number is no formula. Apostrophes count, since reading takes one off again.
-_FORMULA = re.compile(r"(?!-[0-9]+(?:\.[0-9]+)?\Z)(?: *[=+\-@\t\r\n]|'+[=+\-@])")
+_FORMULA = r"(?!-[0-9]+(?:\.[0-9]+)?\Z)(?: *[=+\-@\t\r\n]|'+[=+\-@])"
 _UNUSUAL = re.compile(r"""^[=+\-@ ']|[",\t\r\n]""")
 
 
@@ -48,13 +47,15 @@ def marked_up(text: str, format: str) -> str:
 
 def csv_cell(text: str, delimiter: str) -> str:
     """In quotes if it needs them."""
+    import csv
+
     csv.writer(line := io.StringIO(), delimiter=delimiter).writerow([text, ""])
     return line.getvalue().removesuffix(delimiter + "\r\n")
 
 
 def spreadsheet_cell(text: str, delimiter: str) -> str:
     """A spreadsheet runs a cell that starts like a formula; a leading apostrophe keeps it text."""
-    return csv_cell(f"'{text}" if _FORMULA.match(text) else text, delimiter) if _UNUSUAL.search(text) else text
+    return csv_cell(f"'{text}" if re.match(_FORMULA, text) else text, delimiter) if _UNUSUAL.search(text) else text
 
 
 def are_plain_cells(joined: str, delimiter: str) -> bool:

@@ -12,7 +12,7 @@ from evalkit.core.errors import InputError, LimitError, shown
 MAX_ID_BYTES = 1 << 16
 # Ids up to this long are handled together; longer ones go with others of about their length.
 _SHORT = 32
-_ALL_BITS = np.uint64(2**64 - 1)
+_FIRST_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 _WORD_FACTORS = np.multiply.accumulate(np.full(MAX_ID_BYTES // 8 + 1, 0xD6E8FEB86659FD93, np.uint64))
 
@@ -290,12 +290,10 @@ def id_text(value: object) -> str:
 
 def _zeroed_past(lengths: Ints, words: Keys) -> Keys:
     """In place, for a row of words to each length."""
-    count, bits = words.shape[1], lengths << 3
+    count = words.shape[1]
     full = 0 if count == 1 else int(lengths.min(initial=8 * count)) // 8
-    kept_bits = bits[None] if count == 1 else np.maximum(bits - np.arange(64 * full, 64 * count, 64)[:, None], 0)
-    masks = kept_bits.view(np.uint64)
-    np.left_shift(_ALL_BITS, masks, out=masks)
-    words.T[full:] &= np.invert(masks, out=masks)
+    kept = lengths[None] if count == 1 else lengths - np.arange(8 * full, 8 * count, 8)[:, None]
+    words.T[full:] &= _FIRST_BYTES.take(kept, mode="clip")
     return words
 
 

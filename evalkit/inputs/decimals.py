@@ -26,11 +26,12 @@ def parse_decimals(fields: Ids) -> Floats:
     if fields.longest() == 1:
         return np.where(first - np.uint8(ord("0")) < 10, first - float(ord("0")), np.nan)
     negative = first == ord("-")
-    digits, places, is_plain = _read_digits(fields, fields.lengths - negative)
+    has_negative = bool(negative.any())
+    digits, places, is_plain = _read_digits(fields, fields.lengths - negative if has_negative else fields.lengths)
     values: Floats = digits.view(np.int64) / _POWERS_OF_TEN.take(places)
     if digits.max(initial=0) > 2**53:
         is_plain &= _correct_rounding(values, digits, places)
-    if negative.any():
+    if has_negative:
         values.view(np.uint64)[...] |= negative.astype(np.uint64) << 63
     if not is_plain.all():
         values[~is_plain] = _parse_others(fields.take(~is_plain))
@@ -47,17 +48,14 @@ def parse_small_wholes(fields: Ids) -> Array | None:
     words <<= 32 - 8 * fields.lengths.astype(np.uint32)
     if words.view(np.uint8).max(initial=0) > 9:
         return None
-    words *= (10 << 8) + 1
-    words >>= 8
-    words &= 0x00FF00FF
-    words *= (100 << 16) + 1
-    words >>= 16
+    _join_digits(words)
     return words.astype(np.int16)
 
 
 def _read_digits(fields: Ids, lengths: Ints) -> tuple[Keys, Ints, Bools]:
     """The last `lengths` bytes as a whole number and its decimal places, and whether that is all they hold."""
-    count = min(max(-(-int(lengths.max(initial=0)) // 8), 1), LEAD_BYTES // 8)
+    longest = int(lengths.max(initial=0))
+    count = min(max(-(-longest // 8), 1), LEAD_BYTES // 8)
     text = gather(fields.data, fields.starts + fields.lengths - 8 * count, count)
     words = np.bitwise_xor(text.T, np.uint64(ord("0") * _EACH_BYTE), order="C")
     words &= _MASKS[-count:].take(lengths, axis=1, mode="clip")
@@ -77,17 +75,13 @@ def _read_digits(fields: Ids, lengths: Ints) -> tuple[Keys, Ints, Bools]:
     words ^= moved
     places = (8 * count - (np.bitwise_count(before).sum(axis=0, dtype=np.uint8) >> 3)) * (point_count > 0)
 
-    is_plain = (lengths > np.minimum(point_count, 1).astype(np.int64)) & (lengths <= 8 * count)
-    is_plain &= (point_count <= 1) & (places <= _MOST_PLACES)
+    is_plain = lengths > np.where((point_count <= 1) & (places <= _MOST_PLACES), point_count, np.int64(longest))
+    if longest > 8 * count:
+        is_plain &= lengths <= 8 * count
     if words.view(np.uint8).max(initial=0) > 9:
         is_plain &= ~(words.view(np.uint8) > 9).view(np.uint64).any(axis=0)
 
-    # Neighbouring digits join into pairs, pairs into fours, and fours into eights.
-    for width, mask in ((1, 0x00FF00FF00FF00FF), (2, 0x0000FFFF0000FFFF), (4, 0)):
-        words *= (10**width << 8 * width) + 1
-        words >>= 8 * width
-        if mask:
-            words &= mask
+    _join_digits(words)
     if count == 3:
         is_plain &= words[0] < 900  # More would overflow.
     digits = words[0]
@@ -95,6 +89,14 @@ def _read_digits(fields: Ids, lengths: Ints) -> tuple[Keys, Ints, Bools]:
         digits *= 10**8
         digits += word
     return digits, places.astype(np.int64), is_plain
+
+
+def _join_digits(words: Array) -> None:
+    """In place, from a digit in each byte to each word's number: digits join into pairs, then fours, then eights."""
+    for width in (1, 2, 4)[: words.itemsize // 4 + 1]:
+        halves = words.view(f"<u{2 * width}")
+        halves *= (10**width << 8 * width) + 1
+        halves >>= 8 * width
 
 
 def _correct_rounding(values: Floats, digits: Keys, places: Ints) -> Bools:
@@ -116,10 +118,10 @@ def _correct_rounding(values: Floats, digits: Keys, places: Ints) -> Bools:
 
 
 def _parse_others(fields: Ids) -> Floats:
-    return np.fromiter(map(_parse_one, fields.tolist()), np.float64, len(fields))
+    return np.fromiter(map(parse_one, fields.tolist()), np.float64, len(fields))
 
 
-def _parse_one(text: str) -> float:
+def parse_one(text: str) -> float:
     try:
         # Python alone takes underscores and other scripts' digits.
         return float(text) if text.isascii() and "_" not in text else np.nan

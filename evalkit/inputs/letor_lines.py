@@ -9,7 +9,7 @@ from evalkit.core import segments
 from evalkit.core.arrays import Bools, Bytes, Floats, Ints, Keys
 from evalkit.core.errors import InputError, shown
 from evalkit.core.ids import Ids, gather
-from evalkit.inputs.decimals import LEAD_BYTES, parse_decimals
+from evalkit.inputs.decimals import parse_decimals
 from evalkit.inputs.text_fields import Block, Fields
 
 _QID, _LOWER_CASE = (int.from_bytes(text, "little") for text in (b"qid:", b"   \0"))
@@ -45,7 +45,7 @@ class _Words:
         self.offsets, self.starts, self.ends = fields.every_field()
 
     def span(self, starts: Ints, ends: Ints) -> Ids:
-        return Ids(self.block.data, starts + LEAD_BYTES, ends - starts)
+        return Ids(self.block.data, starts, ends - starts)
 
     def refusal(self, word: int, cause: str) -> InputError:
         line = self.lines[self.offsets.searchsorted(word, "right") - 1]
@@ -68,7 +68,7 @@ def parse_lines(block: Block) -> Lines | None:
         raise words.refusal(first[is_bad.argmax()], f"is not a grade; {_LAYOUT}")
 
     second = np.minimum(first + 1, words.offsets[1:] - 1)
-    heads = gather(block.data, words.starts[second] + LEAD_BYTES, 1)[:, 0]
+    heads = gather(block.data, words.starts[second], 1)[:, 0]
     has_query = (heads & 0xFFFFFFFF | _LOWER_CASE) == _QID
     queries = words.span(np.where(has_query, words.starts[second] + 4, words.ends[second]), words.ends[second])
     if (is_bad := has_query & (queries.lengths == 0)).any():
@@ -117,9 +117,9 @@ def _matrix(words: _Words, is_feature: Bools, counts: Ints) -> tuple[Ints, Float
         if not is_good.all():
             raise words.refusal(is_feature.nonzero()[0][is_good.argmin()], cause)
 
-    heads, colons = _heads(words.block.data, starts + LEAD_BYTES)
+    heads, colons = _heads(words.block.data, starts)
     if len(longer := (colons == 8).nonzero()[0]):
-        colons[longer] += _heads(words.block.data, starts[longer] + 8 + LEAD_BYTES)[1]
+        colons[longer] += _heads(words.block.data, starts[longer] + 8)[1]
     is_found = colons < 16
     is_dense = counts.min() == counts.max() and colons.max() < 8
     is_dense = is_dense and bool((heads.reshape(len(counts), -1) == heads[: counts[0]]).all())

@@ -4,7 +4,6 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from copy import copy
 from functools import cached_property, partial
 from itertools import islice
 from typing import Any, TypeVar
@@ -273,6 +272,8 @@ class InputTable(ABC):
         """The column's decimal mark, for which it is read once more."""
         with self._finding_mark:
             if column not in self._marks:
+                from copy import copy
+
                 again = copy(self)
                 again.faults = None if self.faults is None else []
                 pieces = again.pieces([named_column(self.names, column, self.name)])

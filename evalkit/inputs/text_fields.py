@@ -20,6 +20,7 @@ BLOCK_BYTES = 1 << 21
 MAX_LINE_BYTES = MAX_ID_BYTES
 _NEWLINE = ord("\n")
 _ALL = slice(None)
+_FEW_LINES = 64
 
 
 class Block(NamedTuple):
@@ -70,36 +71,34 @@ class Fields:
     def __init__(self, block: Block, width: int) -> None:
         self.block, self.width = block, width
         _check_characters(block)
-        # Fields start and end in turn. These places count from `data[LEAD_BYTES]`.
-        self._edges = np.diff(block.text <= ord(" ")).nonzero()[0]
+        self._starts, self._ends, self._shift = _cut(block)
         self.counts: Ints | None = None
-        self.commented_rows: Ints = self._edges[:0]
-        self._first_edges: Ints | None = None
+        self.commented_rows: Ints = self._ends[:0]
+        self._first_fields: Ints | None = None
+        self._unlike: Ints | None = None
         self.lines: Ints = np.arange(block.first_line, block.first_line + block.line_count)
         if not self._is_regular():
             self._find_lines()
 
     def column(self, index: int, rows: Ints | slice = _ALL) -> Ids:
         """Field `index` of these lines, which each must have."""
-        if self._first_edges is None:
-            starts, ends = (self._edges[2 * index + side :: 2 * self.width][rows] for side in (0, 1))
-        else:
-            starts, ends = (self._edges[2 * index + side :].take(self._first_edges[rows]) for side in (0, 1))
-        return Ids(self.block.data, starts + LEAD_BYTES, ends - starts)
+        starts = self._of_field(self._starts, index, rows) + self._shift
+        return Ids(self.block.data, starts, self._of_field(self._ends, index, rows) - starts)
+
+    def may_change(self, index: int) -> Ints | None:
+        """A few lines that include all where field `index` differs from the line before, or None if any may."""
+        return self._unlike if self._first_fields is None and index in (0, self.width - 1) else None
 
     def every_field(self) -> tuple[Ints, Ints, Ints]:
-        """For lines of any length and a block with no comments: each line's offset, and each field's start and end.
-
-        Starts and ends count from `data[LEAD_BYTES]`.
-        """
-        assert self._first_edges is not None
-        return np.append(self._first_edges, len(self._edges)) >> 1, self._edges[::2], self._edges[1::2]
+        """For a block with no comments: each line's offset among its fields, and each field's start and end."""
+        assert self._first_fields is not None
+        return np.append(self._first_fields, len(self._ends)), self._starts + self._shift, self._ends
 
     def keep(self, rows: Ints) -> None:
         """Go on with these lines only."""
-        if self._first_edges is None:
-            self._first_edges = np.arange(0, len(self._edges), 2 * self.width)
-        self._first_edges, self.lines = self._first_edges[rows], self.lines[rows]
+        if self._first_fields is None:
+            self._first_fields = np.arange(0, len(self._ends), self.width)
+        self._first_fields, self.lines = self._first_fields[rows], self.lines[rows]
         self.counts = None if self.counts is None else self.counts[rows]
 
     def width_error(self, row: int, kind: str) -> InputError:
@@ -111,33 +110,74 @@ class Fields:
         hint = "; an id cannot hold a space" if count > self.width and rule == "the others have" else ""
         return InputError(f"{block.name}: line {line} has {counted(count, 'column')} where {rule} {self.width}{hint}")
 
+    def _of_field(self, places: Ints, index: int, rows: Ints | slice) -> Ints:
+        if self._first_fields is None:
+            return places[index :: self.width][rows]
+        return places[index:][self._first_fields[rows]]
+
     def _is_regular(self) -> bool:
         """Whether every line starts at its first byte and has `width` fields, which saves seeking the newlines."""
-        if len(self._edges) != 2 * self.width * self.block.line_count or not self.block.line_count:
+        if len(self._ends) != self.width * self.block.line_count or not self.block.line_count:
             return False
-        starts, text = np.ascontiguousarray(self._edges[:: 2 * self.width]), self.block.text
+        self._unlike = self._unlike_lines()
+        starts, data = self._starts[:: self.width], self.block.data
+        newlines = starts[_ALL if self._unlike is None else self._unlike] + (self._shift - 1)
         return bool(
-            (text.take(starts) == _NEWLINE).all()
-            and (text[1:].take(starts) != ord("#")).all()
-            and max(segments.sizes_of(starts).max(initial=0), len(text) - starts[-1]) <= MAX_LINE_BYTES
+            (data.take(newlines) == _NEWLINE).all()
+            and (data[1:].take(newlines) != ord("#")).all()
+            # Longer stretches are left to `_find_lines`, which measures each line.
+            and np.diff(starts[::_FEW_LINES], append=self.block.stop).max() <= MAX_LINE_BYTES
         )
 
+    def _unlike_lines(self) -> Ints | None:
+        """The lines on both sides of each seam that differs from the one before, or None if most may.
+
+        A seam is a line's last field, the newline and the next line's first field. In a run it seldom changes, so one
+        comparison settles the tag, the line's end and the query.
+        """
+
+        def changes(count: int) -> Ints:
+            starts = self._starts[self.width - 1 : -1 : self.width][:count] + self._shift
+            seams = Ids(self.block.data, starts, self._ends[self.width :: self.width][:count] - starts)
+            return seams.changes().nonzero()[0] if seams.longest() <= MAX_ID_BYTES else np.arange(count)
+
+        if len(self.lines) < _FEW_LINES or len(changes(_FEW_LINES)) > _FEW_LINES // 8:
+            return None
+        is_unlike = np.zeros(len(self.lines), bool)
+        found = changes(len(self.lines) - 1)
+        is_unlike[found] = is_unlike[found + 1] = is_unlike[-1] = True
+        return is_unlike.nonzero()[0]
+
     def _find_lines(self) -> None:
-        text = self.block.text
-        newlines = (text == _NEWLINE).nonzero()[0]
+        newlines = (self.block.text == _NEWLINE).nonzero()[0] + LEAD_BYTES
         if (is_long := segments.sizes_of(newlines) > MAX_LINE_BYTES + 1).any():
             line = self.lines[is_long.argmax()]
             raise LimitError(f"{self.block.name}: line {line} is longer than the limit of {MAX_LINE_BYTES:,} bytes")
-        first_edges = self._edges.searchsorted(newlines)
-        counts = segments.sizes_of(first_edges) >> 1
-        self._first_edges, self.counts = first_edges[:-1], counts
-        self.keep(counts.nonzero()[0])
+        offsets = self._ends.searchsorted(newlines)
+        self._first_fields, self.counts = offsets[:-1], segments.sizes_of(offsets)
+        self.keep(self.counts.nonzero()[0])
         first_fields = self.column(0)
         is_comment = self.block.data.take(first_fields.starts) == ord("#")
         self.commented_rows = self.lines[is_comment & (self.counts == self.width) & (first_fields.lengths > 1)]
         self.keep((~is_comment).nonzero()[0])
         if (self.counts == self.width).all():
             self.counts = None
+
+
+def _cut(block: Block) -> tuple[Ints, Ints, int]:
+    """The places in `data` of the fields' starts and ends, and what must be added to the starts."""
+    is_blank = block.data[: block.stop] <= ord(" ")
+    # Padded columns and CRLF show in the first bytes, which spares a pass over the rest.
+    if any((part[1:] & part[:-1]).any() for part in (is_blank[LEAD_BYTES - 1 : 1024], is_blank[LEAD_BYTES:])):
+        is_edge = np.empty(block.stop, bool)
+        is_edge[0] = False
+        np.not_equal(is_blank[1:], is_blank[:-1], out=is_edge[1:])
+        edges = is_edge.nonzero()[0]
+        return edges[::2], edges[1::2], 0
+    # Each blank ends one field and starts the next, so there are half as many places to keep and to read.
+    is_blank[: LEAD_BYTES - 1] = False
+    blanks = is_blank.nonzero()[0]
+    return blanks[:-1], blanks[1:], 1
 
 
 def _check_characters(block: Block) -> None:

@@ -114,14 +114,17 @@ class JudgedRanking(Memory):
 
     def with_ties(self, *, best: bool) -> "JudgedRanking":
         """With each group of tied scores in its best or its worst order. An unjudged document counts as grade 0."""
-        ties = segments.offsets_at(segments.changes(self.tie_start, self.offsets))
-        order = segments.order_descending(self.grade if best else -self.grade, ties)
-        moved = self.placements if order is None else self.placements.take(order)
-        sizes = segments.sizes_of(ties)
+        rows = (self.tie_size > 1).nonzero()[0]
+        ties = segments.offsets_at(segments.changes(self.tie_start[rows], rows.searchsorted(self.offsets)))
+        order = segments.order_descending(self.grade[rows] if best else -self.grade[rows], ties)
+        moved, sizes = self.placements.take(rows if order is None else rows[order]), segments.sizes_of(ties)
         unjudged = moved.tie_size - sizes.repeat(sizes)
         follows_unjudged = (self.judgments.grades[moved.judgment] > 0) != best
-        rank = moved.tie_start + segments.positions(ties) + unjudged * follows_unjudged
-        return JudgedRanking(self.judgments, self.retrieved, moved._replace(rank=rank))
+        rank, judgment, score = self.rank.copy(), self.judgment.copy(), self.score.copy()
+        rank[rows] = moved.tie_start + segments.positions(ties) + unjudged * follows_unjudged
+        judgment[rows], score[rows] = moved.judgment, moved.score
+        placements = self.placements._replace(rank=rank, judgment=judgment, score=score)
+        return JudgedRanking(self.judgments, self.retrieved, placements)
 
     def _within(self, k: int | None) -> Ints | slice:
         return slice(None) if k is None else (self.rank <= k).nonzero()[0]

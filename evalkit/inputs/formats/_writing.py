@@ -1,7 +1,6 @@
 """Rows on their way into a file, and the text that formats make of them."""
 
 import re
-import string
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, BinaryIO, NamedTuple, TypeVar
 
@@ -20,10 +19,10 @@ _PIECE_ROWS = 1 << 18
 
 # What every format holds as it is, as in a URL; some of it only past the start of an id.
 _PLAIN_WITHIN = b"#-=+@'"
-_PLAIN = f"{string.ascii_letters}{string.digits}_.:/?&%~!$()*".encode() + _PLAIN_WITHIN
+_PLAIN = bytes(code for code in range(128) if chr(code).isalnum()) + b"_.:/?&%~!$()*" + _PLAIN_WITHIN
 _IS_ODD = bytes(code not in _PLAIN for code in range(256))
 # What starts a formula in a spreadsheet. A sign before plain letters, as in a video's id, runs nothing.
-_FORMULA = re.compile(r"'+[=+\-@]|[=@]|[+-].*[^\w.\-]", re.DOTALL)
+_FORMULA = r"(?s)'+[=+\-@]|[=@]|[+-].*[^\w.\-]"
 
 
 class Block(NamedTuple):
@@ -128,7 +127,7 @@ def write_separated(
     """A table with a header, of the columns that `choose` takes."""
 
     def spell(text: str) -> str:
-        return csv_cell("'" + text if _FORMULA.match(text) else text, separator)
+        return csv_cell("'" + text if re.match(_FORMULA, text) else text, separator)
 
     file.write(separator.join(choose(blocks[0].columns())).encode() + b"\n")
     write_text(file, blocks, lambda block: lines(choose(block.columns(spell)).values(), separator))

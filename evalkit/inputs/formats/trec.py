@@ -6,6 +6,7 @@ query 0 document stratum grade          NIST's sampled qrels
 query group subgroup document grade     preferences
 """
 
+import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -18,10 +19,9 @@ from evalkit.core.errors import counted, shown
 from evalkit.core.ids import Ids
 from evalkit.inputs.column_names import key
 from evalkit.inputs.containers import container_of, first_lines
-from evalkit.inputs.decimals import parse_decimals, parse_small_wholes
+from evalkit.inputs.decimals import parse_decimals, parse_one, parse_small_wholes
 from evalkit.inputs.files import InputFile
 from evalkit.inputs.formats import _writing
-from evalkit.inputs.numbers import is_number
 from evalkit.inputs.roles import MARKS, header_names
 from evalkit.inputs.table import CellError, InputTable, Rows, stretches_of
 from evalkit.inputs.text_fields import MAX_LINE_BYTES, Block, Fields, read_blocks
@@ -71,7 +71,7 @@ def _cells(line: str) -> list[str] | None:
     # Between tabs, `red shoes` is one id.
     is_spaced_id = 1 < len(line.strip().split("\t")) < len(cells) and cells[1] not in MARKS
     number = cells[4 if len(cells) > 5 or (len(cells) == 5 and cells[1] == "Q0") else 3]
-    is_plain = "," not in number and (is_number(number) or number.lower() == "nan")
+    is_plain = not math.isnan(parse_one(number)) or number.lower() == "nan"
     return cells if is_plain and not is_spaced_id and not cells[0][0] == cells[0][-1] == '"' else None
 
 
@@ -133,7 +133,10 @@ class TrecRows(Rows):
         return self._fields.column(int(name) - 1, self._rows)
 
     def stretches(self, name: str, *, what: str = "") -> tuple[Ids, Ints]:
-        return stretches_of(self.ids(name))
+        if not isinstance(self._rows, slice) or (rows := self._fields.may_change(int(name) - 1)) is None:
+            return stretches_of(self.ids(name))
+        ids, offsets = stretches_of(self._fields.column(int(name) - 1, rows))
+        return ids, np.append(rows, len(self))[offsets]
 
     def ranks(self, name: str) -> Array:
         ranks = parse_small_wholes(texts := self.ids(name))
