@@ -9,7 +9,7 @@ from evalkit.core.options import hint
 from evalkit.core.origin import Origin
 from evalkit.inputs import nested
 from evalkit.inputs.column_names import among, find_column, key, named_column, require_column, usual_names
-from evalkit.inputs.exports import EXPORTS, Export
+from evalkit.inputs.exports import EXPORTS, TOP_KEYS, Export
 from evalkit.inputs.numbers import holds_numbers
 from evalkit.inputs.python_values import to_column
 from evalkit.inputs.table import InputTable
@@ -117,7 +117,9 @@ def certain_kind(table: InputTable) -> str | None:
 def find_export(table: InputTable, kind: str, chosen: Mapping[str, str]) -> tuple[Export, dict[str, str]] | None:
     """The tool whose JSON this is, if any, and the path of each role."""
     holders = [name for name in table.names if name and table.holds_lists(name)]
-    for export in (each for each in EXPORTS if kind in (each.kind, "either") and holders):
+    has_top_key = any(name.partition(".")[0] in TOP_KEYS for name in table.names)
+    exports = (each for each in EXPORTS if has_top_key or "query=" not in each.columns)
+    for export in (each for each in exports if kind in (each.kind, "either") and holders):
         if export.marker in table.names and export.marker:
             splits = [f"{name}.{split}" for name in holders if name != export.marker for split in table.keys_at(name)]
             if len(splits) != 1 and "query" not in chosen:

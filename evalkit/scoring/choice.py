@@ -96,7 +96,8 @@ def judgments_of(qrels: Qrels) -> Judgments:
 
 
 def _named(options: Mapping[str, Any]) -> Convention:
-    return CONVENTIONS[resolve_settings(convention=options.get("convention")).convention]
+    name = options.get("convention")
+    return CONVENTIONS[resolve_settings(convention=name).convention if name else "default"]
 
 
 def _written(effects: Mapping[str, Any]) -> list[str]:

@@ -5,8 +5,10 @@ from functools import cache
 from operator import itemgetter
 from typing import Any
 
+import numpy as np
 import pyarrow
 
+from evalkit.core import segments
 from evalkit.core.errors import InputError, shown
 from evalkit.inputs.nested import first_container, is_nested
 from evalkit.inputs.numbers import is_number
@@ -35,11 +37,20 @@ class FrameTable(InputTable):
         if len(lengths := set(map(len, cells.values()))) > 1:
             raise InputError(f"{self.name}: the columns differ in length")
 
-        def rows(first: int) -> Rows:
-            block = {column: values[first : first + BATCH_ROWS] for column, values in cells.items()}
-            return Rows(self.name, block, first_row=first + 1)
+        def rows(first: int, stop: int) -> Rows:
+            return Rows(
+                self.name, {column: values[first:stop] for column, values in cells.items()}, first_row=first + 1
+            )
 
-        return (self.piece(rows, first) for first in range(0, max(lengths, default=0), BATCH_ROWS))
+        # A block within one of Arrow's chunks needs no copy.
+        chunks = max((getattr(values, "chunks", ()) for values in cells.values()), key=len, default=())
+        offsets = segments.offsets_of(np.array(list(map(len, chunks)) or [max(lengths, default=0)]))
+        spans = (offsets[[first, stop]].tolist() for first, stop in segments.batches(offsets, BATCH_ROWS))
+        return (
+            self.piece(rows, first, min(first + BATCH_ROWS, stop))
+            for start, stop in spans
+            for first in range(start, stop, BATCH_ROWS)
+        )
 
 
 class PolarsTable(InputTable):
