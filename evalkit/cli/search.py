@@ -38,7 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from evalkit.inputs.output import check_output
     from evalkit.retrieval.searching import search
-    from evalkit.runs.write import write_qrels, write_run
+    from evalkit.runs.write import tag_for, write_qrels, write_run
 
     collection, inputs = open_collection(args)
     output = {"force": args.force, "inputs": [*inputs, args.feedback]}
@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> None:
         check_output(residual_path, **output)
     options = given(args, "depth", "feedback") | among(RankerSettings, vars(args)) | indexing_options(args)
     found = search(collection, args.ranker, **options)
-    write_run(found, args.out, tag=found.name, **output)
+    write_run(found, args.out, tag=tag_for(found.name, args.out), **output)
     if found.residual_qrels is not None:
         write_qrels(found.residual_qrels, residual_path, format="trec", **output)
         found.notices.append(f"the documents that were seen are left out; score the run against {residual_path}")

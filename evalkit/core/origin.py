@@ -27,11 +27,16 @@ class Origin(NamedTuple):
 
     def to_dict(self) -> dict[str, Any]:
         direction = {"direction": self.direction} if self.direction else {}
-        return {"format": self.format, "columns": dict(self.columns), **direction}
+        return {"format": self.format, "columns": self._as_read(), **direction}
 
     def __str__(self) -> str:
-        columns = ",".join(map("=".join, self.columns.items()))
+        columns = ",".join(map("=".join, self._as_read().items()))
         return self.format + f" with {columns}" * bool(columns) + _DIRECTIONS.get(self.direction or "", "")
+
+    def _as_read(self) -> dict[str, str]:
+        """A column in the place of the scores may have turned out to hold ranks."""
+        is_rank = self.direction == "rank" and "rank" not in self.columns
+        return {"rank" if is_rank and role == "score" else role: column for role, column in self.columns.items()}
 
 
 _DIRECTIONS = {

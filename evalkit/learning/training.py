@@ -76,9 +76,9 @@ def rerank(model: PathLike | Ranker, rows: Any, *, out: PathLike | None = None, 
     run = ranker.rerank(loaded)
     run = run.replace(notices=[*loaded.notices, *ranker.notices[known:], *run.notices])
     if out is not None:
-        from evalkit.runs.write import write_run
+        from evalkit.runs.write import tag_for, write_run
 
-        write_run(run, out, tag=ranker.name, ties="file", force=force, inputs=input_files(model, rows))
+        write_run(run, out, tag=tag_for(ranker.name, out), ties="file", force=force, inputs=input_files(model, rows))
     return run
 
 

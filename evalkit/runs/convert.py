@@ -20,7 +20,7 @@ from evalkit.inputs.source_types import QrelsSource, RunSource
 from evalkit.inputs.table_run import TableRun
 from evalkit.inputs.vetoes import Claim, Veto, count_numbers
 from evalkit.runs.options import ConvertOptions
-from evalkit.runs.write import write_qrels, write_run
+from evalkit.runs.write import tag_for, write_qrels, write_run
 
 
 def convert(
@@ -68,7 +68,7 @@ def convert(
         write_qrels(qrels, out, format=to, force=force, inputs=inputs)
         return qrels.notices
     run = (opened := open_rows(source, **reading.options())).load()
-    write_run(run, out, format=to, force=force, inputs=inputs, **_own_tag(opened) | for_runs)
+    write_run(run, out, format=to, force=force, inputs=inputs, **{"tag": tag_for(_own_tag(opened), out, to)} | for_runs)
     return run.notices
 
 
@@ -91,8 +91,8 @@ def _kind_by_numbers(source: Any, reading: Reading) -> str | None:
     return "run" if count_numbers(run.scores, run.offsets, None, Claim()).above_grades else None
 
 
-def _own_tag(run: Run | RunStream) -> dict[str, Any]:
+def _own_tag(run: Run | RunStream) -> str | None:
     """That of a TREC run's first line."""
     lines = run.tags.get("6", {}) if isinstance(run, TableRun) else {}
     tag = min(lines, key=lines.__getitem__, default="")
-    return {"tag": tag} if tag.isprintable() and len(tag.split()) == 1 else {}
+    return tag if tag.isprintable() and len(tag.split()) == 1 else None

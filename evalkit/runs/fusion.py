@@ -115,9 +115,9 @@ def fuse(
     fused = FusedRun(whole.queries, whole.offsets, whole.docs, whole.scores, name=tag or rule.name)
     fused.notices, fused.tuning = notices, tuning
     if out is not None:
-        from evalkit.runs.write import write_run
+        from evalkit.runs.write import tag_for, write_run
 
-        write_run(fused, out, tag=fused.name, force=force, inputs=inputs)
+        write_run(fused, out, tag=tag_for(fused.name, out), force=force, inputs=inputs)
     return fused
 
 

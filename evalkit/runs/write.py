@@ -12,7 +12,7 @@ from evalkit.core import segments
 from evalkit.core.errors import InputError, shown
 from evalkit.core.grouped import Grouped
 from evalkit.core.ids import Ids
-from evalkit.core.options import among, checked, defaults
+from evalkit.core.options import among, checked, defaults, refuse_unused
 from evalkit.core.parallel import map_ahead
 from evalkit.core.qrels import Qrels
 from evalkit.core.run import Run
@@ -51,7 +51,9 @@ def write_run(
     name, writer = find_format(format, os.fspath(path))
     given = defaults(WritingOptions) | checked(WriteRunOptions, options)
     tag = "evalkit" if given["tag"] is None else given["tag"]
-    if name == "trec" and (not tag or re.search(r"[\s\x00-\x1f]", tag)):
+    if name != "trec":
+        refuse_unused(given, ["tag"], f"is the last column of TREC text, and {name} has none")
+    if not tag or re.search(r"[\s\x00-\x1f]", tag):
         raise InputError(f"a run's tag is one word, not {shown(tag)}")
     check_output(path, force=force, inputs=(inputs := [run, *inputs]))
 
@@ -64,6 +66,11 @@ def write_run(
 
     whole = load_run(run, **among(RunReading, given))
     _write(map_ahead(settled, _spans(whole)), whole.name, writer, path, force, inputs)
+
+
+def tag_for(name: str | None, path: PathLike, format: str | None = None) -> str | None:
+    """A run's name as its tag, where the format has a place for one."""
+    return name if find_format(format, os.fspath(path))[0] == "trec" else None
 
 
 def write_qrels(

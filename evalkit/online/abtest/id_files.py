@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from evalkit.core.errors import InputError, shown
+from evalkit.core.options import hint
 from evalkit.inputs.column_names import find_column, key, require_column, usual_names
 from evalkit.inputs.containers import container_of
 from evalkit.inputs.files import as_input_file
@@ -19,16 +20,18 @@ def read_units(source: Any, column: str | None) -> list[str]:
     file, usual = as_input_file(source), usual_names("unit", "id")
     sheet = open_table(file, expect=usual if column is None else [column], header=None if column is None else True)
     if column is None and (container_of(file) != "text" or set(map(key, usual)) & set(map(key, sheet.names))):
-        column = find_column(sheet.names, "id", sheet.name, "--unit")
-        column = find_column(sheet.names, "unit", sheet.name, "--unit") or column
-        column = column or require_column(sheet.names, "unit", sheet.name, "--unit")
+        column = find_column(sheet.names, "id", sheet.name, hint("unit"))
+        column = find_column(sheet.names, "unit", sheet.name, hint("unit")) or column
+        column = column or require_column(sheet.names, "unit", sheet.name, hint("unit"))
     if column is not None:
         ids = sheet.read([column]).ids(column).tolist()
     else:
         text = "".join(decoded(block, file.name, line) for block, line in line_blocks(file))
         if mark := re.search('[\t,;"]', text):
             line = text.count("\n", 0, mark.start()) + 1
-            raise InputError(f"{file.name}, line {line}: not one bare id; give a table a header and name its --unit")
+            raise InputError(
+                f"{file.name}, line {line}: not one bare id; give a table a header and name its {hint('unit')}"
+            )
         ids = list(filter(None, map(str.strip, text.split("\n"))))
     whole = "\n".join(ids)
     if ("." in whole or "," in whole) and (spoiled := _FROM_FLOAT.search(whole)):

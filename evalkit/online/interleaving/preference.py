@@ -139,7 +139,9 @@ def credit(
         else [math.nan] * 2
     )
     if vote == "list" and len(outcomes) > 5 * len(votes):
-        notices.append("each list was shown many times but votes once; more --lists-per-query give the test more power")
+        notices.append(
+            f"each list was shown many times but votes once; more {hint('lists_per_query')} give the test more power"
+        )
     return Preference(
         baseline=found.team_names[first],
         run=found.team_names[second],
