@@ -68,7 +68,8 @@ def convert(
         write_qrels(qrels, out, format=to, force=force, inputs=inputs)
         return qrels.notices
     run = (opened := open_rows(source, **reading.options())).load()
-    write_run(run, out, format=to, force=force, inputs=inputs, **{"tag": tag_for(_own_tag(opened), out, to)} | for_runs)
+    for_runs.setdefault("tag", tag_for(_own_tag(opened), out, to))
+    write_run(run, out, format=to, force=force, inputs=inputs, **for_runs)
     return run.notices
 
 

@@ -187,6 +187,11 @@ def test_grades_as_words(qrels):
         evalkit.load_qrels(qrels, grades="Exact=2,Irrelevant=0")
 
 
+def test_an_unnamed_column_of_ranks_is_reported_as_ranks(write):
+    read = evalkit.score(write("run", "q\ta\t1\nq\tb\t2\n"), {"q": {"b": 1}}, "RR").inputs["run"].to_dict()
+    assert (read["columns"], read["direction"]) == ({"query": "1", "doc": "2", "rank": "3"}, "rank")
+
+
 def test_results_say_how_the_input_was_read(cli, write):
     files = write("run", "Topic;Doc ID;distance\nq;a;0,1\n"), write("qrels", "q 0 a 1\n")
     expected = {

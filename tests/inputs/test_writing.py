@@ -82,6 +82,7 @@ def test_a_formula_stays_text_in_a_spreadsheet(tmp_path):
         ({"q": ["a", "a"]}, "out.txt", {}, "retrieved twice"),
         ({"q": {}}, "out.txt", {}, "no row"),
         (RUN, "out.txt", {"tag": "my run"}, "one word"),
+        (RUN, "out.csv", {"tag": "mine"}, "is the last column of TREC text"),
         (RUN, "out.xlsx", {}, "cannot write .xlsx"),
     ],
 )

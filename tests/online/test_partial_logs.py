@@ -57,7 +57,7 @@ def test_clicks_on_lists_drawn_with_another_seed(first_rank):
     log = shown.to_pandas().query("doc in ('new0', 'new1')")[["list", "doc", "rank"]]
     log["rank"] += first_rank - 1
     assert evalkit.credit(log, shown).wins == 40
-    with pytest.raises(InputError, match="same --seed"):
+    with pytest.raises(InputError, match="same seed"):
         evalkit.credit(log, evalkit.interleave(RUNS, seed=1))
 
 

@@ -211,7 +211,7 @@ def _require_same_order(log: Log, shifts: Floats, source: str) -> None:
     ups, downs = np.count_nonzero(known < usual), np.count_nonzero(known > usual)
     if min(ups, downs) > max(0.15 * len(known), 4):
         cause = f"{ups + downs:,} rows have their document at another rank than {source}"
-        raise InputError(f"{log.name}: {cause}; are these the lists that were shown, with the same {hint('seed')}?")
+        raise InputError(f"{log.name}: {cause}; are these the lists that were shown, with the same seed?")
 
 
 def _teams(log: Log, column: str) -> tuple[Ints, list[str]]:
