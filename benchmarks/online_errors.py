@@ -168,10 +168,7 @@ def _random_clicks(random, lists_per_query, showings):
     """Users click by position alone, on rankings of unequal length."""
     docs = [f"d{number}" for number in range(12)]
     runs = {
-        name: {
-            f"q{query}": dict(zip(random.permutation(docs).tolist(), range(length), strict=False))
-            for query in range(40)
-        }
+        name: {f"q{query}": random.permutation(docs).tolist()[:length][::-1] for query in range(40)}
         for name, length in (("old", 4), ("new", 10))
     }
     lists = evalkit.interleave(runs, lists_per_query=lists_per_query, seed=int(random.integers(2**32)))

@@ -10,14 +10,19 @@ from evalkit.core.arrays import Floats, Ints
 from evalkit.core.errors import InputError, counted
 from evalkit.core.grouped import Grouped
 from evalkit.core.ids import Ids
+from evalkit.core.options import hint
 
 if TYPE_CHECKING:
     from evalkit.core.qrels_groups import GroupTable
 
-_REMEDIES = (
-    "; if these are of subtopics, add a measure that reads them, such as alpha_nDCG@20; "
-    "if of assessors, merge them with evalkit vote, from a file for each or a table with an assessor column"
-)
+
+def _remedies() -> str:
+    highest, mean = (hint("convention", name) for name in ("trec-genomics", "codesearchnet"))
+    return (
+        "; if these are of subtopics, add a measure that reads them, such as alpha_nDCG@20; if of assessors, merge "
+        "them with evalkit vote, from a file for each or a table with an assessor column; "
+        f"{highest} takes the highest grade, and {mean} the mean"
+    )
 
 
 class Qrels(Grouped):
@@ -102,7 +107,7 @@ class Qrels(Grouped):
         if (conflicts := self.grades[later] != self.grades[first]).any():
             row, earlier = min(zip(later[conflicts].tolist(), first[conflicts].tolist(), strict=True))
             cause = f"judged both {self.grades[earlier]:g} and {self.grades[row]:g}"
-            raise self.refusal(row, cause + (_REMEDIES if self.groups is None else ""), earlier)
+            raise self.refusal(row, cause + (_remedies() if self.groups is None else ""), earlier)
         wanted = np.ones(len(self), bool)
         wanted[later] = False
         return self.keep(wanted).replace(notices=[*self.notices, *repeated_notices(self.name, len(later))])

@@ -43,7 +43,7 @@ ROLES: dict[str, tuple[str, ...]] = {
         "scores similarities retrieval_scores retrieved_scores",
     ),
     "distance": ("distance dist distances",),
-    "rank": ("rank", "ranking position pos ranks"),
+    "rank": ("rank", "ranking position pos doc_position ranks"),
     "grade": (
         "relevance rel label grade judgment judgement relevancy relevant relevance_grade labels grades",
         "rating ratings is_relevant relevances relevance_labels relevance_grades judgments",
@@ -55,9 +55,12 @@ ROLES: dict[str, tuple[str, ...]] = {
     # The name of a system, or else of each document.
     "loose_tag": ("name model model_name method",),
     # What may tell apart the rankings of one user, or the rows of one document.
-    "occasion": ("session_id request_id search_id impression_id",),
+    "occasion": ("session_id request_id search_id impression_id query_text",),
     "part": (
-        "page page_no page_num page_number section paragraph sentence",
+        "page page_no page_num page_number page_label",
+        "section",
+        "paragraph",
+        "sentence",
         "chunk chunk_id chunk_index passage_id pid",
     ),
     "id": ("id",),

@@ -38,6 +38,7 @@ EXPORTS = [
     Export("dpr", "run", "doc=ctxs.id,score=ctxs.score", is_in_order=True),
     Export("rankllm", "run", "query=query.qid,doc=candidates.docid,score=candidates.score", is_in_order=True),
     Export("quepid", "qrels", "query=queries.query_text,doc=queries.ratings.doc_id,grade=queries.ratings.rating"),
+    Export("quepid", "qrels", "query=queries.query_text,doc=queries.ratings,grade=queries.ratings.*"),
     Export("quepid", "qrels", "query=queries.query,doc=queries.ratings,grade=queries.ratings.*"),
     Export("opensearch", "qrels", _OPENSEARCH.format("judgmentRatings")),
     Export("opensearch", "qrels", _OPENSEARCH.format("hits.hits._source.judgmentRatings")),

@@ -11,7 +11,9 @@ from evalkit.inputs.table import Rows
 
 
 def doc_ids(rows: Rows, columns: Sequence[str]) -> Ids:
-    return _joined([rows.ids(column, what="the document id") for column in columns])
+    """A later part may be empty, as the page of a web page is."""
+    first = rows.ids(columns[0], what="the document id")
+    return _joined([first, *(rows.optional_ids(column) for column in columns[1:])])
 
 
 def query_ids(rows: Rows, columns: Sequence[str]) -> tuple[Ids, Ints]:

@@ -13,7 +13,8 @@ from evalkit.inputs.decimals import parse_decimals
 from evalkit.inputs.text_fields import Block, Fields
 
 _QID, _LOWER_CASE = (int.from_bytes(text, "little") for text in (b"qid:", b"   \0"))
-_DOC = re.compile(rb"#[ \t]*(?:doc_?id[ \t]*[=:][ \t]*)?(\S*).*\n", re.IGNORECASE)
+# Quepid puts a semicolon between the id and the quoted query.
+_DOC = re.compile(rb'#[ \t]*(?:doc_?id[ \t]*[=:][ \t]*)?(\S*)(?<!;(?= ")).*\n', re.IGNORECASE)
 _LABELLED_DOC = re.compile(rb"#[ \t]*doc_?id[ \t]*[=:]", re.IGNORECASE)
 _LAYOUT = "a line reads: grade qid:query number:value ..."
 

@@ -129,7 +129,7 @@ def read_qrels(table: InputTable, reading: Reading, grouped: bool, wrap: Wrap | 
         origin=roles.origin(table, "qrels", chosen)._replace(options=reading.options("qrels") if any(reading) else {})
     )
     if not table.is_vouched:
-        veto_timestamps(qrels)
+        veto_timestamps(qrels, roles.may_be_ratings)
     return qrels
 
 

@@ -13,7 +13,9 @@ _CLOSING = re.compile(rf"</({_NAME})\s*>")
 _ATTRIBUTE = re.compile(rf"""\s({_NAME})\s*=\s*("[^"]*"|'[^']*'|[^\s/]+)""")
 _MARKUP = re.compile(
     r"<!\[CDATA\[(?P<data>.*?)(?:\]\]>|\Z)|<!--.*?(?:-->|\Z)|<(?P<code>script|style)\b.*?(?:</(?P=code)\s*>|\Z)"
-    r"|<[/!?]?[a-z][^<>]*>|&(?P<entity>#\d{1,7}|#x[\da-f]{1,6}|[a-z][a-z\d]+);",
+    # What stands between the signs of `x<y and so on until y>z` has no attribute, and too many words for a tag.
+    r"|<(?:[!?][a-z][^<>]*|/?[a-z][^\s<>]*+(?:[^<>=]*=[^<>]*|(?:\s++[^\s<>]++){0,2}\s*))>"
+    r"|&(?P<entity>#\d{1,7}|#x[\da-f]{1,6}|[a-z][a-z\d]+);",
     re.DOTALL | re.IGNORECASE,
 )
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from evalkit.core.errors import InputError, joined, samples, shown
+from evalkit.core.errors import InputError, counted, joined, samples, shown
 from evalkit.core.options import hint
 from evalkit.core.origin import Origin
 from evalkit.inputs import nested
@@ -36,6 +36,8 @@ class Roles(NamedTuple):
     Attributes:
         value: the grades, or what `claim` says a run's numbers are.
         tags: the columns that may name a run's system.
+        distance: a column of distances beside the scores.
+        may_be_ratings: four columns with no names might also be `user item rating time`.
         is_listed: whether a row lists its documents. If those are records, they stand at `records` and have `keys`.
     """
 
@@ -51,6 +53,11 @@ class Roles(NamedTuple):
     records: str | None = None
     keys: frozenset[str] = frozenset()
     format: str | None = None
+    distance: str | None = None
+    may_be_ratings: bool = False
+
+    def ranked_by(self, rank_by: str | None) -> "Roles":
+        return self._replace(value=self.distance) if rank_by == "distance" and self.distance else self
 
     @property
     def paths(self) -> list[str]:
@@ -62,8 +69,9 @@ class Roles(NamedTuple):
         named = {"query": "+".join(self.query), "doc": "+".join(self.doc), number: self.value, "rank": self.rank}
         named |= {"subtopic": self.group, "tag": "+".join(self.tags)}
         read = {nested.split_path(table.names, path)[0] for path in (*self.query, *self.doc, self.value or "")}
-        inner = [name for name in sorted(self.keys) if f"{self.records}.{name}" not in self.doc]
-        unread = [name for name in table.names if name not in read and table.has_header] + among(inner, "part")
+        unread = [name for name in table.names if name not in read and table.has_header]
+        holders = [self.records] if self.records else list(filter(table.holds_lists, unread))
+        unread += [path for holder in holders for path in _part_paths(table, holder) if path not in self.doc]
         return Origin(
             self.format or table.format,
             {role: column for role, column in named.items() if column},
@@ -173,15 +181,32 @@ class _Names:
         usual = [] if "tag" in self.chosen or roles.is_listed else among(self.free, "tag", "loose_tag")
         tags = self.found.get("tag") or tuple(name for name in usual if not self.table.holds_lists(name))
         is_run = bool(self.export or roles.rank or "score" in self.chosen)
-        claim = roles.claim._replace(is_run=is_run, is_in_order=bool(self.export and self.export.is_in_order))
+        is_in_order = bool(self.export and self.export.is_in_order) and not {"score", "rank"} & set(self.chosen)
+        claim = roles.claim._replace(is_run=is_run, is_in_order=is_in_order)
         return roles._replace(tags=() if roles.is_listed else tags, claim=claim)
 
     def _query(self) -> str:
+        if not among(self.free, "query") and (query := self._unusual_query()):
+            return query
         query = require_column(self.free, "query", self.table.name, self._option("query", "COLUMN"))
         if not among([query], "query", tiers=_STRONG):
             is_user = bool(among([query], "query", tiers=slice(-1, None)))
             self._refuse_rivals("query", query, among(self.free, "query", *["occasion"] * is_user))
         return query
+
+    def _unusual_query(self) -> str | None:
+        """A query's text may stand for its id, and each of several responses may name its own."""
+        if texts := [name for name in self.free if key(name) == "querytext"]:
+            return texts[0]
+        if not self.export or "query=" in self.export.columns:
+            return None
+        outer = self.found["doc"][0].removesuffix(self.export.paths()["doc"])
+        if outer.endswith(".") and (name := self._find(self.table.keys_at(outer[:-1]), "query", "query")):
+            return outer + name
+        raise InputError(
+            f"{self.table.name}: a response does not say which query it answers; add a query_id to each, "
+            f"or save them as {{query: response}}, or name its key with {self._option('query', 'COLUMN')}"
+        )
 
     def _doc(self) -> str:
         own, option = _OWN_LISTS[self.kind], self._option("doc", "COLUMN")
@@ -224,10 +249,17 @@ class _Names:
         is_named = bool(among([column], "relevant"))
         numbered = self._numbered(roles, beside, others)
         if numbered.value or numbered.rank or self.chosen.get("grade") == "none":
+            if isinstance(first, nested.LISTS) and (numbered.value or numbered.rank or "").rpartition(".")[2] != "*":
+                raise InputError(f"{table.name}: {shown(holder)} holds lists within lists; give each query a row")
             roles = numbered
         elif records:
-            inner = [name for name in inner if f"{records}.{name}" not in roles.doc]
-            roles = self._numbered(roles, inner, [] if is_named else inner, within=f"{records}.")
+            # The numbers stand in the record, or else beside an id that lies deeper within it.
+            for place in dict.fromkeys([records, roles.doc[0].rpartition(".")[0]]):
+                if not (roles.value or roles.rank) and place.startswith(records):
+                    names = inner if place == records else table.keys_at(place)
+                    names = [name for name in names if f"{place}.{name}" not in roles.doc]
+                    rivals = self._with_numbers(names, f"{place}.", "rank") if is_named else names
+                    roles = self._numbered(roles, names, rivals, within=f"{place}.")
         elif nested.is_nested(first):
             roles = roles._replace(value=f"{holder}.*")
         # A search that sorts by a field gives no scores, and its hits are in order all the same.
@@ -274,7 +306,8 @@ class _Names:
         # A user who names the rank alone means it to decide.
         is_ranked = "rank" in self.chosen and "score" not in self.chosen
         score = None if is_ranked else path("score")
-        distance = None if score or is_ranked else path("score", "distance")
+        distance = None if is_ranked or "score" in self.chosen else self._find(names, "distance", "score")
+        distance = distance and within + distance
         rank = path("rank")
         is_weak = rank and "rank" not in self.found and among([rank[len(within) :]], "rank", tiers=_WEAK)
         rank = None if is_weak and "score" in self.chosen else rank
@@ -285,7 +318,10 @@ class _Names:
             if rivals and not self.table.is_vouched:
                 fix = f"choose with {self._option('rank', rank)} or {self._option('score', rivals[0])}"
                 raise InputError(f"{self.table.name}: {shown(rank)} or {shown(rivals[0])} could order the run; {fix}")
-        return roles._replace(value=score or distance, rank=rank, claim=Claim("distance" if distance else "score"))
+        meaning = "distance" if distance and not score else "score"
+        if score and among([score.rpartition(".")[2]], "distance"):
+            meaning = "either"
+        return roles._replace(value=score or distance, distance=distance, rank=rank, claim=Claim(meaning))
 
     def _with_numbers(self, names: list[str], within: str, *explained: str) -> list[str]:
         """Those that hold only numbers, and are neither ids nor known for something else."""
@@ -374,15 +410,20 @@ def _by_place(table: InputTable, kind: str, chosen: Mapping[str, str], grouped: 
         elif kind == "qrels" and width == 6:
             cause = "has 6 columns like a TREC run, where TREC qrels have 4 (query 0 document grade)"
         else:
-            cause = f"has {width} columns and no header with known names, starting {shown(' '.join(table.sample[0]))}"
-        example = hint(f"{kind}_columns", f"query=1,doc=2,{'score' if kind == 'run' else 'grade'}=3")
+            start = shown(" ".join(table.sample[0]))
+            cause = f"has {counted(width, 'column')} and no header with known names, starting {start}"
+        if width == 1:
+            raise InputError(f"{name}: {cause}; set its columns apart with commas, semicolons, tabs or spaces")
+        doc, number = (3, min(width, 5)) if mark and width > 3 else (2, 3)
+        example = hint(f"{kind}_columns", f"query=1,doc={doc},{'score' if kind == 'run' else 'grade'}={number}")
         raise InputError(f"{name}: {cause}; or say which is which, as in {example}")
     if width == 2 and not found and table.separator and not table.is_vouched:
         _refuse_unknown_header(table, kind)
     one = {role: it[0] for role, it in columns.items()}
     rank_place = int(one["rank"]) if "rank" in one and not found else 0
     meaning = "unnamed" if width == 3 and "score" not in found else "score"
-    is_run = "rank" in one or "score" in found
+    # Five columns with a 0 in second place are also NIST's sampled qrels.
+    is_run = ("rank" in one and (width, mark) != (5, "0")) or "score" in found
     claim = Claim(
         meaning,
         is_run=is_run,
@@ -391,9 +432,8 @@ def _by_place(table: InputTable, kind: str, chosen: Mapping[str, str], grouped: 
         is_in_order=table.is_in_order,
     )
     value, tags = one.get("score" if kind == "run" else "grade"), columns.get("tag", ())
-    return Roles(
-        columns["query"], columns["doc"], value, one.get("rank"), one.get("subtopic"), one.get("subgroup"), tags, claim
-    )
+    roles = Roles(columns["query"], columns["doc"], value, one.get("rank"), one.get("subtopic"), one.get("subgroup"))
+    return roles._replace(tags=tags, claim=claim, may_be_ratings=width == 4 and not mark)
 
 
 def _refuse_unknown_header(table: InputTable, kind: str) -> None:
@@ -433,8 +473,9 @@ def _resolved(table: InputTable, wanted: str, records: str = "", keys: Sequence[
     def one(name: str) -> str | None:
         if name not in names and not records and name.isdecimal() and len(name) < 9 and 0 < int(name) <= len(names):
             name = names[int(name) - 1]
-        if name not in names and "." in name and table.has(prefix + name):
-            return prefix + name
+        for start in (prefix, table.unnamed) if name not in names and "." in name else ():
+            if table.has(start + name):
+                return start + name
         return prefix + named_column(names, name, table.name) if key(name) in map(key, names) else None
 
     is_one = "+" not in wanted or wanted in names
@@ -448,6 +489,16 @@ def _require_distinct(found: Mapping[str, tuple[str, ...]], source: str) -> None
             raise InputError(f"{source}: the {role} is one column; only an id can be made of several")
     if len(set(found.values())) < len(found):
         raise InputError(f"{source}: one column is chosen for two roles")
+
+
+def _part_paths(table: InputTable, records: str, depth: int = 2) -> list[str]:
+    """Where these records name a page or a chunk, by themselves or in an object such as their `metadata`."""
+    found = next(table.at(records), None)
+    if found is None or not isinstance(first := nested.first_filled(found.values), Mapping):
+        return []
+    inner = [name for name, value in first.items() if isinstance(value, Mapping) and depth > 1]
+    paths = [f"{records}.{name}" for name in among(nested.keys_among(found.values), "part")]
+    return paths + [path for name in inner for path in _part_paths(table, f"{records}.{name}", depth - 1)]
 
 
 def _names_lists(column: str) -> bool:

@@ -125,6 +125,13 @@ class Rows:
             raise type(error)(f"{self.name}, column {shown(name)}: {error}") from None
         return parts[0] if len(parts) == 1 else Ids.concatenate(parts)
 
+    def optional_ids(self, name: str) -> Ids:
+        """As `ids`, but a cell may be empty."""
+        try:
+            return self.ids(name)
+        except CellError:
+            return Ids.from_arrow(self.text(name, allow_empty=True))
+
     def labels(self, name: str) -> tuple[Ids, Ints]:
         """As `stretches`, of any cells, even empty ones."""
         with suppress(InputError):
@@ -244,6 +251,8 @@ class InputTable(ABC):
     has_places = True
     has_header = True
     separator = ""
+    # The start of a path that a user may leave out, since the input has no name for it.
+    unnamed = ""
     sample: Sequence[Sequence[str]] = ()
     faults: list[tuple[int, str]] | None = None
 

@@ -23,6 +23,8 @@ _NTCIR_LEVELS = {f"l{level}": float(level) for level in range(10)}
 
 def flat(table: InputTable, roles: Roles, reading: Reading) -> InputTable:
     """With a row to each judgment."""
+    if reading.grades and not roles.value:
+        raise InputError(f"{table.name}: has no grades, so {hint('grades')} cannot apply")
     return listed_table.flat(table, roles, needs_all=not (roles.value or reading.columns("qrels")))
 
 

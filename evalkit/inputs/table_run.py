@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from evalkit.core.errors import InputError
+from evalkit.core.errors import InputError, shown
 from evalkit.core.ids import Ids
 from evalkit.core.options import hint
 from evalkit.core.run import Run
@@ -18,7 +18,18 @@ from evalkit.inputs.options import Reading
 from evalkit.inputs.roles import Roles, find_roles
 from evalkit.inputs.systems import count_tags, judge_tags, second_list
 from evalkit.inputs.table import InputTable, Rows, on_all_keys
-from evalkit.inputs.vetoes import MANY_STEPS, Claim, RunCounts, Veto, count_run, counts_up, judge_run, total
+from evalkit.inputs.vetoes import (
+    ARE_SEVERAL,
+    MANY_STEPS,
+    Claim,
+    RunCounts,
+    Veto,
+    count_run,
+    counts_up,
+    direction_hints,
+    judge_run,
+    total,
+)
 from evalkit.inputs.vetted_run import VettedRun
 
 _MOST_TAGS = 100
@@ -28,12 +39,18 @@ Wrap: TypeAlias = Callable[[InputTable, Roles, str | None], InputTable]
 
 def claim_of(name: str, roles: Roles, rank_by: str | None) -> Claim:
     """With the column that orders the documents."""
-    claim = roles.claim._replace(is_stated=rank_by is not None, is_in_order=roles.claim.is_in_order and not rank_by)
-    has_numbers = roles.value or roles.rank
-    if rank_by == "file" or not (has_numbers or (rank_by and not roles.is_listed)):
+    is_shared = rank_by == "distance" and ARE_SEVERAL.get()
+    is_stated, is_in_order = bool(rank_by and not is_shared), roles.claim.is_in_order and not rank_by
+    claim = roles.claim._replace(is_stated=is_stated, is_shared=is_shared, is_in_order=is_in_order)
+    if rank_by == "file" or not (roles.value or roles.rank or (rank_by and not roles.is_listed)):
         return claim._replace(meaning="file")
     if rank_by == "rank" or not (rank_by or roles.value):
-        claim = claim._replace(meaning="rank", column=roles.rank or roles.value)
+        has_ranks = bool(roles.rank) or claim.meaning == "unnamed"
+        claim = claim._replace(meaning="rank", column=roles.rank or roles.value, has_ranks=has_ranks)
+        claim = claim._replace(is_stated=claim.is_stated and has_ranks)
+    elif claim.meaning == "either" and not rank_by:
+        fix = direction_hints()
+        raise InputError(f"{name}: {shown(roles.value or '')} is named as the score, but called a distance; {fix}")
     else:
         claim = claim._replace(meaning=rank_by or claim.meaning, column=roles.value)
     if claim.column is None:
@@ -90,7 +107,7 @@ class TableRun(VettedRun):
 
     def _open(self, table: InputTable) -> None:
         chosen = self._reading.columns("run")
-        self.roles = roles = self._roles_of(table, chosen)
+        self.roles = roles = self._roles_of(table, chosen).ranked_by(self._reading.rank_by)
         claim = claim_of(table.name, roles, self._reading.rank_by)
         self.source, self.table = table, flat(table, roles, claim)
         table.witnesses = roles.tags

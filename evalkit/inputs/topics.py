@@ -6,7 +6,7 @@ lines    51:text, or 20001:1:text with a priority
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -22,7 +22,7 @@ _IS_MARKUP = re.compile(rb"\A\s*<|^<top>", re.MULTILINE)
 _DECLARED = re.compile(rb"""\s*<\?xml[^>]*encoding=["']((?i:iso-8859-[1-9]|windows-125[0-8]))["']""")
 _RECORD = re.compile(r"<(top|topic|query)(?:\s[^<>]*)?>", re.IGNORECASE)
 _LINE = re.compile(r"([\w.-]*\d) *:(.*)")
-_ID_FIELDS = ("num", "number", "qid", "id")
+_ID_FIELDS = ("num", "number", "qid", "id", "identifier")
 _FULL_NAMES = {"desc": "description", "narr": "narrative", "smry": "summary", "con": "concepts", "dom": "domain"}
 _LABEL = re.compile(r"^(?:(?:Number|Topic|Description|Narrative|Summary|Domain|\w+\(s\)) ?:|Narrative\s*\n)")
 # NIST's qrels drop the zeros, and the prefixes of the Microblog, Web, Arabic, Chinese and Spanish tracks.
@@ -94,6 +94,9 @@ def _marked_up(text: str, name: str) -> _Topics:
 def _lines(text: str, name: str, may_be_ids: bool) -> _Topics:
     lines = {number: line.strip() for number, line in enumerate(text.split("\n"), 1) if line.strip()}
     found = {number: parts for number, line in lines.items() if (parts := _LINE.fullmatch(line))}
+    # In CSV, a colon before the first comma is part of an id.
+    if all(re.match(r"\S+?[,;]", line) for line in lines.values()):
+        return []
     if may_be_ids:
         has_words = any(re.search(r"[^\W\d]", parts[2]) for parts in found.values())
         has_spaces = any(" " in line for line in lines.values())
@@ -105,6 +108,14 @@ def _lines(text: str, name: str, may_be_ids: bool) -> _Topics:
         )
     start = 2 * all(re.match("[1-4]:", parts[2]) for parts in found.values())
     return [(number, {"id": _as_in_qrels(parts[1]), "text": parts[2][start:]}) for number, parts in found.items()]
+
+
+def refuse_respelled(absent: Collection[str], queries: Iterable[str], name: str) -> None:
+    """Topics are numbered as in NIST's qrels, so a query that keeps its zeros or its prefix would be left out."""
+    for query in queries:
+        if (number := _as_in_qrels(query)) in absent:
+            fix = "list the ids as they are spelled there, one to a line"
+            raise InputError(f"the listed query {shown(number)} is {shown(query)} in {name}; {fix}")
 
 
 def _as_in_qrels(number: str) -> str:

@@ -4,7 +4,9 @@ A veto is a few counts that add up over blocks of whole queries, and a verdict o
 and files, objects, the server and Spark all come to the same verdict.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -16,7 +18,7 @@ from evalkit.core.options import hint
 from evalkit.core.origin import Origin
 from evalkit.core.qrels import Qrels
 from evalkit.core.run import Run
-from evalkit.inputs.column_names import among, key
+from evalkit.inputs.column_names import ROLES, among
 
 C = TypeVar("C", bound=tuple[int | str, ...])
 
@@ -24,7 +26,8 @@ C = TypeVar("C", bound=tuple[int | str, ...])
 MANY_STEPS = 8
 _NEARLY_ALL = 0.95
 _TOP_GRADE = 10
-_TIMESTAMP = 1e8
+_YEAR, _TIMESTAMP = 1900, 1e8
+ARE_SEVERAL: ContextVar[bool] = ContextVar("are_several", default=False)
 
 
 class Veto(InputError):
@@ -33,6 +36,21 @@ class Veto(InputError):
     def __init__(self, message: str, kind: str = "direction", likely: str | None = None) -> None:
         super().__init__(message)
         self.kind, self.likely = kind, likely
+
+
+@contextmanager
+def among_runs(count: int) -> Iterator[None]:
+    """Where one option serves several runs, it may be meant for only some, so it does not vouch for their distances."""
+    before = ARE_SEVERAL.set(count > 1)
+    try:
+        yield
+    finally:
+        ARE_SEVERAL.reset(before)
+
+
+def mixed_directions(name: str) -> Veto:
+    fix = f"leave it out, and first pass each run of distances through convert with {hint('rank_by', 'distance')}"
+    return Veto(f"{name}: its numbers fall as scores do, but {hint('rank_by')} holds for every run; {fix}")
 
 
 def total(parts: Iterable[C]) -> C:
@@ -48,12 +66,14 @@ class Claim(NamedTuple):
     """What format, names and options say of a run's numbers.
 
     Attributes:
-        meaning: `score`, `distance`, `rank`, `file` for an order with no numbers, or `unnamed`.
+        meaning: `score`, `distance`, `rank`, `file` for a bare order, `unnamed`, or `either` of the first two.
         column: the one that orders the run, if any.
         is_stated: the user has said so, and nothing is vetoed.
+        is_shared: the user has said so of several runs at once.
         is_directed: a client has looked at the direction, and only that.
         is_run: the columns can only be a run's.
         is_in_order: the format lists each ranking best first, whatever its scores do.
+        has_ranks: false where the user has called other numbers ranks, which they then must look like.
         rank_place: the rank's column, where only its place says that it is one.
         needs_counted_ranks: the layout is known by nothing but ranks that count up.
     """
@@ -61,9 +81,11 @@ class Claim(NamedTuple):
     meaning: str = "score"
     column: str | None = None
     is_stated: bool = False
+    is_shared: bool = False
     is_directed: bool = False
     is_run: bool = False
     is_in_order: bool = False
+    has_ranks: bool = True
     rank_place: int = 0
     needs_counted_ranks: bool = False
 
@@ -103,7 +125,8 @@ def count_run(run: Run, claim: Claim) -> RunCounts:
     if claim.is_stated or claim.meaning == "file" or not len(run):
         return RunCounts()
     if claim.meaning == "rank":
-        return RunCounts(odd_ranks=_count(np.floor(values) != values) and _odd_ranks(values))
+        fractions = _count(np.floor(values) != values)
+        return RunCounts(odd_ranks=_odd_ranks(values) if fractions and claim.has_ranks else fractions)
     counts = count_numbers(values, offsets, ranks, claim)
     if claim.meaning == "unnamed" and not counts.fractions and (row := _first_miscount(values, offsets)) is not None:
         line = "" if run.lines is None else f", line {run.lines[row]}"
@@ -153,6 +176,8 @@ def judge_run(name: str, counts: RunCounts, claim: Claim) -> Verdict:
         if not counts.odd_ranks:
             return Verdict(meaning)
         fix = f"use {hint('run_columns', f'score={claim.column}')} if the highest is best, or {_lowest('rank')}"
+        if not claim.has_ranks:
+            fix = direction_hints()
         return Verdict(meaning, Veto(f"{name}: the ranks are fractions, as scores are; {fix}", likely="score"))
     if claim.is_in_order:
         return Verdict("file" if counts.rises else meaning)
@@ -168,9 +193,8 @@ def judge_run(name: str, counts: RunCounts, claim: Claim) -> Verdict:
             return Verdict(meaning, Veto(f"{name}: {cause} do not count up; {fix}", likely="rank"))
     is_countdown = counts.steps and counts.above_one and not counts.not_counting_down
     may_be_qrels = meaning == "score" and not (claim.is_run or counts.above_grades or is_countdown)
-    return (Verdict(meaning) if claim.is_directed else _direction(name, counts, meaning))._replace(
-        may_be_qrels=may_be_qrels
-    )
+    verdict = Verdict(meaning) if claim.is_directed else _direction(name, counts, meaning, claim.is_shared)
+    return verdict._replace(may_be_qrels=may_be_qrels)
 
 
 def _misplaced_ranks(name: str, counts: RunCounts, claim: Claim) -> Veto | None:
@@ -187,7 +211,7 @@ def _misplaced_ranks(name: str, counts: RunCounts, claim: Claim) -> Veto | None:
     return None
 
 
-def _direction(name: str, counts: RunCounts, meaning: str) -> Verdict:
+def _direction(name: str, counts: RunCounts, meaning: str, is_shared: bool) -> Verdict:
     if not counts.rises:
         return Verdict(meaning)
     if counts.rises < _NEARLY_ALL * (counts.rises + counts.falls):
@@ -202,9 +226,15 @@ def _direction(name: str, counts: RunCounts, meaning: str) -> Verdict:
     )
     fixes = {"score": _highest(), "distance": _lowest("distance")}
     text = f"{name}: the {meaning}s {move} {along}, as {other}s do; use {fixes[other]}, or {fixes[meaning]}"
+    text += "; that holds for every run, and convert applies it to one" * ARE_SEVERAL.get()
+    veto = mixed_directions(name) if is_shared else Veto(text, likely=other)
     if counts.ranked_rises or counts.rises >= MANY_STEPS:
-        return Verdict(meaning, Veto(text, likely=other))
-    return Verdict(meaning, notices=(text,))
+        return Verdict(meaning, veto)
+    return Verdict(meaning, notices=(str(veto),))
+
+
+def direction_hints() -> str:
+    return f"use {_lowest('distance')}, or {_highest()}"
 
 
 def _highest() -> str:
@@ -241,13 +271,20 @@ def veto_swapped(run_name: str, qrels_name: str, counts: GradeCounts) -> None:
         )
 
 
-def veto_timestamps(qrels: Qrels) -> None:
-    """Ratings are often `user item rating time`, which has the four columns of TREC's qrels."""
-    if "grade" in qrels.origin.chosen or not len(qrels) or not _TIMESTAMP <= qrels.grades.max() < np.inf:
+def veto_timestamps(qrels: Qrels, may_be_ratings: bool = False) -> None:
+    """Ratings are often `user item rating time`, which has the four columns of TREC's qrels.
+
+    With no `0` to tell the two apart, a year or a date is too large for a grade as well.
+    """
+    origin, grades = qrels.origin, qrels.grades
+    if "grade" in origin.chosen or not (_YEAR if may_be_ratings else _TIMESTAMP) <= grades.max(initial=0) < np.inf:
         return
-    row, column = int(qrels.grades.argmax()), qrels.origin.columns.get("grade")
+    row, column = int(grades.argmax()), origin.columns.get("grade")
     if column == "4":
-        fix = f"for ratings with their times, use {hint('qrels_columns', 'query=1,doc=2,grade=3')}"
+        ids = {role: origin.columns[role] if role in origin.chosen else it for role, it in (("query", 1), ("doc", 2))}
+        ratings = hint("qrels_columns", "query={query},doc={doc},grade=3".format(**ids))
+        fix = f"for ratings with their times, use {ratings}"
+        fix += f", or else {hint('qrels_columns', 'grade=4')}" * bool(grades.max() < _TIMESTAMP)
     elif column:
         none, named = (hint("qrels_columns", f"grade={each}") for each in ("none", column))
         fix = f"use {none} if every document listed is relevant, or {named} if these are the grades"
@@ -258,15 +295,23 @@ def veto_timestamps(qrels: Qrels) -> None:
 
 def veto_unread_parts(run_name: str, run: Origin, qrels_name: str, qrels: Origin) -> None:
     """Where both sides name a page or a chunk, a hit on the wrong page would count as relevant."""
-    parts = {key(name): name for name in among(qrels.unread, "part")}
-    shared = [name for name in run.unread if key(name) in parts]
-    if shared and "doc" not in (*run.chosen, *qrels.chosen):
-        docs, part = (run.columns["doc"], qrels.columns["doc"]), shared[0]
-        both = hint("run_columns", f"doc={docs[0]}+{part}"), hint("qrels_columns", f"doc={docs[1]}+{parts[key(part)]}")
-        raise Veto(
-            f"{run_name} and {qrels_name} both have the column {shown(part)}; if it is part of a document's id, use "
-            f"{' and '.join(both)}, and if not, use {hint('run_columns', f'doc={docs[0]}')}"
-        )
+    if "doc" in (*run.chosen, *qrels.chosen):
+        return
+    for ours, theirs in zip(_parts(run), _parts(qrels), strict=True):
+        if ours and theirs:
+            docs = run.columns["doc"], qrels.columns["doc"]
+            both = hint("run_columns", f"doc={docs[0]}+{ours}"), hint("qrels_columns", f"doc={docs[1]}+{theirs}")
+            raise Veto(
+                f"{run_name} and {qrels_name} both have the column {shown(ours)}; if it is part of a document's id, "
+                f"use {' and '.join(both)}, and if not, use {hint('run_columns', f'doc={docs[0]}')}"
+            )
+
+
+def _parts(origin: Origin) -> list[str | None]:
+    """For each kind of part, a path to it that is not read."""
+    paths = {path.rpartition(".")[2]: path for path in origin.unread}
+    kinds = (among(paths, "part", tiers=slice(tier, tier + 1)) for tier in range(len(ROLES["part"])))
+    return [paths[names[0]] if names else None for names in kinds]
 
 
 def may_be_one_table(run: Origin, qrels: Origin) -> bool:

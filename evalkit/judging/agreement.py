@@ -11,6 +11,7 @@ import numpy as np
 from evalkit.core.arrays import Ints
 from evalkit.core.cell_text import flat_table, interval_cell, interval_heading
 from evalkit.core.errors import InputError, counted, require_choice
+from evalkit.core.notices import warns
 from evalkit.core.result_table import Table
 from evalkit.core.results import Result
 from evalkit.judging.label_options import LabelOptions
@@ -82,6 +83,7 @@ class Agreement(Result):
         return sections
 
 
+@warns
 def agreement(
     judgments: Any,
     *,

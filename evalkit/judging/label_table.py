@@ -50,12 +50,19 @@ def open_labels(source: Any, options: Mapping[str, Any]) -> LabelTable:
 
 
 def require_one_scale(table: LabelTable, codes: Ints) -> None:
-    """A column of notes or times is no assessor: at least half of each one's labels must be ones that others give."""
+    """A column of notes or times is no assessor: half of each one's labels must be ones that others give.
+
+    Nor is a column that never changes, beside two that do.
+    """
     counts = np.zeros((len(table.names), codes.max() + 1), np.int64)
     np.add.at(counts, (table.assessors, codes), 1)
     is_odd = 2 * (counts * (counts == counts.sum(axis=0))).sum(axis=1) > counts.sum(axis=1)
     if is_odd.any():
         cause = f"most values of {shown(table.names[is_odd.argmax()])} are in no other column"
+        raise _no_assessor(table.log.name, table.names, f", and {cause}")
+    is_constant = (np.count_nonzero(counts, axis=1) == 1) & (counts.sum(axis=1) > 1)
+    if is_constant.any() and np.count_nonzero(~is_constant) > 1:
+        cause = f"{shown(table.names[is_constant.argmax()])} has only one value"
         raise _no_assessor(table.log.name, table.names, f", and {cause}")
 
 

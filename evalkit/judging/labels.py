@@ -45,6 +45,8 @@ def read_labels(sources: Any, options: Mapping[str, Any]) -> Labels:
     words = Reading(**among(QrelsReading, options)).checked().grade_words()
     is_list = isinstance(sources, list | tuple) and not any(_is_record(source) for source in sources)
     if is_list and len(sources) > 1 and all(map(_is_column, sources)):
+        if any(isinstance(each, tuple) for each in sources):
+            raise InputError("a tuple may be one item's labels or one assessor's; give each assessor a list")
         sources, is_list = {str(number): labels for number, labels in enumerate(sources, 1)}, False
         options = {"assessor_columns": list(sources)} | options
     elif is_list and len(sources) == 1 and not (isinstance(sources[0], str) and os.path.isdir(sources[0])):
@@ -52,6 +54,10 @@ def read_labels(sources: Any, options: Mapping[str, Any]) -> Labels:
     if is_list or (isinstance(sources, Mapping) and not all(map(_is_column, sources.values()))):
         refuse_unused(options, declared(LabelColumns), "names the columns of one table, not of several qrels")
         return _from_qrels(sources, options)
+    if isinstance(sources, Mapping):
+        indexes = [each.index for each in sources.values() if hasattr(each, "to_frame") and hasattr(each, "index")]
+        if not all(index.equals(indexes[0]) for index in indexes):
+            raise InputError("the Series differ in their index; line them up, as pandas.concat(..., axis=1) does")
     columns = f"{hint('assessor')}, {hint('item')} and {hint('label')}"
     refuse_unused(options, ["qrels_columns"], f"is for qrels; name a table's columns with {columns}")
     return _from_table(open_labels(sources, options), words)
@@ -62,7 +68,9 @@ def _is_record(source: Any) -> bool:
 
 
 def _is_column(values: Any) -> bool:
-    """A list of rows or records is qrels."""
+    """A list of rows or records is qrels, and so is a Series by query and document."""
+    if getattr(getattr(values, "index", None), "nlevels", 1) > 1:
+        return False
     if isinstance(values, list | tuple):
         return not values or not all(isinstance(value, Mapping | list | tuple) for value in values)
     return getattr(values, "ndim", 0) == 1

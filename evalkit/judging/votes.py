@@ -6,6 +6,7 @@ import numpy as np
 
 from evalkit.core import segments
 from evalkit.core.errors import InputError, counted, require_choice, samples
+from evalkit.core.notices import warns
 from evalkit.core.options import hint
 from evalkit.core.qrels import Qrels
 from evalkit.judging.label_options import LabelOptions
@@ -14,6 +15,7 @@ from evalkit.judging.labels import read_labels
 TIE_RULES = ("median", "lowest", "highest", "drop")
 
 
+@warns
 def vote(
     judgments: Any,
     *,

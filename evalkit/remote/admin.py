@@ -14,6 +14,7 @@ from evalkit.core.run import Run
 from evalkit.inputs.datasets import is_dataset
 from evalkit.inputs.files import in_encoding
 from evalkit.inputs.id_sources import load_ids
+from evalkit.inputs.load import open_qrels
 from evalkit.inputs.options import QrelsReading, Reading
 from evalkit.inputs.output import PathLike, check_output
 from evalkit.inputs.source_types import QrelsSource
@@ -26,6 +27,7 @@ from evalkit.remote.wire.fields import filled, timestamp
 from evalkit.remote.wire.qrels import qrels_message
 from evalkit.remote.wire.runs import ordering_of, run_of
 from evalkit.remote.wire.settings import resolved_options, settings_message
+from evalkit.scoring.conventions import CONVENTIONS
 from evalkit.scoring.settings import QRELS_ONLY, RUN_ONLY, SettingOptions, split_options
 from evalkit.v1 import leaderboards_pb2 as boards
 from evalkit.v1 import qrels_pb2, tokens_pb2
@@ -184,7 +186,13 @@ def _qrels(qrels: Any, options: dict[str, Any]) -> Any:
     if qrels is None:
         refuse_unused(options, QRELS_ONLY, "is for reading qrels, and none are given; a board does not keep it")
         return None
-    return qrels_message(qrels, Reading(**among(QrelsReading, options)).checked())
+    reading = Reading(**among(QrelsReading, options)).checked()
+    if CONVENTIONS[options.get("convention") or "default"].conflicts:
+        from evalkit.scoring.choice import by_convention
+
+        # A server stores only qrels that agree with themselves.
+        qrels, reading = by_convention(open_qrels(qrels, **reading.options()), options), Reading()
+    return qrels_message(qrels, reading)
 
 
 def _ids(source: Any, encoding: str | None) -> Iterable[str]:

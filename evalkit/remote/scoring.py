@@ -133,6 +133,7 @@ def compare(
     from evalkit.comparing.comparison import Comparison
     from evalkit.comparing.sources import query_texts, runs_first
     from evalkit.inputs.run_names import name_runs
+    from evalkit.inputs.vetoes import among_runs
 
     runs, qrels, notices = runs_first(runs, qrels, options)
     named = name_runs(runs, [qrels, options.get("human_qrels")], notices)
@@ -145,7 +146,7 @@ def compare(
     for message in (first.options, first.testing):
         filled(message, {name: options.pop(name, None) for name in message.DESCRIPTOR.fields_by_name})
     question = Question(qrels, measures, options)
-    with ExitStack() as stack:
+    with ExitStack() as stack, among_runs(len(named)):
         outgoing = {name: stack.enter_context(Outgoing(run, question.reading, form)) for name, run in named.items()}
 
         def requests() -> Iterator[scoring_pb2.CompareStreamRequest]:

@@ -9,6 +9,7 @@ from evalkit.core.arrays import Bools, Floats, Ints
 from evalkit.core.errors import InputError, counted, require_count, samples
 from evalkit.core.feature_rows import FeatureRows
 from evalkit.core.id_index import IdIndex
+from evalkit.core.notices import warns
 from evalkit.core.options import hint
 from evalkit.core.parallel import map_ahead
 from evalkit.core.progress import progress
@@ -27,6 +28,7 @@ CANDIDATES = 100
 _WORDS_AT_ONCE = 1 << 19
 
 
+@warns
 def features(
     collection: Any,
     *,

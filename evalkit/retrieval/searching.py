@@ -8,6 +8,7 @@ import numpy as np
 
 from evalkit.core import segments
 from evalkit.core.errors import InputError, require_choice, require_count
+from evalkit.core.notices import warns
 from evalkit.core.options import among, checked, hint
 from evalkit.core.qrels import Qrels
 from evalkit.core.run import Run
@@ -39,6 +40,7 @@ class SearchRun(Run):
     residual_qrels: Qrels | None = None
 
 
+@warns
 def search(
     collection: Any, ranker: str = "bm25", *, depth: int = DEPTH, feedback: Any = None, **options: Unpack[SearchOptions]
 ) -> SearchRun:

@@ -11,6 +11,7 @@ from evalkit.core.errors import InputError, counted, samples, shown
 from evalkit.core.ids import Ids
 from evalkit.core.parallel import map_ahead
 from evalkit.core.run import BLOCK_ROWS, Run
+from evalkit.inputs.vetoes import among_runs
 from evalkit.runs.ballots import Ballots
 from evalkit.runs.rankings import RankedReader
 from evalkit.runs.row_store import RowStore
@@ -61,7 +62,8 @@ class Panel:
                     raise part.fault
             return parts, notices
 
-        by_run, notices = zip(*(map(read, runs) if len(runs) <= _FEW_RUNS else map_ahead(read, runs)), strict=True)
+        with among_runs(len(runs)):
+            by_run, notices = zip(*(map if len(runs) <= _FEW_RUNS else map_ahead)(read, runs), strict=True)
         self.names, self.notices = list(runs), [notice for some in notices for notice in some]
         self._keeps_order = [parts[0].keeps_order for parts in by_run]
         self._store.close()

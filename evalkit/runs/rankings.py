@@ -9,6 +9,7 @@ from evalkit.core.ids import Ids
 from evalkit.core.options import among
 from evalkit.core.run import Run
 from evalkit.inputs.load import open_rows
+from evalkit.inputs.topics import refuse_respelled
 from evalkit.runs.options import RankingOptions
 from evalkit.scoring.order import ranked
 from evalkit.scoring.prepare import prepare
@@ -31,7 +32,13 @@ class RankedReader:
     def map_blocks(self, function: Callable[[Run], R], run: Any) -> tuple[list[R], list[str]]:
         """`function` of ranked parts that together hold each query once and whole; and the run's notices."""
         source = open_rows(run, **self._reading.options())
-        return source.map_blocks(lambda block: function(self._ranked(block))), source.notices
+        if self._listed is None:
+            return source.map_blocks(lambda block: function(self._ranked(block))), source.notices
+        parts = source.map_blocks(lambda block: (function(self._ranked(block)), block.queries.tolist()))
+        held, listed = {query for _, queries in parts for query in queries}, set(self._settings.queries)
+        if absent := listed - held:
+            refuse_respelled(absent, sorted(held - listed), source.name)
+        return [result for result, _ in parts], source.notices
 
     def _ranked(self, block: Run) -> Run:
         settings = self._settings

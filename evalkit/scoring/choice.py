@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from evalkit.core.conflicts import settle_conflicts
 from evalkit.core.errors import InputError, samples
+from evalkit.core.options import hint
 from evalkit.core.qrels import Qrels
 from evalkit.inputs.datasets import id_of
 from evalkit.measures import Judgments, Measure, MeasureNames, parse_measures
@@ -62,6 +63,10 @@ def choose(qrels: Qrels, names: MeasureNames | None, options: dict[str, Any], *,
     graded = [each for each in measures if each.definition.rises_with_grade and each.threshold is None]
     if "gains" in convention.rules() and (raw := [each.label for each in graded if "gains" not in each.parameters]):
         notices.append(f"{samples(raw)}: computed on the grades as they stand, not on the {name} convention's gains")
+
+    if strict and convention.lowest is not None and (lowest := qrels.grades.min()) < convention.lowest:
+        shifted = f"has the grade {lowest:g}, where the {name} convention's start at {convention.lowest:g}"
+        raise InputError(f"{qrels.name}: {shifted}; if they are shifted, use {hint('convention', 'default')}")
 
     usable = []
     top_grade = float(qrels.grades.max())

@@ -20,6 +20,8 @@ class Convention(NamedTuple):
     excluded: float | None = None
     # The grade of a document that is judged more than once: the "highest" or the "mean". Otherwise they must agree.
     conflicts: str | None = None
+    # Where the published grades start above 0, a lower one shows that they have been shifted already.
+    lowest: float | None = None
 
     def rules(self) -> dict[str, Any]:
         """What it makes of the grades."""
@@ -50,7 +52,7 @@ CONVENTIONS = {
     "letor": Convention({"ties": "file"}, _LETOR, {name: {"dcg": "letor"} for name in ("DCG", "IDCG", "nDCG")}),
     "antique": _relevant_from(
         3, ("nDCG@10", "nDCG@3", "AP(rel=3)", "RR(rel=3)", "P(rel=3)@3", "P(rel=3)@10"), gains={1: 0, 2: 1, 3: 2, 4: 3}
-    ),
+    )._replace(lowest=1),
     "bright": Convention({}, ("nDCG@10", "R@100", "RR"), excluded=-100),
     "codec": _relevant_from(2, ("AP(rel=2)", "nDCG@10", "R(rel=2)@1000"), gains={1: 0, 2: 1, 3: 2}),
     "codesearchnet": Convention(

@@ -61,7 +61,7 @@ class QuerySet:
             judged.notices.insert(0, missing_notice(len(missing), sample, self._only_shared))
         if len(empty := judged.queries[(judged.ranking.retrieved == 0) & is_present[judged.queries]]):
             judged.notices.append(empty_notice(len(empty), self._qrels.queries.take(empty[:SAMPLE_SIZE])))
-        if not len(judged.ranking.rank) and matched.retrieved.any():
+        if not len(judged.ranking.rank) and judged.ranking.retrieved.any():
             judged.notices.append(nothing_judged_notice(matched.sample_docs, self._qrels.docs))
         return judged
 
@@ -104,6 +104,10 @@ class QuerySet:
     def _listed(self, queries: tuple[str, ...]) -> Bools:
         numbers = IdIndex(self._qrels.queries).find(Ids.from_strings(queries))
         unknown = [query for query, number in zip(queries, numbers.tolist(), strict=True) if number < 0]
+        if unknown:
+            from evalkit.inputs.topics import refuse_respelled
+
+            refuse_respelled(set(unknown), sorted(set(self._qrels.queries) - set(queries)), self._qrels.name)
         if len(unknown) == len(queries):
             listed = f"the list has {samples(queries) or 'none'} and the qrels {samples(self._qrels.queries)}"
             raise InputError(f"no listed query is in {self._qrels.name}: {listed}")

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 from evalkit.core.errors import InputError, counted, samples
 from evalkit.core.parallel import map_ahead
 from evalkit.core.progress import progress
+from evalkit.inputs.vetoes import among_runs
 from evalkit.measures import Measure, MeasureNames
 from evalkit.scoring.conventions import CONVENTIONS
 from evalkit.scoring.evaluator import Evaluator
@@ -58,7 +59,8 @@ def map_runs(function: Callable[[Any], R], runs: Mapping[str, Any]) -> tuple[dic
             # A fresh error holds no traceback, and so none of the run's arrays.
             return InputError(str(error))
 
-    outcomes = dict(zip(runs, progress(map_ahead(attempt, runs.values()), "scoring", len(runs)), strict=True))
+    with among_runs(len(runs)):
+        outcomes = dict(zip(runs, progress(map_ahead(attempt, runs.values()), "scoring", len(runs)), strict=True))
     results = {name: outcome for name, outcome in outcomes.items() if not isinstance(outcome, InputError)}
     return results, {name: str(outcome) for name, outcome in outcomes.items() if name not in results}
 

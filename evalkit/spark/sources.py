@@ -41,7 +41,7 @@ class Source:
         table = _trec_table(self._frame, name, kind) if self._frame.columns == ["value"] else _Frame(name, self._frame)
         if isinstance(table, _Frame):
             table.format = "parquet" if self._is_path else "frame" if self._frame is source else "ir_datasets"
-        roles = find_roles(table, kind, chosen, grouped)
+        roles = find_roles(table, kind, chosen, grouped).ranked_by(reading.rank_by)
         claim = claim_of(name, roles, reading.rank_by) if kind == "run" else None
         if claim and not roles.is_listed and (claim.meaning == "file" or claim.is_in_order):
             raise InputError(f"{name}: rows on Spark have no order to rank by, so a score or a rank is needed")

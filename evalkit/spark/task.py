@@ -108,7 +108,7 @@ class Task(NamedTuple):
         if reader.roles.is_listed and (veto := second_list(reader.name, [starts])):
             raise veto
         qrels = unpack_qrels(packed, self.qrels_reader.name).replace(origin=self.qrels_reader.origin)
-        veto_timestamps(qrels)
+        veto_timestamps(qrels, self.qrels_reader.roles.may_be_ratings)
         count = len(run.queries)
         index = IdIndex(run.queries)
         places, in_run = index.find(qrels.queries), np.bincount(index.find(starts), minlength=count) > 0

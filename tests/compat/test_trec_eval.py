@@ -48,7 +48,7 @@ def test_the_outputs_of_version_10(cli, monkeypatch, row):
 @pytest.mark.peers
 def test_version_9_on_every_run_of_dl_2021(assert_as_version_9, write):
     folder = shared_data("trec-dl-2021")
-    qrels, runs = folder / "qrels.txt", sorted(folder.glob("*/*.gz"))
+    qrels, runs = folder / "qrels.txt", sorted(folder.glob("runs*/*.gz"))
     assert len(runs) == 66
     for run in runs:
         assert_as_version_9("-q", "-m", "all_trec", qrels, write("run", gzip.decompress(run.read_bytes())))

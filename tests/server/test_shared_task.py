@@ -443,6 +443,13 @@ def test_the_trial_of_a_run_suits_every_measure_and_says_nothing_of_its_own(task
     assert list(task.ants.submit(task.run(0), task.name, check=True).notices) == []
 
 
+def test_a_boards_convention_settles_its_conflicts(task, write):
+    qrels = write("qrels", "".join(f"{query} 0 a 0\n{query} 0 a 2\n{query} 0 b 0\n" for query in TOPICS))
+    task.create(["RR"], qrels=qrels, convention="trec-genomics")
+    receipt = task.ants.submit({query: ["b", "a"] for query in TOPICS}, task.name, name="mine")
+    assert receipt.to_dict()["submission"]["summary"] == {"RR": 0.5}
+
+
 def test_a_check_says_that_the_board_is_closed(task):
     task.create()
     task.admin.close_board(task.name)

@@ -22,6 +22,7 @@ class ByQuery(InputTable):
     """`members()` starts at the beginning each time."""
 
     has_places = False
+    unnamed = f"{DOCS}."
 
     def __init__(self, name: str, members: Callable[[], Iterable[tuple[Any, Any]]], format: str = "dict") -> None:
         super().__init__(name, [QUERY, DOCS])

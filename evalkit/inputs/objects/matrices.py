@@ -16,6 +16,7 @@ from evalkit.core.origin import Origin
 from evalkit.core.qrels import Qrels
 from evalkit.core.run import Run
 from evalkit.core.stream import Piece, RunStream
+from evalkit.inputs.vetoes import ARE_SEVERAL, mixed_directions
 from evalkit.inputs.vetted_run import oriented
 
 _BLOCK_CELLS = 1 << 17
@@ -65,6 +66,8 @@ class Matrices(RunStream):
     def ranked_by(self, rank_by: str) -> RunStream:
         if rank_by != "file" and self._numbers is None:
             return self
+        if rank_by == "distance" and self._direction == "score" and ARE_SEVERAL.get():
+            raise mixed_directions(self.name)
         run = copy(self)
         run._direction, run._pieces, run.notices = rank_by, run._blocks, []
         run.origin = Origin("matrix", direction=rank_by)

@@ -5,6 +5,7 @@ from datetime import tzinfo
 from typing import Any
 
 from evalkit.core.errors import InputError, joined, shown
+from evalkit.core.notices import warns
 from evalkit.core.options import hint
 from evalkit.core.parallel import map_ahead
 from evalkit.inputs.column_names import key, named_column, usual_names
@@ -26,6 +27,7 @@ from evalkit.stats.lift import LiftTest, lift_test
 from evalkit.stats.samples import Sample
 
 
+@warns
 def abtest(
     data: Any,
     *,

@@ -10,6 +10,7 @@ from evalkit.core import segments
 from evalkit.core.arrays import Ints
 from evalkit.core.errors import InputError, LimitError, counted, samples
 from evalkit.core.id_index import IdIndex
+from evalkit.core.notices import warns
 from evalkit.core.options import checked
 from evalkit.core.parallel import map_ahead
 from evalkit.core.result_table import ColumnRows
@@ -17,6 +18,7 @@ from evalkit.core.run import Run
 from evalkit.inputs.load import load_run
 from evalkit.inputs.options import RunReading
 from evalkit.inputs.run_names import name_runs
+from evalkit.inputs.vetoes import among_runs
 from evalkit.online.interleaving.team_draft import draft
 from evalkit.online.listing import Listing
 from evalkit.scoring.order import ranked
@@ -31,6 +33,7 @@ class InterleavingOptions(RunReading, total=False):
     duplicates: Duplicates
 
 
+@warns
 def interleave(
     runs: Any, *, depth: int = 10, lists_per_query: int = 1, seed: int = 0, **options: Unpack[InterleavingOptions]
 ) -> Listing:
@@ -53,7 +56,8 @@ def interleave(
         raise InputError("the depth and the number of lists for each query are at least 1")
     reading = checked(InterleavingOptions, options)
     duplicates = reading.pop("duplicates", "error")
-    loaded = list(map_ahead(lambda run: without_duplicates(load_run(run, **reading), duplicates), named.values()))
+    with among_runs(len(named)):
+        loaded = list(map_ahead(lambda run: without_duplicates(load_run(run, **reading), duplicates), named.values()))
     first, second = (ranked(run, depth=depth + 1) for run in loaded)
     places = IdIndex(second.queries).find(first.queries)
     shared = ((places >= 0) & (first.sizes > 0) & (second.sizes[places] > 0)).nonzero()[0]

@@ -11,6 +11,7 @@ from evalkit.core import segments
 from evalkit.core.arrays import Array
 from evalkit.core.cell_text import flat_table, interval_cell, interval_heading, p_cell
 from evalkit.core.errors import InputError, counted, require_choice, shown
+from evalkit.core.notices import warns
 from evalkit.core.options import hint
 from evalkit.core.result_table import Table
 from evalkit.core.results import Result
@@ -75,6 +76,7 @@ class Preference(Result):
         return [Table([*names, interval_heading(self.confidence_level), "p"], [cells]), method, self.conclusion]
 
 
+@warns
 def credit(
     clicks: Any,
     lists: Any = None,

@@ -11,6 +11,7 @@ import numpy as np
 from evalkit.core import segments
 from evalkit.core.arrays import Ints
 from evalkit.core.errors import InputError, counted, require_choice, shown
+from evalkit.core.notices import warns
 from evalkit.core.options import hint
 from evalkit.inputs.column_names import usual_names
 from evalkit.inputs.output import PathLike
@@ -29,6 +30,7 @@ TESTS = {"within": ("t", "wilcoxon", "sign", "randomization"), "between": ("t", 
 _CONFOUNDED = "the two were tried on different tasks, so the difference is confounded with the tasks"
 
 
+@warns
 def study(
     data: Any,
     *,

@@ -8,6 +8,7 @@ import numpy as np
 
 from evalkit.core.arrays import Array, Floats, Ints
 from evalkit.core.errors import InputError, counted, shown
+from evalkit.core.notices import warns
 from evalkit.core.options import hint
 from evalkit.inputs.column_names import key
 from evalkit.inputs.dates import DAY
@@ -29,6 +30,7 @@ from evalkit.stats.samples import Sample
 _TOTALS = ("sum", "count")
 
 
+@warns
 def switchback(
     data: Any,
     *,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from evalkit.core.arrays import Ints
+from evalkit.core.arrays import Bools, Ints
 from evalkit.core.arrow_buffers import from_numpy, is_empty
 from evalkit.core.errors import InputError, samples
 from evalkit.core.ids import Ids
@@ -46,6 +46,8 @@ def read_queries(source: Any, field: str | None = None) -> Queries:
     check_ids(ids := rows.ids(id_name), rows, "query", table.has_header)
     texts = {name: rows.text(name, allow_empty=True).cast(pyarrow.large_string()) for name in names}
     used = [name for name in names if not is_empty(texts[name]).all()] or names[:1]
+    if len(used) == 1 and isinstance(table, TopicTable) and not field:
+        _require_texts(table, is_empty(texts[used[0]]), used[0])
     if len(used) == 1:
         return Queries(ids, texts[used[0]].combine_chunks())
     if table.separator not in ("", "\t") and not field:
@@ -54,6 +56,15 @@ def read_queries(source: Any, field: str | None = None) -> Queries:
     joined = pc.binary_join_element_wise(*map(texts.get, used), pyarrow.scalar(" ", pyarrow.large_string()))
     notice = f"{table.name}: the text joins the fields {samples(used, 8)}; choose with {hint('query_field')}"
     return Queries(ids, joined.combine_chunks(), [] if field else [notice])
+
+
+def _require_texts(table: TopicTable, lacks: Bools, name: str) -> None:
+    """Topics of several years may keep their text in different fields."""
+    for other in (each for each in _TOPIC_TEXTS if each != name and each in table.names and lacks.any()):
+        rows = table.read([other])
+        if (has_other := lacks & ~is_empty(rows.text(other, allow_empty=True))).any():
+            fix = f"use {hint('query_field', f'{name}+{other}')}, or {hint('query_field', name)}"
+            raise rows.error(int(has_other.argmax()), f"the topic has no {name}, but has a {other}; {fix}")
 
 
 def _unnamed_id(table: InputTable, field: str | None) -> str:
