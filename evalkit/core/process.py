@@ -27,6 +27,9 @@ def run_command(main: Callable[[], int], name: str) -> NoReturn:
         # Each step can then reuse what other threads have freed. These threads allocate under the interpreter lock, so
         # they do not contend for the heap.
         _set_allocator(_M_ARENA_MAX, 1)
+    if name == "abtest":
+        # Arrow reads the log and NumPy adds it up. With one allocator, each can reuse what the other has freed.
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     statuses: list[int] = []
     atexit.register(_leave, statuses)
     statuses.append(main())
