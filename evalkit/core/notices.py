@@ -2,11 +2,13 @@
 
 import re
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from functools import wraps
 from typing import ParamSpec, TypeVar
+
+from evalkit.core.context import holding
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -20,14 +22,9 @@ class InputWarning(UserWarning):
     """The input was read, but the result may not be what was meant."""
 
 
-@contextmanager
-def notices_reported() -> Iterator[None]:
+def notices_reported() -> AbstractContextManager[None]:
     """Nothing warns within a call that will warn of all its notices, or that hands them on as the command does."""
-    before = _are_reported.set(True)
-    try:
-        yield
-    finally:
-        _are_reported.reset(before)
+    return holding(_are_reported, True)
 
 
 def warn_of(notices: Iterable[str], stacklevel: int = 2) -> None:

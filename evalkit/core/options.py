@@ -7,14 +7,15 @@ Editors and type checkers read the type, through `**options: Unpack[DepthOptions
 the check of a value and the reference in the docs come from `declared`. None always stands for the default.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from functools import cache
 from numbers import Real
 from types import NoneType
 from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, get_args, get_origin
 
+from evalkit.core.context import holding
 from evalkit.core.errors import InputError, require_choice, require_count
 
 # Any other keyword is its flag, with hyphens for underscores.
@@ -120,10 +121,5 @@ def hint(keyword: str, value: object = None) -> str:
     return f"{flag(keyword)} {quote(str(value))}"
 
 
-@contextmanager
-def hints_as_flags() -> Iterator[None]:
-    token = HINTS_ARE_FLAGS.set(True)
-    try:
-        yield
-    finally:
-        HINTS_ARE_FLAGS.reset(token)
+def hints_as_flags() -> AbstractContextManager[None]:
+    return holding(HINTS_ARE_FLAGS, True)

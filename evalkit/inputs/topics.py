@@ -6,7 +6,7 @@ lines    51:text, or 20001:1:text with a priority
 """
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -110,9 +110,10 @@ def _lines(text: str, name: str, may_be_ids: bool) -> _Topics:
     return [(number, {"id": _as_in_qrels(parts[1]), "text": parts[2][start:]}) for number, parts in found.items()]
 
 
-def refuse_respelled(absent: Collection[str], queries: Iterable[str], name: str) -> None:
+def refuse_respelled(listed: set[str], held: set[str], name: str) -> None:
     """Topics are numbered as in NIST's qrels, so a query that keeps its zeros or its prefix would be left out."""
-    for query in queries:
+    absent = listed - held
+    for query in sorted(held - listed) if absent else ():
         if (number := _as_in_qrels(query)) in absent:
             fix = "list the ids as they are spelled there, one to a line"
             raise InputError(f"the listed query {shown(number)} is {shown(query)} in {name}; {fix}")

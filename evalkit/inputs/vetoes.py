@@ -4,8 +4,8 @@ A veto is a few counts that add up over blocks of whole queries, and a verdict o
 and files, objects, the server and Spark all come to the same verdict.
 """
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from typing import NamedTuple, TypeVar
 
@@ -13,6 +13,7 @@ import numpy as np
 
 from evalkit.core import segments
 from evalkit.core.arrays import Array, Floats, Ints
+from evalkit.core.context import holding
 from evalkit.core.errors import InputError, counted, shown
 from evalkit.core.options import hint
 from evalkit.core.origin import Origin
@@ -38,14 +39,9 @@ class Veto(InputError):
         self.kind, self.likely = kind, likely
 
 
-@contextmanager
-def among_runs(count: int) -> Iterator[None]:
+def among_runs(count: int) -> AbstractContextManager[None]:
     """Where one option serves several runs, it may be meant for only some, so it does not vouch for their distances."""
-    before = ARE_SEVERAL.set(count > 1)
-    try:
-        yield
-    finally:
-        ARE_SEVERAL.reset(before)
+    return holding(ARE_SEVERAL, count > 1)
 
 
 def mixed_directions(name: str) -> Veto:

@@ -9,7 +9,6 @@ from evalkit.core.ids import Ids
 from evalkit.core.options import among
 from evalkit.core.run import Run
 from evalkit.inputs.load import open_rows
-from evalkit.inputs.topics import refuse_respelled
 from evalkit.runs.options import RankingOptions
 from evalkit.scoring.order import ranked
 from evalkit.scoring.prepare import prepare
@@ -34,10 +33,11 @@ class RankedReader:
         source = open_rows(run, **self._reading.options())
         if self._listed is None:
             return source.map_blocks(lambda block: function(self._ranked(block))), source.notices
+        from evalkit.inputs.topics import refuse_respelled
+
         parts = source.map_blocks(lambda block: (function(self._ranked(block)), block.queries.tolist()))
-        held, listed = {query for _, queries in parts for query in queries}, set(self._settings.queries)
-        if absent := listed - held:
-            refuse_respelled(absent, sorted(held - listed), source.name)
+        held = {query for _, queries in parts for query in queries}
+        refuse_respelled(set(self._settings.queries), held, source.name)
         return [result for result, _ in parts], source.notices
 
     def _ranked(self, block: Run) -> Run:

@@ -107,7 +107,7 @@ class QuerySet:
         if unknown:
             from evalkit.inputs.topics import refuse_respelled
 
-            refuse_respelled(set(unknown), sorted(set(self._qrels.queries) - set(queries)), self._qrels.name)
+            refuse_respelled(set(queries), set(self._qrels.queries), self._qrels.name)
         if len(unknown) == len(queries):
             listed = f"the list has {samples(queries) or 'none'} and the qrels {samples(self._qrels.queries)}"
             raise InputError(f"no listed query is in {self._qrels.name}: {listed}")
