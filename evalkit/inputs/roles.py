@@ -249,7 +249,8 @@ class _Names:
         is_named = bool(among([column], "relevant"))
         numbered = self._numbered(roles, beside, others)
         if numbered.value or numbered.rank or self.chosen.get("grade") == "none":
-            if isinstance(first, nested.LISTS) and (numbered.value or numbered.rank or "").rpartition(".")[2] != "*":
+            is_beside = (numbered.value or numbered.rank or "").rpartition(".")[2] != "*"
+            if isinstance(first, nested.LISTS) and is_beside and not table.is_vouched:
                 raise InputError(f"{table.name}: {shown(holder)} holds lists within lists; give each query a row")
             roles = numbered
         elif records:
@@ -258,7 +259,9 @@ class _Names:
                 if not (roles.value or roles.rank) and place.startswith(records):
                     names = inner if place == records else table.keys_at(place)
                     names = [name for name in names if f"{place}.{name}" not in roles.doc]
-                    rivals = self._with_numbers(names, f"{place}.", "rank") if is_named else names
+                    rivals = names
+                    if is_named:
+                        rivals = [] if table.is_vouched else self._with_numbers(names, f"{place}.", "rank")
                     roles = self._numbered(roles, names, rivals, within=f"{place}.")
         elif nested.is_nested(first):
             roles = roles._replace(value=f"{holder}.*")

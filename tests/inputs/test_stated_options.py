@@ -5,6 +5,7 @@ import pytest
 
 import evalkit
 from evalkit import InputError
+from evalkit.inputs.files import InputFile
 from tests.inputs.support import file
 
 A = {"q": {"a": 1}}
@@ -104,6 +105,19 @@ def test_an_unknown_key_of_numbers_may_be_the_grade():
 def test_a_batch_of_lists_is_not_a_list_of_pairs():
     with pytest.raises(InputError, match="lists within lists"):
         rr([{"query": "q", "ids": [["b", "a"]], "distances": [[0.1, 0.3]]}])
+
+
+@pytest.mark.parametrize(
+    ("content", "as_released"),
+    [
+        (b'{"query_id":"q","ground_truth":[{"id":"a","human":1},{"id":"b","human":0}]}', {"a": 1, "b": 1}),
+        (b'{"query_id":"q","doc_ids":[["a",1],["b",0]],"labels":[1,0]}', {"a": 1, "b": 0}),
+    ],
+)
+def test_qrels_that_a_server_has_stored_still_open(content, as_released):
+    stored = InputFile(content, "qrels")
+    stored.is_vouched = True
+    assert evalkit.load_qrels(stored).to_dict() == {"q": as_released}
 
 
 def test_a_page_is_seen_in_any_spelling_and_within_metadata():
