@@ -22,9 +22,14 @@ def render_page(template: str, *, title: str, scripts: Iterable[str] = (), **con
 
     Its policy also bars `style` attributes. A script may still set `element.style`.
     """
-    script = "\n".join(_asset(name) for name in scripts)
-    parts = {"style": Markup(_asset("base.css")), "script": Markup(script)}
-    return _environment().get_template(template).render(title=title, version=__version__, **parts, **context)
+    parts = {"style": Markup(joined(["base.css"])), "script": Markup(joined(scripts))}
+    return environment().get_template(template).render(title=title, version=__version__, **parts, **context)
+
+
+def render_blocks(template: str, **context: Any) -> dict[str, Markup]:
+    """The `style`, `header` and `main` of a template that extends `layout`, for the server to put in its own page."""
+    module = environment().get_template(template).make_module({"layout": "blocks.html", **context})
+    return {name: getattr(module, f"{name}_block") for name in ("style", "header", "main")}
 
 
 def write_page(path: PathLike, page: str, *, force: bool = False, inputs: Iterable[object] = ()) -> None:
@@ -32,8 +37,9 @@ def write_page(path: PathLike, page: str, *, force: bool = False, inputs: Iterab
         file.write(page.encode())
 
 
-def _asset(name: str) -> str:
-    return (_TEMPLATES / name).read_text(encoding="utf-8")
+def joined(names: Iterable[str]) -> str:
+    """These scripts or styles as one."""
+    return "\n".join((_TEMPLATES / name).read_text(encoding="utf-8") for name in names)
 
 
 def _digest(text: str) -> Markup:
@@ -42,7 +48,7 @@ def _digest(text: str) -> Markup:
 
 
 @cache
-def _environment() -> Environment:
+def environment() -> Environment:
     environment = Environment(
         loader=FileSystemLoader(_TEMPLATES),
         autoescape=True,

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 ROOMY_VALUES, MAX_VALUES = 500_000, 5_000_000
 _FOLDERS = re.compile(r"(?<![^\s'])(?:/|[A-Za-z]:\\)[^:,]*[/\\]")
 _LINE = re.compile(r"[^:]*, line ([\d,]+):")
-_SCRIPTS = ("address", "charts", "readout", "tables", "board", "standings", "matrix", "pair")
+SCRIPTS = ("address", "charts", "readout", "tables", "board", "standings", "matrix", "pair")
 
 
 def publish(
@@ -47,15 +47,18 @@ def publish(
 
 
 def leaderboard_page(board: "Leaderboard") -> str:
+    return render_page("leaderboard.html", scripts=[f"{name}.js" for name in SCRIPTS], **page_context(board))
+
+
+def page_context(board: "Leaderboard") -> dict[str, Any]:
+    """What `leaderboard.html` is filled with, here and on the server's live board."""
     data = _script_data(board)
     ends = [end for row in board.rows for end in row.get("ci", ())]
     low, high = min(ends, default=0), max(ends, default=0)
     top = [row.get("tied_with_leader", False) for row in board.rows]
     extra_depth, pool_flags = board.pool_flags()
-    return render_page(
-        "leaderboard.html",
+    return dict(  # noqa: C408
         title=board.title,
-        scripts=[f"{name}.js" for name in _SCRIPTS],
         board=board,
         data=data,
         notices=for_page(board.notices),

@@ -20,7 +20,7 @@ viewInAddress({size: ["small", "a&b=#é"], text: "", on: false}).watch(["size", 
 
 @pytest.fixture
 def path(tmp_path):
-    (tmp_path / "page.html").write_text(PAGE % html._asset("address.js"), encoding="utf-8")
+    (tmp_path / "page.html").write_text(PAGE % html.joined(["address.js"]), encoding="utf-8")
     return tmp_path / "page.html"
 
 

@@ -88,5 +88,7 @@ function viewInAddress(fields) {
     watchers.push({keys, paint});
     paint(state);
   }
-  return {state, set, watch};
+  // For when what is drawn has changed and the view has not.
+  const repaint = () => watchers.forEach(({paint}) => paint(state));
+  return {state, set, watch, repaint};
 }

@@ -24,7 +24,8 @@ const view = viewInAddress({
 });
 
 const runRows = [...$("runs").tBodies[0].rows];
-const runWords = runRows.map((row) => [...row.querySelectorAll(".run span, td.text")].map((cell) => cell.textContent).join("\n").toLowerCase());
+const wordsOf = (row) => [...row.querySelectorAll(".run span, td.text")].map((cell) => cell.textContent).join("\n").toLowerCase();
+const runWords = runRows.map(wordsOf);
 
 // The runs that the filter lets through. Every part of the page shows only these.
 function visibleRuns() {
