@@ -162,13 +162,13 @@ class Vocabulary:
 
         merged = pyarrow.concat_arrays([chunks.distinct for chunks in group]).dictionary_encode()
         spans = segments.batches(text_offsets(merged.dictionary), _READ_BYTES)
-        terms = np.concatenate([self._read(merged.dictionary[slice(*span)].to_pylist()) for span in spans])
+        terms = np.concatenate([self.read(merged.dictionary[slice(*span)].to_pylist()) for span in spans])
         ends = (terms < 0).nonzero()[0]
         of_chunks = Tokens(terms[terms >= 0], np.concatenate([[0], ends - np.arange(len(ends))]))
         codes = np.split(_integers(merged.indices), np.cumsum([len(chunks.distinct) for chunks in group])[:-1])
         return map_ahead(lambda pair: _expanded(*pair, of_chunks), zip(group, codes, strict=True))
 
-    def _read(self, chunks: list[str]) -> Array:
+    def read(self, chunks: list[str]) -> Array:
         """The terms of each chunk's words, and then -1."""
         words = self._analyzer.words(f" {_END} ".join([*chunks, ""]))
         numbers, is_paired = dict.fromkeys(words, SKIPPED), self._analyzer.paired.match

@@ -19,7 +19,7 @@ class DatasetTable(InputTable):
     """
 
     def __init__(self, dataset: Any, part: str, *, default_text: bool) -> None:
-        kind = getattr(dataset, f"{part}_cls")()
+        self._dataset, kind = dataset, getattr(dataset, f"{part}_cls")()
         self._records: Callable[[], Iterable[Any]] = getattr(dataset, f"{part}_iter")
         names = [name for name, annotation in kind.__annotations__.items() if annotation in (str, int, float)]
         self.texts: list[str] = []
@@ -40,6 +40,10 @@ class DatasetTable(InputTable):
                 )
                 cells = {name: list(texts.get(name) or (getattr(each, name) for each in batch)) for name in columns}
                 yield partial(open_table(cells, name=self.name).read)
+
+    def keep_to(self, ids: Sequence[str]) -> None:
+        """Look these documents up in the collection's store, instead of reading them all."""
+        self._records = lambda: self._dataset.docs_store().get_many_iter(ids)
 
     def _texts(self, record: Any) -> tuple[str, ...]:
         text = record.default_text() or ""

@@ -7,6 +7,7 @@ import numpy as np
 
 from evalkit.core.arrays import Floats, Ints
 from evalkit.core.errors import InputError, samples, shown
+from evalkit.core.id_index import IdIndex
 from evalkit.core.ids import Ids
 from evalkit.core.options import hint
 from evalkit.core.parallel import map_ahead
@@ -71,6 +72,21 @@ class Documents:
             self.notices.append(
                 f"{self.name}: indexed {indexed}, not {samples(unused, 8)}; choose with {hint('fields')}"
             )
+
+    def find(self, ids: Sequence[str]) -> Iterator[tuple[str, str, str]]:
+        """The id, title and body of those with these distinct ids. Only a few blocks are in memory at a time."""
+        if isinstance(self._table, DatasetTable):
+            self._table.keep_to(ids)
+        wanted = IdIndex(Ids.from_strings(ids))
+        titles = _with_role(self._texts, "title")[:1] if len(self._texts) > 1 else []
+        bodies = [name for name in self._texts if name not in titles]
+        for rows in self._parts([self._id, *self._texts]):
+            places, found = wanted.match(rows.ids(self._id))
+            kept = rows.take(places)
+            cells = {name: kept.text(name, allow_empty=True).to_pylist() for name in self._texts} if len(found) else {}
+            for row, number in enumerate(found.tolist()):
+                title, body = ("\n".join(cells[name][row] for name in part).strip() for part in (titles, bodies))
+                yield ids[number], title, body
 
     def ids(self) -> Ids:
         ids, lines = Ids.concatenate(self._ids), np.concatenate(self._lines) if self._lines else None
