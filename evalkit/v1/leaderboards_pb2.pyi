@@ -32,7 +32,7 @@ class _StateEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumType
     STATE_OPEN: _State.ValueType  # 1
     """Takes submissions."""
     STATE_CLOSED: _State.ValueType  # 2
-    """Past its deadline. Still shows only the public queries."""
+    """Past its deadline, though a team's extension may still run. Still shows only the public queries."""
     STATE_REVEALED: _State.ValueType  # 3
 
 class State(_State, metaclass=_StateEnumTypeWrapper):
@@ -42,7 +42,7 @@ STATE_UNSPECIFIED: State.ValueType  # 0
 STATE_OPEN: State.ValueType  # 1
 """Takes submissions."""
 STATE_CLOSED: State.ValueType  # 2
-"""Past its deadline. Still shows only the public queries."""
+"""Past its deadline, though a team's extension may still run. Still shows only the public queries."""
 STATE_REVEALED: State.ValueType  # 3
 global___State = State
 
@@ -80,6 +80,14 @@ class Leaderboard(google.protobuf.message.Message):
     QUOTA_FIELD_NUMBER: builtins.int
     FINAL_RUNS_FIELD_NUMBER: builtins.int
     QRELS_VERSION_FIELD_NUMBER: builtins.int
+    TITLE_FIELD_NUMBER: builtins.int
+    PUBLIC_VIEWING_FIELD_NUMBER: builtins.int
+    DAILY_QUOTA_FIELD_NUMBER: builtins.int
+    EXTENDED_UNTIL_FIELD_NUMBER: builtins.int
+    UPDATE_TIME_FIELD_NUMBER: builtins.int
+    VERSION_FIELD_NUMBER: builtins.int
+    STANDING_RUNS_FIELD_NUMBER: builtins.int
+    STANDING_TEAMS_FIELD_NUMBER: builtins.int
     name: builtins.str
     state: global___State.ValueType
     quota: builtins.int
@@ -88,9 +96,28 @@ class Leaderboard(google.protobuf.message.Message):
     """Final runs per team."""
     qrels_version: builtins.int
     """Counts from 1; 0 while there are no qrels."""
+    title: builtins.str
+    """The heading of the page."""
+    public_viewing: builtins.bool
+    """Whether it can be read with no token."""
+    daily_quota: builtins.int
+    """Submissions per team from one 00:00 UTC to the next, withdrawn ones included. 0 for no such limit."""
+    version: builtins.str
+    """Differs after each such change, and once the deadline has passed. While it is the same, so are the rows of a view."""
+    standing_runs: builtins.int
+    """Only in ListLeaderboards: how many runs stand, and of how many teams."""
+    standing_teams: builtins.int
     @property
     def deadline(self) -> google.protobuf.timestamp_pb2.Timestamp:
         """Not set if there is none yet."""
+
+    @property
+    def extended_until(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """The end of the last extension, if that is after the deadline."""
+
+    @property
+    def update_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """Of the last submission, withdrawal, choice of final runs or change by the organiser."""
 
     def __init__(
         self,
@@ -101,11 +128,69 @@ class Leaderboard(google.protobuf.message.Message):
         quota: builtins.int | None = ...,
         final_runs: builtins.int | None = ...,
         qrels_version: builtins.int | None = ...,
+        title: builtins.str | None = ...,
+        public_viewing: builtins.bool | None = ...,
+        daily_quota: builtins.int | None = ...,
+        extended_until: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        update_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        version: builtins.str | None = ...,
+        standing_runs: builtins.int | None = ...,
+        standing_teams: builtins.int | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["deadline", b"deadline"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["deadline", b"deadline", "final_runs", b"final_runs", "name", b"name", "qrels_version", b"qrels_version", "quota", b"quota", "state", b"state"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["deadline", b"deadline", "extended_until", b"extended_until", "update_time", b"update_time"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["daily_quota", b"daily_quota", "deadline", b"deadline", "extended_until", b"extended_until", "final_runs", b"final_runs", "name", b"name", "public_viewing", b"public_viewing", "qrels_version", b"qrels_version", "quota", b"quota", "standing_runs", b"standing_runs", "standing_teams", b"standing_teams", "state", b"state", "title", b"title", "update_time", b"update_time", "version", b"version"]) -> None: ...
 
 global___Leaderboard = Leaderboard
+
+@typing.final
+class Team(google.protobuf.message.Message):
+    """What a team has done on a leaderboard, and may still do."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: builtins.int
+    DEADLINE_FIELD_NUMBER: builtins.int
+    EXTENDED_FIELD_NUMBER: builtins.int
+    OPEN_FIELD_NUMBER: builtins.int
+    SUBMISSIONS_FIELD_NUMBER: builtins.int
+    REMAINING_FIELD_NUMBER: builtins.int
+    REMAINING_TODAY_FIELD_NUMBER: builtins.int
+    LAST_SUBMIT_TIME_FIELD_NUMBER: builtins.int
+    name: builtins.str
+    extended: builtins.bool
+    open: builtins.bool
+    """Whether it may now submit, withdraw and choose, quotas aside."""
+    submissions: builtins.int
+    """Withdrawn ones included."""
+    remaining: builtins.int
+    """Under the leaderboard's quota."""
+    remaining_today: builtins.int
+    """Under both quotas, until 00:00 UTC. Not set if there is no daily quota."""
+    @property
+    def deadline(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """Its own: the leaderboard's, or its extension if that is later. Not set if there is none."""
+
+    @property
+    def last_submit_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """Not set if it never submitted."""
+
+    def __init__(
+        self,
+        *,
+        name: builtins.str | None = ...,
+        deadline: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        extended: builtins.bool | None = ...,
+        open: builtins.bool | None = ...,
+        submissions: builtins.int | None = ...,
+        remaining: builtins.int | None = ...,
+        remaining_today: builtins.int | None = ...,
+        last_submit_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_remaining_today", b"_remaining_today", "deadline", b"deadline", "last_submit_time", b"last_submit_time", "remaining_today", b"remaining_today"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_remaining_today", b"_remaining_today", "deadline", b"deadline", "extended", b"extended", "last_submit_time", b"last_submit_time", "name", b"name", "open", b"open", "remaining", b"remaining", "remaining_today", b"remaining_today", "submissions", b"submissions"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_remaining_today", b"_remaining_today"]) -> typing.Literal["remaining_today"] | None: ...
+
+global___Team = Team
 
 @typing.final
 class Rules(google.protobuf.message.Message):
@@ -165,18 +250,43 @@ global___Rules = Rules
 class CreateLeaderboardRequest(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    @typing.final
+    class TopicTextsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.str
+        def __init__(
+            self,
+            *,
+            key: builtins.str | None = ...,
+            value: builtins.str | None = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
     NAME_FIELD_NUMBER: builtins.int
     RULES_FIELD_NUMBER: builtins.int
     QRELS_FIELD_NUMBER: builtins.int
     DEADLINE_FIELD_NUMBER: builtins.int
     QUOTA_FIELD_NUMBER: builtins.int
     FINAL_RUNS_FIELD_NUMBER: builtins.int
+    DESCRIPTION_FIELD_NUMBER: builtins.int
+    PUBLIC_VIEWING_FIELD_NUMBER: builtins.int
+    DAILY_QUOTA_FIELD_NUMBER: builtins.int
+    TOPIC_TEXTS_FIELD_NUMBER: builtins.int
     name: builtins.str
     """1 to 100 of A-Z a-z 0-9 . _ -, starting with a letter or a digit. ALREADY_EXISTS if it is taken."""
     quota: builtins.int
     """10 if 0."""
     final_runs: builtins.int
     """1 if 0."""
+    description: builtins.str
+    """The rules in the organiser's words: plain text of up to 20,000 characters, with line breaks."""
+    public_viewing: builtins.bool
+    daily_quota: builtins.int
+    """None if 0."""
     @property
     def rules(self) -> global___Rules: ...
     @property
@@ -187,6 +297,10 @@ class CreateLeaderboardRequest(google.protobuf.message.Message):
 
     @property
     def deadline(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
+    @property
+    def topic_texts(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
+        """By topic id. Those of other ids are dropped."""
+
     def __init__(
         self,
         *,
@@ -196,9 +310,13 @@ class CreateLeaderboardRequest(google.protobuf.message.Message):
         deadline: google.protobuf.timestamp_pb2.Timestamp | None = ...,
         quota: builtins.int | None = ...,
         final_runs: builtins.int | None = ...,
+        description: builtins.str | None = ...,
+        public_viewing: builtins.bool | None = ...,
+        daily_quota: builtins.int | None = ...,
+        topic_texts: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["deadline", b"deadline", "qrels", b"qrels", "rules", b"rules"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["deadline", b"deadline", "final_runs", b"final_runs", "name", b"name", "qrels", b"qrels", "quota", b"quota", "rules", b"rules"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["daily_quota", b"daily_quota", "deadline", b"deadline", "description", b"description", "final_runs", b"final_runs", "name", b"name", "public_viewing", b"public_viewing", "qrels", b"qrels", "quota", b"quota", "rules", b"rules", "topic_texts", b"topic_texts"]) -> None: ...
 
 global___CreateLeaderboardRequest = CreateLeaderboardRequest
 
@@ -228,13 +346,17 @@ class GetLeaderboardRequest(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     NAME_FIELD_NUMBER: builtins.int
+    BRIEF_FIELD_NUMBER: builtins.int
     name: builtins.str
+    brief: builtins.bool
+    """Set only `leaderboard` in the reply: the cheap way to learn its version."""
     def __init__(
         self,
         *,
         name: builtins.str | None = ...,
+        brief: builtins.bool | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["name", b"name"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["brief", b"brief", "name", b"name"]) -> None: ...
 
 global___GetLeaderboardRequest = GetLeaderboardRequest
 
@@ -244,20 +366,85 @@ class GetLeaderboardResponse(google.protobuf.message.Message):
 
     LEADERBOARD_FIELD_NUMBER: builtins.int
     RULES_FIELD_NUMBER: builtins.int
+    DESCRIPTION_FIELD_NUMBER: builtins.int
+    TEAM_FIELD_NUMBER: builtins.int
+    HAS_TOPIC_TEXTS_FIELD_NUMBER: builtins.int
+    description: builtins.str
+    """The rules in the organiser's words, as plain text."""
+    has_topic_texts: builtins.bool
     @property
     def leaderboard(self) -> global___Leaderboard: ...
     @property
     def rules(self) -> global___Rules: ...
+    @property
+    def team(self) -> global___Team:
+        """The caller's, if its token has one."""
+
     def __init__(
         self,
         *,
         leaderboard: global___Leaderboard | None = ...,
         rules: global___Rules | None = ...,
+        description: builtins.str | None = ...,
+        team: global___Team | None = ...,
+        has_topic_texts: builtins.bool | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["leaderboard", b"leaderboard", "rules", b"rules"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["leaderboard", b"leaderboard", "rules", b"rules"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["leaderboard", b"leaderboard", "rules", b"rules", "team", b"team"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["description", b"description", "has_topic_texts", b"has_topic_texts", "leaderboard", b"leaderboard", "rules", b"rules", "team", b"team"]) -> None: ...
 
 global___GetLeaderboardResponse = GetLeaderboardResponse
+
+@typing.final
+class GetTopicsRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: builtins.int
+    name: builtins.str
+    def __init__(
+        self,
+        *,
+        name: builtins.str | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["name", b"name"]) -> None: ...
+
+global___GetTopicsRequest = GetTopicsRequest
+
+@typing.final
+class GetTopicsResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    TOPICS_FIELD_NUMBER: builtins.int
+    @property
+    def topics(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Topic]:
+        """In the order of Rules.topics."""
+
+    def __init__(
+        self,
+        *,
+        topics: collections.abc.Iterable[global___Topic] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["topics", b"topics"]) -> None: ...
+
+global___GetTopicsResponse = GetTopicsResponse
+
+@typing.final
+class Topic(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    ID_FIELD_NUMBER: builtins.int
+    TEXT_FIELD_NUMBER: builtins.int
+    id: builtins.str
+    text: builtins.str
+    """Empty if the organiser gave none."""
+    def __init__(
+        self,
+        *,
+        id: builtins.str | None = ...,
+        text: builtins.str | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["id", b"id", "text", b"text"]) -> None: ...
+
+global___Topic = Topic
 
 @typing.final
 class ListLeaderboardsRequest(google.protobuf.message.Message):
@@ -305,19 +492,47 @@ class UpdateLeaderboardRequest(google.protobuf.message.Message):
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    @typing.final
+    class TopicTextsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.str
+        def __init__(
+            self,
+            *,
+            key: builtins.str | None = ...,
+            value: builtins.str | None = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
     NAME_FIELD_NUMBER: builtins.int
     DEADLINE_FIELD_NUMBER: builtins.int
     CLOSE_FIELD_NUMBER: builtins.int
     QUOTA_FIELD_NUMBER: builtins.int
+    DAILY_QUOTA_FIELD_NUMBER: builtins.int
+    PUBLIC_VIEWING_FIELD_NUMBER: builtins.int
+    DESCRIPTION_FIELD_NUMBER: builtins.int
+    TOPIC_TEXTS_FIELD_NUMBER: builtins.int
     name: builtins.str
     close: builtins.bool
-    """Close now, by the server's clock."""
+    """Close now, by the server's clock, and end every extension."""
     quota: builtins.int
+    daily_quota: builtins.int
+    """0 for none."""
+    public_viewing: builtins.bool
+    description: builtins.str
     @property
     def deadline(self) -> google.protobuf.timestamp_pb2.Timestamp:
         """A later deadline opens a closed leaderboard again. FAILED_PRECONDITION if another with the same private judgments
         is revealed.
         """
+
+    @property
+    def topic_texts(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
+        """If there are any, they replace all earlier texts. The topics themselves cannot change."""
 
     def __init__(
         self,
@@ -326,9 +541,19 @@ class UpdateLeaderboardRequest(google.protobuf.message.Message):
         deadline: google.protobuf.timestamp_pb2.Timestamp | None = ...,
         close: builtins.bool | None = ...,
         quota: builtins.int | None = ...,
+        daily_quota: builtins.int | None = ...,
+        public_viewing: builtins.bool | None = ...,
+        description: builtins.str | None = ...,
+        topic_texts: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_quota", b"_quota", "close", b"close", "deadline", b"deadline", "end", b"end", "quota", b"quota"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_quota", b"_quota", "close", b"close", "deadline", b"deadline", "end", b"end", "name", b"name", "quota", b"quota"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_daily_quota", b"_daily_quota", "_description", b"_description", "_public_viewing", b"_public_viewing", "_quota", b"_quota", "close", b"close", "daily_quota", b"daily_quota", "deadline", b"deadline", "description", b"description", "end", b"end", "public_viewing", b"public_viewing", "quota", b"quota"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_daily_quota", b"_daily_quota", "_description", b"_description", "_public_viewing", b"_public_viewing", "_quota", b"_quota", "close", b"close", "daily_quota", b"daily_quota", "deadline", b"deadline", "description", b"description", "end", b"end", "name", b"name", "public_viewing", b"public_viewing", "quota", b"quota", "topic_texts", b"topic_texts"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_daily_quota", b"_daily_quota"]) -> typing.Literal["daily_quota"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_description", b"_description"]) -> typing.Literal["description"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_public_viewing", b"_public_viewing"]) -> typing.Literal["public_viewing"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_quota", b"_quota"]) -> typing.Literal["quota"] | None: ...
     @typing.overload
@@ -341,15 +566,19 @@ class UpdateLeaderboardResponse(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     LEADERBOARD_FIELD_NUMBER: builtins.int
+    NOTICES_FIELD_NUMBER: builtins.int
     @property
     def leaderboard(self) -> global___Leaderboard: ...
+    @property
+    def notices(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
     def __init__(
         self,
         *,
         leaderboard: global___Leaderboard | None = ...,
+        notices: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["leaderboard", b"leaderboard"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["leaderboard", b"leaderboard"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["leaderboard", b"leaderboard", "notices", b"notices"]) -> None: ...
 
 global___UpdateLeaderboardResponse = UpdateLeaderboardResponse
 
@@ -461,12 +690,15 @@ class ReadLeaderboardRequest(google.protobuf.message.Message):
     VIEW_FIELD_NUMBER: builtins.int
     PAGE_SIZE_FIELD_NUMBER: builtins.int
     PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    BEST_PER_TEAM_FIELD_NUMBER: builtins.int
     name: builtins.str
     view: global___View.ValueType
     page_size: builtins.int
     """100 if 0; at most 1000."""
     page_token: builtins.str
     """The next_page_token of the page before; empty for the first. ABORTED if the rows have changed since."""
+    best_per_team: builtins.bool
+    """Only each team's best run in the view, ranked among those. Of a team's equal runs, the earliest."""
     def __init__(
         self,
         *,
@@ -474,8 +706,9 @@ class ReadLeaderboardRequest(google.protobuf.message.Message):
         view: global___View.ValueType | None = ...,
         page_size: builtins.int | None = ...,
         page_token: builtins.str | None = ...,
+        best_per_team: builtins.bool | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["name", b"name", "page_size", b"page_size", "page_token", b"page_token", "view", b"view"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["best_per_team", b"best_per_team", "name", b"name", "page_size", b"page_size", "page_token", b"page_token", "view", b"view"]) -> None: ...
 
 global___ReadLeaderboardRequest = ReadLeaderboardRequest
 
@@ -486,13 +719,21 @@ class ReadLeaderboardResponse(google.protobuf.message.Message):
     VIEW_FIELD_NUMBER: builtins.int
     ROWS_FIELD_NUMBER: builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    LEADERBOARD_FIELD_NUMBER: builtins.int
+    TOTAL_ROWS_FIELD_NUMBER: builtins.int
     view: global___View.ValueType
     """The view that this is."""
     next_page_token: builtins.str
     """Empty on the last page."""
+    total_rows: builtins.int
+    """On all pages."""
     @property
     def rows(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Row]:
         """Best first. There are none while the view has no judged query."""
+
+    @property
+    def leaderboard(self) -> global___Leaderboard:
+        """As it was when these rows were ranked."""
 
     def __init__(
         self,
@@ -500,8 +741,11 @@ class ReadLeaderboardResponse(google.protobuf.message.Message):
         view: global___View.ValueType | None = ...,
         rows: collections.abc.Iterable[global___Row] | None = ...,
         next_page_token: builtins.str | None = ...,
+        leaderboard: global___Leaderboard | None = ...,
+        total_rows: builtins.int | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["next_page_token", b"next_page_token", "rows", b"rows", "view", b"view"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["leaderboard", b"leaderboard"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["leaderboard", b"leaderboard", "next_page_token", b"next_page_token", "rows", b"rows", "total_rows", b"total_rows", "view", b"view"]) -> None: ...
 
 global___ReadLeaderboardResponse = ReadLeaderboardResponse
 
@@ -530,6 +774,7 @@ class Row(google.protobuf.message.Message):
     RUN_FIELD_NUMBER: builtins.int
     SUBMISSION_ID_FIELD_NUMBER: builtins.int
     SUMMARY_FIELD_NUMBER: builtins.int
+    CREATE_TIME_FIELD_NUMBER: builtins.int
     rank: builtins.int
     """From 1. Equal scores share a rank."""
     team: builtins.str
@@ -539,6 +784,8 @@ class Row(google.protobuf.message.Message):
     def summary(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.float]:
         """By measure."""
 
+    @property
+    def create_time(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
     def __init__(
         self,
         *,
@@ -547,8 +794,10 @@ class Row(google.protobuf.message.Message):
         run: builtins.str | None = ...,
         submission_id: builtins.int | None = ...,
         summary: collections.abc.Mapping[builtins.str, builtins.float] | None = ...,
+        create_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["rank", b"rank", "run", b"run", "submission_id", b"submission_id", "summary", b"summary", "team", b"team"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["create_time", b"create_time"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["create_time", b"create_time", "rank", b"rank", "run", b"run", "submission_id", b"submission_id", "summary", b"summary", "team", b"team"]) -> None: ...
 
 global___Row = Row
 
@@ -559,8 +808,11 @@ class ExportLeaderboardRequest(google.protobuf.message.Message):
     NAME_FIELD_NUMBER: builtins.int
     VIEW_FIELD_NUMBER: builtins.int
     TESTING_FIELD_NUMBER: builtins.int
+    BEST_PER_TEAM_FIELD_NUMBER: builtins.int
     name: builtins.str
     view: global___View.ValueType
+    best_per_team: builtins.bool
+    """As in ReadLeaderboardRequest."""
     @property
     def testing(self) -> evalkit.v1.options_pb2.TestOptions:
         """For the tests and intervals of the final view: test, correction, confidence_level, n_resamples and seed."""
@@ -571,9 +823,10 @@ class ExportLeaderboardRequest(google.protobuf.message.Message):
         name: builtins.str | None = ...,
         view: global___View.ValueType | None = ...,
         testing: evalkit.v1.options_pb2.TestOptions | None = ...,
+        best_per_team: builtins.bool | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["testing", b"testing"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["name", b"name", "testing", b"testing", "view", b"view"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["best_per_team", b"best_per_team", "name", b"name", "testing", b"testing", "view", b"view"]) -> None: ...
 
 global___ExportLeaderboardRequest = ExportLeaderboardRequest
 
@@ -592,6 +845,314 @@ class ExportLeaderboardResponse(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["json", b"json"]) -> None: ...
 
 global___ExportLeaderboardResponse = ExportLeaderboardResponse
+
+@typing.final
+class ImportRosterRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    LEADERBOARD_FIELD_NUMBER: builtins.int
+    SHEET_FIELD_NUMBER: builtins.int
+    SHEET_NAME_FIELD_NUMBER: builtins.int
+    TEAM_COLUMN_FIELD_NUMBER: builtins.int
+    TOKEN_KEY_FIELD_NUMBER: builtins.int
+    REPLACE_TOKENS_FIELD_NUMBER: builtins.int
+    leaderboard: builtins.str
+    sheet_name: builtins.str
+    """What messages call the sheet. Never opened. Default: "roster"."""
+    team_column: builtins.str
+    """The column of the teams' names. Default: the one with a name such as "team" or "group", or else the only one."""
+    token_key: builtins.str
+    """32 to 200 random characters, as secret as the tokens. The server does not keep them, but a later import with the
+    same key gives the same secrets again, so a lost reply loses no token. Default: a key that is never used again.
+    """
+    replace_tokens: builtins.bool
+    """For each team whose secret cannot be given again, revoke its tokens and make a new one."""
+    @property
+    def sheet(self) -> evalkit.v1.data_pb2.File:
+        """A table with a header, such as a spreadsheet's CSV, or one name a line. A team may have a row for each member. Its
+        other columns come back beside the tokens and the results. Of `reading`, only the encoding applies.
+        """
+
+    def __init__(
+        self,
+        *,
+        leaderboard: builtins.str | None = ...,
+        sheet: evalkit.v1.data_pb2.File | None = ...,
+        sheet_name: builtins.str | None = ...,
+        team_column: builtins.str | None = ...,
+        token_key: builtins.str | None = ...,
+        replace_tokens: builtins.bool | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["sheet", b"sheet"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["leaderboard", b"leaderboard", "replace_tokens", b"replace_tokens", "sheet", b"sheet", "sheet_name", b"sheet_name", "team_column", b"team_column", "token_key", b"token_key"]) -> None: ...
+
+global___ImportRosterRequest = ImportRosterRequest
+
+@typing.final
+class ImportRosterResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    TOKENS_FIELD_NUMBER: builtins.int
+    CSV_FIELD_NUMBER: builtins.int
+    NOTICES_FIELD_NUMBER: builtins.int
+    csv: builtins.str
+    """The sheet's rows with a column of the secrets, as CSV that is safe to open in a spreadsheet. Save it as it is."""
+    @property
+    def tokens(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___RosterToken]:
+        """In the order of the sheet, each team once."""
+
+    @property
+    def notices(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        tokens: collections.abc.Iterable[global___RosterToken] | None = ...,
+        csv: builtins.str | None = ...,
+        notices: collections.abc.Iterable[builtins.str] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["csv", b"csv", "notices", b"notices", "tokens", b"tokens"]) -> None: ...
+
+global___ImportRosterResponse = ImportRosterResponse
+
+@typing.final
+class RosterToken(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    TEAM_FIELD_NUMBER: builtins.int
+    TOKEN_ID_FIELD_NUMBER: builtins.int
+    SECRET_FIELD_NUMBER: builtins.int
+    CREATED_FIELD_NUMBER: builtins.int
+    team: builtins.str
+    token_id: builtins.str
+    secret: builtins.str
+    """Empty if the team's token was not made with this key."""
+    created: builtins.bool
+    """Whether this call made it."""
+    def __init__(
+        self,
+        *,
+        team: builtins.str | None = ...,
+        token_id: builtins.str | None = ...,
+        secret: builtins.str | None = ...,
+        created: builtins.bool | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["created", b"created", "secret", b"secret", "team", b"team", "token_id", b"token_id"]) -> None: ...
+
+global___RosterToken = RosterToken
+
+@typing.final
+class ListTeamsRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    LEADERBOARD_FIELD_NUMBER: builtins.int
+    PAGE_SIZE_FIELD_NUMBER: builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    leaderboard: builtins.str
+    page_size: builtins.int
+    """100 if 0; at most 1000."""
+    page_token: builtins.str
+    """The next_page_token of the page before; empty for the first."""
+    def __init__(
+        self,
+        *,
+        leaderboard: builtins.str | None = ...,
+        page_size: builtins.int | None = ...,
+        page_token: builtins.str | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["leaderboard", b"leaderboard", "page_size", b"page_size", "page_token", b"page_token"]) -> None: ...
+
+global___ListTeamsRequest = ListTeamsRequest
+
+@typing.final
+class ListTeamsResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    TEAMS_FIELD_NUMBER: builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    next_page_token: builtins.str
+    """Empty on the last page."""
+    @property
+    def teams(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Team]: ...
+    def __init__(
+        self,
+        *,
+        teams: collections.abc.Iterable[global___Team] | None = ...,
+        next_page_token: builtins.str | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["next_page_token", b"next_page_token", "teams", b"teams"]) -> None: ...
+
+global___ListTeamsResponse = ListTeamsResponse
+
+@typing.final
+class ExtendDeadlineRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    LEADERBOARD_FIELD_NUMBER: builtins.int
+    TEAM_FIELD_NUMBER: builtins.int
+    DEADLINE_FIELD_NUMBER: builtins.int
+    leaderboard: builtins.str
+    team: builtins.str
+    """NOT_FOUND if no token was ever made for it and it has not submitted."""
+    @property
+    def deadline(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """Still to come, and after the leaderboard's. If it is not set, the team's extension is taken back."""
+
+    def __init__(
+        self,
+        *,
+        leaderboard: builtins.str | None = ...,
+        team: builtins.str | None = ...,
+        deadline: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["deadline", b"deadline"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["deadline", b"deadline", "leaderboard", b"leaderboard", "team", b"team"]) -> None: ...
+
+global___ExtendDeadlineRequest = ExtendDeadlineRequest
+
+@typing.final
+class ExtendDeadlineResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    TEAM_FIELD_NUMBER: builtins.int
+    @property
+    def team(self) -> global___Team: ...
+    def __init__(
+        self,
+        *,
+        team: global___Team | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["team", b"team"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["team", b"team"]) -> None: ...
+
+global___ExtendDeadlineResponse = ExtendDeadlineResponse
+
+@typing.final
+class GetResultsRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    LEADERBOARD_FIELD_NUMBER: builtins.int
+    VIEW_FIELD_NUMBER: builtins.int
+    leaderboard: builtins.str
+    view: global___View.ValueType
+    def __init__(
+        self,
+        *,
+        leaderboard: builtins.str | None = ...,
+        view: global___View.ValueType | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["leaderboard", b"leaderboard", "view", b"view"]) -> None: ...
+
+global___GetResultsRequest = GetResultsRequest
+
+@typing.final
+class GetResultsResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    VIEW_FIELD_NUMBER: builtins.int
+    RESULTS_FIELD_NUMBER: builtins.int
+    CSV_FIELD_NUMBER: builtins.int
+    NOTICES_FIELD_NUMBER: builtins.int
+    view: global___View.ValueType
+    """The view that this is."""
+    csv: builtins.str
+    """The same as CSV that is safe to open in a spreadsheet. Save it as it is."""
+    @property
+    def results(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___TeamResult]:
+        """Best first, and then the teams with no rank by name."""
+
+    @property
+    def notices(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        view: global___View.ValueType | None = ...,
+        results: collections.abc.Iterable[global___TeamResult] | None = ...,
+        csv: builtins.str | None = ...,
+        notices: collections.abc.Iterable[builtins.str] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["csv", b"csv", "notices", b"notices", "results", b"results", "view", b"view"]) -> None: ...
+
+global___GetResultsResponse = GetResultsResponse
+
+@typing.final
+class TeamResult(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    @typing.final
+    class DetailsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.str
+        def __init__(
+            self,
+            *,
+            key: builtins.str | None = ...,
+            value: builtins.str | None = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
+    TEAM_FIELD_NUMBER: builtins.int
+    BEST_FIELD_NUMBER: builtins.int
+    STATUS_FIELD_NUMBER: builtins.int
+    DETAILS_FIELD_NUMBER: builtins.int
+    status: builtins.str
+    """"ranked", "never submitted", "withdrawn", or "not scored" while the view has no judged query."""
+    @property
+    def team(self) -> global___Team: ...
+    @property
+    def best(self) -> global___Row:
+        """Its best run in the view, ranked among the teams. Not set if it has none."""
+
+    @property
+    def details(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
+        """The roster's other columns. The values of a team's members are joined with "; "."""
+
+    def __init__(
+        self,
+        *,
+        team: global___Team | None = ...,
+        best: global___Row | None = ...,
+        status: builtins.str | None = ...,
+        details: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["best", b"best", "team", b"team"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["best", b"best", "details", b"details", "status", b"status", "team", b"team"]) -> None: ...
+
+global___TeamResult = TeamResult
+
+@typing.final
+class Problem(google.protobuf.message.Message):
+    """Something wrong with a run. It never depends on the judgments."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    SEVERITY_FIELD_NUMBER: builtins.int
+    KIND_FIELD_NUMBER: builtins.int
+    LINES_FIELD_NUMBER: builtins.int
+    MESSAGE_FIELD_NUMBER: builtins.int
+    severity: builtins.str
+    """An "error" keeps the run from being submitted; a "warning" does not."""
+    kind: builtins.str
+    """As in `evalkit check`, such as "malformed", "duplicate", "missing-topic", "unknown-topic" or "too-deep"."""
+    message: builtins.str
+    @property
+    def lines(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
+        """From 1. None if it is about the run as a whole, or the run did not come from a file."""
+
+    def __init__(
+        self,
+        *,
+        severity: builtins.str | None = ...,
+        kind: builtins.str | None = ...,
+        lines: collections.abc.Iterable[builtins.int] | None = ...,
+        message: builtins.str | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["kind", b"kind", "lines", b"lines", "message", b"message", "severity", b"severity"]) -> None: ...
+
+global___Problem = Problem
 
 @typing.final
 class Submission(google.protobuf.message.Message):
@@ -620,12 +1181,15 @@ class Submission(google.protobuf.message.Message):
     SUMMARY_FIELD_NUMBER: builtins.int
     WITHDRAWN_FIELD_NUMBER: builtins.int
     FINAL_FIELD_NUMBER: builtins.int
+    RANK_FIELD_NUMBER: builtins.int
     id: builtins.int
     team: builtins.str
     name: builtins.str
     withdrawn: builtins.bool
     final: builtins.bool
     """Whether it is now one of its team's final runs."""
+    rank: builtins.int
+    """In the public view, among all standing runs. 0 if it is withdrawn or has no summary."""
     @property
     def create_time(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
     @property
@@ -642,9 +1206,10 @@ class Submission(google.protobuf.message.Message):
         summary: collections.abc.Mapping[builtins.str, builtins.float] | None = ...,
         withdrawn: builtins.bool | None = ...,
         final: builtins.bool | None = ...,
+        rank: builtins.int | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["create_time", b"create_time"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["create_time", b"create_time", "final", b"final", "id", b"id", "name", b"name", "summary", b"summary", "team", b"team", "withdrawn", b"withdrawn"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["create_time", b"create_time", "final", b"final", "id", b"id", "name", b"name", "rank", b"rank", "summary", b"summary", "team", b"team", "withdrawn", b"withdrawn"]) -> None: ...
 
 global___Submission = Submission
 
@@ -660,6 +1225,7 @@ class SubmitRequest(google.protobuf.message.Message):
     REQUEST_ID_FIELD_NUMBER: builtins.int
     VALIDATE_ONLY_FIELD_NUMBER: builtins.int
     TEAM_FIELD_NUMBER: builtins.int
+    LIST_PROBLEMS_FIELD_NUMBER: builtins.int
     leaderboard: builtins.str
     name: builtins.str
     """Shown to everyone. 1 to 100 of A-Z a-z 0-9 . _ -. Default: "run"."""
@@ -671,6 +1237,10 @@ class SubmitRequest(google.protobuf.message.Message):
     """Only check the run. Nothing is stored or scored, and no quota is used."""
     team: builtins.str
     """Only for an admin, who submits on a team's behalf. Default: the token's team."""
+    list_problems: builtins.bool
+    """Read the run to its end and give every problem in the reply. A run with an error then gets a reply that has no
+    submission, in place of INVALID_ARGUMENT, and uses no quota.
+    """
     @property
     def run(self) -> evalkit.v1.data_pb2.Run: ...
     def __init__(
@@ -682,9 +1252,10 @@ class SubmitRequest(google.protobuf.message.Message):
         request_id: builtins.str | None = ...,
         validate_only: builtins.bool | None = ...,
         team: builtins.str | None = ...,
+        list_problems: builtins.bool | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["run", b"run"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["leaderboard", b"leaderboard", "name", b"name", "request_id", b"request_id", "run", b"run", "team", b"team", "validate_only", b"validate_only"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["leaderboard", b"leaderboard", "list_problems", b"list_problems", "name", b"name", "request_id", b"request_id", "run", b"run", "team", b"team", "validate_only", b"validate_only"]) -> None: ...
 
 global___SubmitRequest = SubmitRequest
 
@@ -695,15 +1266,31 @@ class SubmitResponse(google.protobuf.message.Message):
     SUBMISSION_FIELD_NUMBER: builtins.int
     REMAINING_FIELD_NUMBER: builtins.int
     NOTICES_FIELD_NUMBER: builtins.int
+    PROBLEMS_FIELD_NUMBER: builtins.int
+    ERRORS_FIELD_NUMBER: builtins.int
+    WARNINGS_FIELD_NUMBER: builtins.int
+    REMAINING_TODAY_FIELD_NUMBER: builtins.int
+    RANKED_RUNS_FIELD_NUMBER: builtins.int
     remaining: builtins.int
     """How many more submissions the team may make."""
+    errors: builtins.int
+    """With list_problems: how many there are, listed or not."""
+    warnings: builtins.int
+    remaining_today: builtins.int
+    """As in Team."""
+    ranked_runs: builtins.int
+    """With a submission: how many runs the public view ranks."""
     @property
     def submission(self) -> global___Submission:
-        """Not set with validate_only."""
+        """Not set with validate_only, or if there are errors."""
 
     @property
     def notices(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """About the run alone, never about the judgments."""
+
+    @property
+    def problems(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Problem]:
+        """With list_problems: errors first, by line, and up to 1000 of each kind."""
 
     def __init__(
         self,
@@ -711,9 +1298,15 @@ class SubmitResponse(google.protobuf.message.Message):
         submission: global___Submission | None = ...,
         remaining: builtins.int | None = ...,
         notices: collections.abc.Iterable[builtins.str] | None = ...,
+        problems: collections.abc.Iterable[global___Problem] | None = ...,
+        errors: builtins.int | None = ...,
+        warnings: builtins.int | None = ...,
+        remaining_today: builtins.int | None = ...,
+        ranked_runs: builtins.int | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["submission", b"submission"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["notices", b"notices", "remaining", b"remaining", "submission", b"submission"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_remaining_today", b"_remaining_today", "remaining_today", b"remaining_today", "submission", b"submission"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_remaining_today", b"_remaining_today", "errors", b"errors", "notices", b"notices", "problems", b"problems", "ranked_runs", b"ranked_runs", "remaining", b"remaining", "remaining_today", b"remaining_today", "submission", b"submission", "warnings", b"warnings"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_remaining_today", b"_remaining_today"]) -> typing.Literal["remaining_today"] | None: ...
 
 global___SubmitResponse = SubmitResponse
 
@@ -730,6 +1323,7 @@ class SubmitStreamRequest(google.protobuf.message.Message):
     VALIDATE_ONLY_FIELD_NUMBER: builtins.int
     TEAM_FIELD_NUMBER: builtins.int
     LAST_FIELD_NUMBER: builtins.int
+    LIST_PROBLEMS_FIELD_NUMBER: builtins.int
     leaderboard: builtins.str
     name: builtins.str
     request_id: builtins.str
@@ -737,6 +1331,7 @@ class SubmitStreamRequest(google.protobuf.message.Message):
     team: builtins.str
     last: builtins.bool
     """Must be true in the last message and no other, so that a stream that broke off is never taken for a whole run."""
+    list_problems: builtins.bool
     @property
     def run(self) -> evalkit.v1.data_pb2.Run: ...
     def __init__(
@@ -749,9 +1344,10 @@ class SubmitStreamRequest(google.protobuf.message.Message):
         validate_only: builtins.bool | None = ...,
         team: builtins.str | None = ...,
         last: builtins.bool | None = ...,
+        list_problems: builtins.bool | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["run", b"run"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["last", b"last", "leaderboard", b"leaderboard", "name", b"name", "request_id", b"request_id", "run", b"run", "team", b"team", "validate_only", b"validate_only"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["last", b"last", "leaderboard", b"leaderboard", "list_problems", b"list_problems", "name", b"name", "request_id", b"request_id", "run", b"run", "team", b"team", "validate_only", b"validate_only"]) -> None: ...
 
 global___SubmitStreamRequest = SubmitStreamRequest
 
@@ -764,20 +1360,37 @@ class SubmitStreamResponse(google.protobuf.message.Message):
     SUBMISSION_FIELD_NUMBER: builtins.int
     REMAINING_FIELD_NUMBER: builtins.int
     NOTICES_FIELD_NUMBER: builtins.int
+    PROBLEMS_FIELD_NUMBER: builtins.int
+    ERRORS_FIELD_NUMBER: builtins.int
+    WARNINGS_FIELD_NUMBER: builtins.int
+    REMAINING_TODAY_FIELD_NUMBER: builtins.int
+    RANKED_RUNS_FIELD_NUMBER: builtins.int
     remaining: builtins.int
+    errors: builtins.int
+    warnings: builtins.int
+    remaining_today: builtins.int
+    ranked_runs: builtins.int
     @property
     def submission(self) -> global___Submission: ...
     @property
     def notices(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
+    @property
+    def problems(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Problem]: ...
     def __init__(
         self,
         *,
         submission: global___Submission | None = ...,
         remaining: builtins.int | None = ...,
         notices: collections.abc.Iterable[builtins.str] | None = ...,
+        problems: collections.abc.Iterable[global___Problem] | None = ...,
+        errors: builtins.int | None = ...,
+        warnings: builtins.int | None = ...,
+        remaining_today: builtins.int | None = ...,
+        ranked_runs: builtins.int | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["submission", b"submission"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["notices", b"notices", "remaining", b"remaining", "submission", b"submission"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_remaining_today", b"_remaining_today", "remaining_today", b"remaining_today", "submission", b"submission"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_remaining_today", b"_remaining_today", "errors", b"errors", "notices", b"notices", "problems", b"problems", "ranked_runs", b"ranked_runs", "remaining", b"remaining", "remaining_today", b"remaining_today", "submission", b"submission", "warnings", b"warnings"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_remaining_today", b"_remaining_today"]) -> typing.Literal["remaining_today"] | None: ...
 
 global___SubmitStreamResponse = SubmitStreamResponse
 

@@ -32,6 +32,9 @@ class LeaderboardServiceStub(object):
 
     An unknown leaderboard or submission is NOT_FOUND, and so is another team's submission. A call that does not fit the
     leaderboard's state is FAILED_PRECONDITION.
+
+    A call with the role "anyone" needs no token on a leaderboard that has `public_viewing`. To a caller with no token,
+    any other leaderboard is UNAUTHENTICATED, and so is one that does not exist.
     """
 
     def __init__(self, channel):
@@ -54,6 +57,11 @@ class LeaderboardServiceStub(object):
                 '/evalkit.v1.LeaderboardService/ListLeaderboards',
                 request_serializer=evalkit_dot_v1_dot_leaderboards__pb2.ListLeaderboardsRequest.SerializeToString,
                 response_deserializer=evalkit_dot_v1_dot_leaderboards__pb2.ListLeaderboardsResponse.FromString,
+                _registered_method=True)
+        self.GetTopics = channel.unary_unary(
+                '/evalkit.v1.LeaderboardService/GetTopics',
+                request_serializer=evalkit_dot_v1_dot_leaderboards__pb2.GetTopicsRequest.SerializeToString,
+                response_deserializer=evalkit_dot_v1_dot_leaderboards__pb2.GetTopicsResponse.FromString,
                 _registered_method=True)
         self.UpdateLeaderboard = channel.unary_unary(
                 '/evalkit.v1.LeaderboardService/UpdateLeaderboard',
@@ -84,6 +92,26 @@ class LeaderboardServiceStub(object):
                 '/evalkit.v1.LeaderboardService/ExportLeaderboard',
                 request_serializer=evalkit_dot_v1_dot_leaderboards__pb2.ExportLeaderboardRequest.SerializeToString,
                 response_deserializer=evalkit_dot_v1_dot_leaderboards__pb2.ExportLeaderboardResponse.FromString,
+                _registered_method=True)
+        self.ImportRoster = channel.unary_unary(
+                '/evalkit.v1.LeaderboardService/ImportRoster',
+                request_serializer=evalkit_dot_v1_dot_leaderboards__pb2.ImportRosterRequest.SerializeToString,
+                response_deserializer=evalkit_dot_v1_dot_leaderboards__pb2.ImportRosterResponse.FromString,
+                _registered_method=True)
+        self.ListTeams = channel.unary_unary(
+                '/evalkit.v1.LeaderboardService/ListTeams',
+                request_serializer=evalkit_dot_v1_dot_leaderboards__pb2.ListTeamsRequest.SerializeToString,
+                response_deserializer=evalkit_dot_v1_dot_leaderboards__pb2.ListTeamsResponse.FromString,
+                _registered_method=True)
+        self.ExtendDeadline = channel.unary_unary(
+                '/evalkit.v1.LeaderboardService/ExtendDeadline',
+                request_serializer=evalkit_dot_v1_dot_leaderboards__pb2.ExtendDeadlineRequest.SerializeToString,
+                response_deserializer=evalkit_dot_v1_dot_leaderboards__pb2.ExtendDeadlineResponse.FromString,
+                _registered_method=True)
+        self.GetResults = channel.unary_unary(
+                '/evalkit.v1.LeaderboardService/GetResults',
+                request_serializer=evalkit_dot_v1_dot_leaderboards__pb2.GetResultsRequest.SerializeToString,
+                response_deserializer=evalkit_dot_v1_dot_leaderboards__pb2.GetResultsResponse.FromString,
                 _registered_method=True)
         self.Submit = channel.unary_unary(
                 '/evalkit.v1.LeaderboardService/Submit',
@@ -124,6 +152,9 @@ class LeaderboardServiceServicer(object):
 
     An unknown leaderboard or submission is NOT_FOUND, and so is another team's submission. A call that does not fit the
     leaderboard's state is FAILED_PRECONDITION.
+
+    A call with the role "anyone" needs no token on a leaderboard that has `public_viewing`. To a caller with no token,
+    any other leaderboard is UNAUTHENTICATED, and so is one that does not exist.
     """
 
     def CreateLeaderboard(self, request, context):
@@ -135,21 +166,29 @@ class LeaderboardServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def GetLeaderboard(self, request, context):
-        """Gives a leaderboard's state and rules. Role: score.
+        """Gives a leaderboard's state and rules. Role: anyone.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ListLeaderboards(self, request, context):
-        """Lists the leaderboards by name. Role: score.
+        """Lists the leaderboards by name. Role: anyone; UNAUTHENTICATED if the caller has no token and may see none.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetTopics(self, request, context):
+        """Gives the topics that a run must cover, with their texts if the organiser gave them. Role: anyone.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def UpdateLeaderboard(self, request, context):
-        """Moves the deadline, closes the leaderboard or changes its quota, until the reveal. Role: admin.
+        """Moves the deadline, closes the leaderboard or changes its quotas, until the reveal; changes its texts and who may
+        view it, at any time. Role: admin.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -165,7 +204,7 @@ class LeaderboardServiceServicer(object):
 
     def RevealLeaderboard(self, request, context):
         """Shows everyone the final runs' results on the private queries. It cannot be undone. Role: admin. The leaderboard
-        must be closed and have qrels, and no leaderboard with the same private judgments may be open.
+        must be closed to every team and have qrels, and no leaderboard with the same private judgments may take runs.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -179,14 +218,44 @@ class LeaderboardServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ReadLeaderboard(self, request, context):
-        """Gives the ranked rows. Role: score.
+        """Gives the ranked rows. Role: anyone.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ExportLeaderboard(self, request, context):
-        """Gives all that a page needs: the rows and, in the final view, tests, curves and per-query values. Role: score.
+        """Gives all that a page needs: the rows and, in the final view, tests, curves and per-query values. Role: anyone.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ImportRoster(self, request, context):
+        """Adds a sheet's teams to the roster, all or none, and makes a token for each that has none. Role: admin.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListTeams(self, request, context):
+        """Lists by name the teams that are on the roster, have submitted or have an extension. If there is no roster, every
+        team with a token counts as on it. Role: admin.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ExtendDeadline(self, request, context):
+        """Gives one team longer to submit, withdraw and choose its final runs, until the reveal. Role: admin.
+        FAILED_PRECONDITION if another leaderboard with the same private judgments is revealed.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetResults(self, request, context):
+        """Gives a result for each team of ListTeams, also for those that never submitted. Role: admin.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -195,7 +264,8 @@ class LeaderboardServiceServicer(object):
     def Submit(self, request, context):
         """Submits a run to an open leaderboard. Role: submit. The run must have results for every topic and no other query,
         within the depth; if not, the call is INVALID_ARGUMENT and costs no quota. RESOURCE_EXHAUSTED once the team's
-        quota is used. The reply comes only when the submission is durable. Safe to repeat with the same request_id.
+        quota or daily quota is used. The reply comes only when the submission is durable. Safe to repeat with the same
+        request_id.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -255,6 +325,11 @@ def add_LeaderboardServiceServicer_to_server(servicer, server):
                     request_deserializer=evalkit_dot_v1_dot_leaderboards__pb2.ListLeaderboardsRequest.FromString,
                     response_serializer=evalkit_dot_v1_dot_leaderboards__pb2.ListLeaderboardsResponse.SerializeToString,
             ),
+            'GetTopics': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetTopics,
+                    request_deserializer=evalkit_dot_v1_dot_leaderboards__pb2.GetTopicsRequest.FromString,
+                    response_serializer=evalkit_dot_v1_dot_leaderboards__pb2.GetTopicsResponse.SerializeToString,
+            ),
             'UpdateLeaderboard': grpc.unary_unary_rpc_method_handler(
                     servicer.UpdateLeaderboard,
                     request_deserializer=evalkit_dot_v1_dot_leaderboards__pb2.UpdateLeaderboardRequest.FromString,
@@ -284,6 +359,26 @@ def add_LeaderboardServiceServicer_to_server(servicer, server):
                     servicer.ExportLeaderboard,
                     request_deserializer=evalkit_dot_v1_dot_leaderboards__pb2.ExportLeaderboardRequest.FromString,
                     response_serializer=evalkit_dot_v1_dot_leaderboards__pb2.ExportLeaderboardResponse.SerializeToString,
+            ),
+            'ImportRoster': grpc.unary_unary_rpc_method_handler(
+                    servicer.ImportRoster,
+                    request_deserializer=evalkit_dot_v1_dot_leaderboards__pb2.ImportRosterRequest.FromString,
+                    response_serializer=evalkit_dot_v1_dot_leaderboards__pb2.ImportRosterResponse.SerializeToString,
+            ),
+            'ListTeams': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListTeams,
+                    request_deserializer=evalkit_dot_v1_dot_leaderboards__pb2.ListTeamsRequest.FromString,
+                    response_serializer=evalkit_dot_v1_dot_leaderboards__pb2.ListTeamsResponse.SerializeToString,
+            ),
+            'ExtendDeadline': grpc.unary_unary_rpc_method_handler(
+                    servicer.ExtendDeadline,
+                    request_deserializer=evalkit_dot_v1_dot_leaderboards__pb2.ExtendDeadlineRequest.FromString,
+                    response_serializer=evalkit_dot_v1_dot_leaderboards__pb2.ExtendDeadlineResponse.SerializeToString,
+            ),
+            'GetResults': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetResults,
+                    request_deserializer=evalkit_dot_v1_dot_leaderboards__pb2.GetResultsRequest.FromString,
+                    response_serializer=evalkit_dot_v1_dot_leaderboards__pb2.GetResultsResponse.SerializeToString,
             ),
             'Submit': grpc.unary_unary_rpc_method_handler(
                     servicer.Submit,
@@ -330,6 +425,9 @@ class LeaderboardService(object):
 
     An unknown leaderboard or submission is NOT_FOUND, and so is another team's submission. A call that does not fit the
     leaderboard's state is FAILED_PRECONDITION.
+
+    A call with the role "anyone" needs no token on a leaderboard that has `public_viewing`. To a caller with no token,
+    any other leaderboard is UNAUTHENTICATED, and so is one that does not exist.
     """
 
     @staticmethod
@@ -403,6 +501,33 @@ class LeaderboardService(object):
             '/evalkit.v1.LeaderboardService/ListLeaderboards',
             evalkit_dot_v1_dot_leaderboards__pb2.ListLeaderboardsRequest.SerializeToString,
             evalkit_dot_v1_dot_leaderboards__pb2.ListLeaderboardsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetTopics(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/evalkit.v1.LeaderboardService/GetTopics',
+            evalkit_dot_v1_dot_leaderboards__pb2.GetTopicsRequest.SerializeToString,
+            evalkit_dot_v1_dot_leaderboards__pb2.GetTopicsResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -565,6 +690,114 @@ class LeaderboardService(object):
             '/evalkit.v1.LeaderboardService/ExportLeaderboard',
             evalkit_dot_v1_dot_leaderboards__pb2.ExportLeaderboardRequest.SerializeToString,
             evalkit_dot_v1_dot_leaderboards__pb2.ExportLeaderboardResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ImportRoster(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/evalkit.v1.LeaderboardService/ImportRoster',
+            evalkit_dot_v1_dot_leaderboards__pb2.ImportRosterRequest.SerializeToString,
+            evalkit_dot_v1_dot_leaderboards__pb2.ImportRosterResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListTeams(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/evalkit.v1.LeaderboardService/ListTeams',
+            evalkit_dot_v1_dot_leaderboards__pb2.ListTeamsRequest.SerializeToString,
+            evalkit_dot_v1_dot_leaderboards__pb2.ListTeamsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExtendDeadline(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/evalkit.v1.LeaderboardService/ExtendDeadline',
+            evalkit_dot_v1_dot_leaderboards__pb2.ExtendDeadlineRequest.SerializeToString,
+            evalkit_dot_v1_dot_leaderboards__pb2.ExtendDeadlineResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetResults(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/evalkit.v1.LeaderboardService/GetResults',
+            evalkit_dot_v1_dot_leaderboards__pb2.GetResultsRequest.SerializeToString,
+            evalkit_dot_v1_dot_leaderboards__pb2.GetResultsResponse.FromString,
             options,
             channel_credentials,
             insecure,

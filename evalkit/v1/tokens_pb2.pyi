@@ -84,7 +84,7 @@ class CreateTokenRequest(google.protobuf.message.Message):
     TEAM_FIELD_NUMBER: builtins.int
     role: global___Role.ValueType
     team: builtins.str
-    """Needed for ROLE_SUBMIT. 1 to 100 of A-Z a-z 0-9 . _ -. Tokens of one team share its quota."""
+    """Needed for ROLE_SUBMIT. One line of up to 100 characters. Tokens of one team share its quota."""
     def __init__(
         self,
         *,

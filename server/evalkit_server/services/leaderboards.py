@@ -21,6 +21,12 @@ _MOST_QUOTA = 1_000_000
 
 
 class LeaderboardService(SubmissionCalls):
+    @rpc("admin")
+    async def get_topics(self, request: object, call: Call) -> None:
+        raise ServerError("UNIMPLEMENTED", "this server does not answer this call yet")
+
+    import_roster = list_teams = extend_deadline = get_results = get_topics
+
     @rpc("admin", changes=True)
     async def create_leaderboard(
         self, request: pb.CreateLeaderboardRequest, call: Call
