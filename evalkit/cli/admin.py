@@ -122,8 +122,9 @@ def _actions(things: Any, thing: str, summary: str) -> Any:
 
 def _configure_tokens(action: Any) -> None:
     add = action("create", "make a token and print it, once").add_argument
-    add("--role", choices=("score", "submit", "admin"), required=True, help="each may do what the one before may")
-    add("--team", help="needed to submit")
+    roles = "up to admin, each may do what the one before may; judge may only judge"
+    add("--role", choices=("score", "submit", "admin", "judge"), required=True, help=roles)
+    add("--team", "--assessor", metavar="NAME", help="needed to submit or to judge")
     action("list", "list the tokens")
     action("revoke", "revoke a token").add_argument("id", metavar="ID", help="as the list shows it")
 

@@ -46,8 +46,8 @@ class Admin:
         self._connection = connection
 
     def create_token(self, role: str, team: str | None = None) -> Listing:
-        """A token with the role "score", "submit" or "admin". Its `secret` cannot be had again."""
-        require_choice("role", role, ("score", "submit", "admin"))
+        """A token with the role "score", "submit", "admin" or "judge". Its `secret` cannot be had again."""
+        require_choice("role", role, ("score", "submit", "admin", "judge"))
         reply = self._connection.call(
             tokens_pb2.CreateTokenRequest(role=tokens_pb2.Role.Value(f"ROLE_{role.upper()}"), team=team)
         )

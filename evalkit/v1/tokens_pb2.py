@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x65valkit/v1/tokens.proto\x12\nevalkit.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x83\x01\n\x05Token\x12\n\n\x02id\x18\x01 \x01(\t\x12\x1e\n\x04role\x18\x02 \x01(\x0e\x32\x10.evalkit.v1.Role\x12\x0c\n\x04team\x18\x03 \x01(\t\x12/\n\x0b\x63reate_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07revoked\x18\x05 \x01(\x08\"B\n\x12\x43reateTokenRequest\x12\x1e\n\x04role\x18\x01 \x01(\x0e\x32\x10.evalkit.v1.Role\x12\x0c\n\x04team\x18\x02 \x01(\t\"G\n\x13\x43reateTokenResponse\x12 \n\x05token\x18\x01 \x01(\x0b\x32\x11.evalkit.v1.Token\x12\x0e\n\x06secret\x18\x02 \x01(\t\":\n\x11ListTokensRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"P\n\x12ListTokensResponse\x12!\n\x06tokens\x18\x01 \x03(\x0b\x32\x11.evalkit.v1.Token\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\" \n\x12RevokeTokenRequest\x12\n\n\x02id\x18\x01 \x01(\t\"\x15\n\x13RevokeTokenResponse*M\n\x04Role\x12\x14\n\x10ROLE_UNSPECIFIED\x10\x00\x12\x0e\n\nROLE_SCORE\x10\x01\x12\x0f\n\x0bROLE_SUBMIT\x10\x02\x12\x0e\n\nROLE_ADMIN\x10\x03\x32\x85\x02\n\x0cTokenService\x12N\n\x0b\x43reateToken\x12\x1e.evalkit.v1.CreateTokenRequest\x1a\x1f.evalkit.v1.CreateTokenResponse\x12P\n\nListTokens\x12\x1d.evalkit.v1.ListTokensRequest\x1a\x1e.evalkit.v1.ListTokensResponse\"\x03\x90\x02\x01\x12S\n\x0bRevokeToken\x12\x1e.evalkit.v1.RevokeTokenRequest\x1a\x1f.evalkit.v1.RevokeTokenResponse\"\x03\x90\x02\x02\x42%B\x0bTokensProtoP\x01Z\x14\x65valkit/v1;evalkitv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x65valkit/v1/tokens.proto\x12\nevalkit.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x83\x01\n\x05Token\x12\n\n\x02id\x18\x01 \x01(\t\x12\x1e\n\x04role\x18\x02 \x01(\x0e\x32\x10.evalkit.v1.Role\x12\x0c\n\x04team\x18\x03 \x01(\t\x12/\n\x0b\x63reate_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07revoked\x18\x05 \x01(\x08\"B\n\x12\x43reateTokenRequest\x12\x1e\n\x04role\x18\x01 \x01(\x0e\x32\x10.evalkit.v1.Role\x12\x0c\n\x04team\x18\x02 \x01(\t\"G\n\x13\x43reateTokenResponse\x12 \n\x05token\x18\x01 \x01(\x0b\x32\x11.evalkit.v1.Token\x12\x0e\n\x06secret\x18\x02 \x01(\t\":\n\x11ListTokensRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"P\n\x12ListTokensResponse\x12!\n\x06tokens\x18\x01 \x03(\x0b\x32\x11.evalkit.v1.Token\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\" \n\x12RevokeTokenRequest\x12\n\n\x02id\x18\x01 \x01(\t\"\x15\n\x13RevokeTokenResponse*]\n\x04Role\x12\x14\n\x10ROLE_UNSPECIFIED\x10\x00\x12\x0e\n\nROLE_SCORE\x10\x01\x12\x0f\n\x0bROLE_SUBMIT\x10\x02\x12\x0e\n\nROLE_ADMIN\x10\x03\x12\x0e\n\nROLE_JUDGE\x10\x04\x32\x85\x02\n\x0cTokenService\x12N\n\x0b\x43reateToken\x12\x1e.evalkit.v1.CreateTokenRequest\x1a\x1f.evalkit.v1.CreateTokenResponse\x12P\n\nListTokens\x12\x1d.evalkit.v1.ListTokensRequest\x1a\x1e.evalkit.v1.ListTokensResponse\"\x03\x90\x02\x01\x12S\n\x0bRevokeToken\x12\x1e.evalkit.v1.RevokeTokenRequest\x1a\x1f.evalkit.v1.RevokeTokenResponse\"\x03\x90\x02\x02\x42%B\x0bTokensProtoP\x01Z\x14\x65valkit/v1;evalkitv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,7 +38,7 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_TOKENSERVICE'].methods_by_name['RevokeToken']._loaded_options = None
   _globals['_TOKENSERVICE'].methods_by_name['RevokeToken']._serialized_options = b'\220\002\002'
   _globals['_ROLE']._serialized_start=546
-  _globals['_ROLE']._serialized_end=623
+  _globals['_ROLE']._serialized_end=639
   _globals['_TOKEN']._serialized_start=73
   _globals['_TOKEN']._serialized_end=204
   _globals['_CREATETOKENREQUEST']._serialized_start=206
@@ -53,6 +53,6 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_REVOKETOKENREQUEST']._serialized_end=521
   _globals['_REVOKETOKENRESPONSE']._serialized_start=523
   _globals['_REVOKETOKENRESPONSE']._serialized_end=544
-  _globals['_TOKENSERVICE']._serialized_start=626
-  _globals['_TOKENSERVICE']._serialized_end=887
+  _globals['_TOKENSERVICE']._serialized_start=642
+  _globals['_TOKENSERVICE']._serialized_end=903
 # @@protoc_insertion_point(module_scope)

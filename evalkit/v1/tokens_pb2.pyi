@@ -33,9 +33,11 @@ class _RoleEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeW
     """Submit for one team, and manage that team's submissions."""
     ROLE_ADMIN: _Role.ValueType  # 3
     """Everything."""
+    ROLE_JUDGE: _Role.ValueType  # 4
+    """Judge pools, and nothing else. Of the other roles only an admin may judge."""
 
 class Role(_Role, metaclass=_RoleEnumTypeWrapper):
-    """Each role may do all that the ones before it may."""
+    """Up to ROLE_ADMIN, each role may do all that the ones before it may."""
 
 ROLE_UNSPECIFIED: Role.ValueType  # 0
 ROLE_SCORE: Role.ValueType  # 1
@@ -44,6 +46,8 @@ ROLE_SUBMIT: Role.ValueType  # 2
 """Submit for one team, and manage that team's submissions."""
 ROLE_ADMIN: Role.ValueType  # 3
 """Everything."""
+ROLE_JUDGE: Role.ValueType  # 4
+"""Judge pools, and nothing else. Of the other roles only an admin may judge."""
 global___Role = Role
 
 @typing.final
@@ -84,7 +88,9 @@ class CreateTokenRequest(google.protobuf.message.Message):
     TEAM_FIELD_NUMBER: builtins.int
     role: global___Role.ValueType
     team: builtins.str
-    """Needed for ROLE_SUBMIT. One line of up to 100 characters. Tokens of one team share its quota."""
+    """Needed for ROLE_SUBMIT. One line of up to 100 characters. Tokens of one team share its quota.
+    For ROLE_JUDGE it is the assessor's name.
+    """
     def __init__(
         self,
         *,

@@ -4,7 +4,7 @@ from evalkit.core.errors import InputError
 from evalkit.remote.errors import ServerError
 from evalkit_server.caches import FRESH_SECONDS, Cache
 from evalkit_server.names import checked_name
-from evalkit_server.store.tokens import ROLES, Token, TokenStore, digest_of
+from evalkit_server.store.tokens import JUDGE, ROLES, Token, TokenStore, digest_of
 
 _MOST_CACHED = 10_000
 
@@ -36,8 +36,14 @@ class Access:
         raise ServerError("UNAUTHENTICATED", "the token is unknown or revoked")
 
 
+def has_role(caller: Token, role: str) -> bool:
+    if JUDGE in (caller.role, role):
+        return caller.role in (role, "admin")
+    return ROLES.index(caller.role) >= ROLES.index(role)
+
+
 def require_role(caller: Token, role: str) -> None:
-    if ROLES.index(caller.role) < ROLES.index(role):
+    if not has_role(caller, role):
         raise ServerError("PERMISSION_DENIED", f"this needs the role {role}, and the caller has the role {caller.role}")
 
 

@@ -16,7 +16,7 @@ import grpc
 from evalkit.core.errors import InputError
 from evalkit.core.notices import InputWarning
 from evalkit.core.process import tune_worker
-from evalkit.v1 import leaderboards_pb2, qrels_pb2, scoring_pb2, tokens_pb2
+from evalkit.v1 import judging_pb2, leaderboards_pb2, qrels_pb2, scoring_pb2, tokens_pb2
 from evalkit_server.access import Access
 from evalkit_server.affinity import pin
 from evalkit_server.calls import Dispatcher
@@ -25,6 +25,7 @@ from evalkit_server.failures import failure_of
 from evalkit_server.logs import log
 from evalkit_server.metrics import Metrics
 from evalkit_server.open_qrels import Held, OpenQrels
+from evalkit_server.services.judging import JudgingService
 from evalkit_server.services.leaderboards import LeaderboardService
 from evalkit_server.services.qrels import QrelsService
 from evalkit_server.services.scoring import ScoringService
@@ -36,7 +37,7 @@ from evalkit_server.tasks import Tasks
 
 SERVICES = [
     service
-    for module in (scoring_pb2, qrels_pb2, leaderboards_pb2, tokens_pb2)
+    for module in (scoring_pb2, qrels_pb2, leaderboards_pb2, tokens_pb2, judging_pb2)
     for service in module.DESCRIPTOR.services_by_name.values()
 ]
 METHODS = [method.name for service in SERVICES for method in service.methods]
@@ -76,6 +77,7 @@ async def _serve(plan: Plan, number: int, database: Database, on_ready: Callable
         QrelsService(open_qrels),
         LeaderboardService(Tasks(database, open_qrels, config.limits)),
         TokenService(tokens),
+        JudgingService(database),
     )
     server = grpc.aio.server(options=_options(config))
     for service, answering in zip(SERVICES, answers, strict=True):

@@ -42,8 +42,8 @@ def guarded(tmp_path_factory):
         with running.client() as first:
             running.tokens = {"admin": first.admin.create_token("admin")[0]["secret"]}
         with running.client(running.tokens["admin"]) as client:
-            for name, role in (("reader", "score"), ("ants", "submit"), ("bees", "submit")):
-                running.tokens[name] = client.admin.create_token(role, name if role == "submit" else None)[0]["secret"]
+            for name, role in (("reader", "score"), ("ants", "submit"), ("bees", "submit"), ("judge-a", "judge")):
+                running.tokens[name] = client.admin.create_token(role, None if role == "score" else name)[0]["secret"]
         yield running
     assert running.complaints() == []
 

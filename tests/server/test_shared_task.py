@@ -305,6 +305,7 @@ def test_every_call_needs_its_role(guarded):
         ("ek_0_0", ""),
         (guarded.tokens["reader"], reading),
         (guarded.tokens["ants"], f"{reading}|{submitting}"),
+        (guarded.tokens["judge-a"], "ListPools|NextPair|LabelPair|UndoLabel"),
     ]:
         with guarded.stub(token) as stub:
             for method in (method for service in SERVICES for method in service.methods):

@@ -5,6 +5,7 @@ from sqlalchemy import (
     Column,
     Double,
     ForeignKey,
+    Index,
     Integer,
     LargeBinary,
     MetaData,
@@ -91,4 +92,67 @@ run_parts = Table(
     Column("submission", Integer, ForeignKey("submissions.id"), primary_key=True),
     Column("number", Integer, primary_key=True),
     Column("data", LargeBinary, nullable=False),
+)
+
+
+def _of_pool() -> Column[str]:
+    return Column("pool", Text, ForeignKey("pools.name", ondelete="CASCADE"), primary_key=True)
+
+
+pools = Table(
+    "pools",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("created", Double, nullable=False),
+    Column("received", Integer, nullable=False),
+    Column("wanted", Integer, nullable=False),
+    Column("given", Integer, nullable=False),
+    # The CreatePoolRequest.
+    Column("request", LargeBinary, nullable=False),
+)
+
+pool_pairs = Table(
+    "pool_pairs",
+    metadata,
+    _of_pool(),
+    Column("position", Integer, primary_key=True),
+    # Of its two ids, which may be too long for an index.
+    Column("digest", LargeBinary, nullable=False),
+    # How many labels it asks for, how many assessors hold it, and how many have labelled it.
+    Column("wanted", Integer, nullable=False),
+    Column("held", Integer, nullable=False),
+    Column("labelled", Integer, nullable=False),
+    Column("queue", Integer, nullable=False),
+    # The Pair without its texts, and those. As bytes they may hold any character in either database.
+    Column("pair", LargeBinary, nullable=False),
+    Column("texts", LargeBinary, nullable=False),
+    UniqueConstraint("pool", "digest"),
+    Index(None, "pool", "queue", "position"),
+)
+
+pool_assessors = Table(
+    "pool_assessors",
+    metadata,
+    _of_pool(),
+    Column("name", Text, primary_key=True),
+    Column("labelled", Integer, nullable=False),
+    Column("skipped", Integer, nullable=False),
+    # How many pairs they have been given, and the position of the furthest.
+    Column("steps", Integer, nullable=False),
+    Column("reach", Integer, nullable=False),
+)
+
+pool_turns = Table(
+    "pool_turns",
+    metadata,
+    _of_pool(),
+    Column("position", Integer, primary_key=True),
+    Column("assessor", Text, primary_key=True),
+    Column("ticket", Text, nullable=False, unique=True),
+    Column("step", Integer, nullable=False),
+    Column("state", Text, nullable=False),
+    # It is a label only while the state is "labelled".
+    Column("grade", Integer),
+    Column("changed", Double, nullable=False),
+    Index(None, "pool", "state", "assessor", "step"),
 )

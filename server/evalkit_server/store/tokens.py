@@ -15,6 +15,8 @@ from evalkit_server.store.schema import tokens
 
 # Each role may do all that the ones before it may.
 ROLES = ("score", "submit", "admin")
+# An assessor may do nothing else, and of the others only an admin may judge. The token's team is their name.
+JUDGE = "judge"
 
 
 class Token(NamedTuple):
@@ -38,7 +40,9 @@ class TokenStore:
 
     def create(self, role: str, team: str = "") -> tuple[Token, str]:
         """The token and its secret, which cannot be had again."""
-        require_choice("role", role, ROLES)
+        require_choice("role", role, (*ROLES, JUDGE))
+        if role == JUDGE and not team:
+            raise InputError("a token that judges needs its assessor's name, as its team")
         if role == "submit" and not team:
             raise InputError("a token that submits needs a team")
         token = Token(secrets.token_hex(6), role, team and checked_name("team", team), time.time())
