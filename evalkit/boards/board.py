@@ -18,9 +18,11 @@ from evalkit.core.options import hints_as_flags
 from evalkit.core.result_table import Cell, Styled, Table
 from evalkit.core.results import Result
 from evalkit.inputs.output import PathLike
+from evalkit.scoring.estimated_scores import about_sample
 
 if TYPE_CHECKING:
     from evalkit.boards.pair_tests import PairTests
+    from evalkit.stats.estimates import Estimates
 
 FORMAT_VERSION = 1
 _ALWAYS_WRITTEN = (
@@ -51,6 +53,7 @@ class Leaderboard(Result):
         outcomes: row by row, 1 where the first is significantly better, -1 where it is worse, and otherwise 0.
         curves: for each row, its curves by name.
         pool_options: how the runs were read and ranked, for the call that lists unjudged documents.
+        sample: on a sample of judgments, its `labels` and `pool`. Each row then has a `judging_ci`.
     """
 
     title: str
@@ -79,6 +82,8 @@ class Leaderboard(Result):
     procedure: dict[str, Any] = field(default_factory=dict)
     shows_query_ids: bool = False
     pool_options: dict[str, str] = field(default_factory=dict)
+    sample: dict[str, Any] | None = None
+    estimates: "dict[str, Estimates]" = field(default_factory=dict)
 
     @property
     def sign(self) -> int:
@@ -100,13 +105,16 @@ class Leaderboard(Result):
         if cause := self.why_untested(label):
             raise InputError(cause)
         procedure = Procedure(**self.procedure)
-        return every_pair(self.values[label], self.collections, procedure, self.percentiles.get(label))
+        percentile, estimates = self.percentiles.get(label), self.estimates.get(label)
+        return every_pair(self.values[label], self.collections, procedure, percentile, estimates)
 
     def why_untested(self, label: str) -> str | None:
         if label not in self.values:
             return f"the board has no values of {label} by query"
         if len(self.queries) < 2:
             return "there is only one query"
+        if self.sample and label not in self.estimates:
+            return "the errors of judging are not kept with a saved board"
         if label in self.percentiles:
             return f"a mean of the collections' {label} is no percentile of the queries" if self.collections else None
         return None if label in self.means else f"{label} is not a mean over queries"
@@ -119,6 +127,10 @@ class Leaderboard(Result):
     def conclusion(self) -> str:
         """Who leads, whether that can be told from chance, and whether unjudged documents could change it."""
         return self._lead() + about_many(self._leaders_gaps())
+
+    @property
+    def about_sample(self) -> str | None:
+        return about_sample(self.sample) if self.sample else None
 
     @property
     def how_to_judge(self) -> str | None:
@@ -166,12 +178,14 @@ class Leaderboard(Result):
         if not close:
             return f"{lead} It is significantly {'better' if self.sign_of(label) else 'higher'} than every other run."
         many = "any other run" if len(close) == others else f"{len(close)} of the other {others} runs"
-        return f"{lead} These queries cannot tell {it} from {samples(close) if len(close) <= 3 else many}."
+        labels = " and labels" * bool(self.sample)
+        return f"{lead} These queries{labels} cannot tell {it} from {samples(close) if len(close) <= 3 else many}."
 
     def to_dict(self, full: bool | None = None) -> dict[str, Any]:
         """The JSON. With `full`, also the per-query values, p-values and curves: all that `from_dict` can use."""
         data = {name: getattr(self, name) for name in _ALWAYS_WRITTEN}
         data |= {"conclusion": self.conclusion, "format_version": FORMAT_VERSION}
+        data |= {"sample": self.sample} if self.sample else {}
         if self.shows_everything if full is None else full:
             data |= {name: getattr(self, name) for name in _FULL}
             messages = [*self.notices, *(each["cause"] for each in self.failures)]
@@ -185,7 +199,7 @@ class Leaderboard(Result):
         """The leaderboard that `to_dict` describes."""
         if data.get("format_version") != FORMAT_VERSION:
             raise InputError(f"not a leaderboard of format version {FORMAT_VERSION}")
-        board = cls(**{name: data[name] for name in (*_ALWAYS_WRITTEN, *_FULL) if name in data})
+        board = cls(**{name: data[name] for name in (*_ALWAYS_WRITTEN, *_FULL, "sample") if name in data})
         shareable = {text: Shareable(text, in_page) for text, in_page in data.get("in_page", {}).items()}
         board.notices = [shareable.get(text, text) for text in board.notices]
         board.failures = [each | {"cause": shareable.get(each["cause"], each["cause"])} for each in board.failures]
@@ -209,7 +223,7 @@ class Leaderboard(Result):
 
     def to_table(self) -> Table:
         columns = self._scores()
-        for key in filter(self._has, ("ci", "rank_ci")):
+        for key in filter(self._has, ("judging_ci", "ci", "rank_ci")):
             columns += [(f"{key}_{end}", [row[key][at] for row in self.rows]) for at, end in enumerate(("low", "high"))]
         if self._has("tied_with_leader"):
             columns.append(("p_vs_leader", [row["p_vs_leader"] for row in self.rows]))
@@ -223,7 +237,7 @@ class Leaderboard(Result):
 
     def sections(self) -> Sequence[Table | str]:
         sections: list[Table | str] = [self._table(self._readable_columns())] if self.rows else []
-        sections += filter(None, [self.conclusion, self.how_to_judge])
+        sections += filter(None, [self.conclusion, self.how_to_judge, self.about_sample])
         if self._has("tied_with_leader"):
             sections.append(
                 f"Top: the leader, and the runs that {self.query_count:,} queries cannot tell from it by a "
@@ -238,9 +252,9 @@ class Leaderboard(Result):
         ]
         lead = [Styled(row["summary"][label], bold=row["rank"] == 1 and bool(self.sign_of(label))) for row in self.rows]
         columns.append((f"mean {label}" if self.collections else label, list(lead)))
-        if self._has("ci"):
-            heading = interval_heading(self.statistics["confidence_level"])
-            columns.append((heading, [interval_cell(row["ci"]) for row in self.rows]))
+        for key in filter(self._has, ("judging_ci", "ci")):
+            heading = "judging " * (key != "ci") + interval_heading(self.statistics["confidence_level"])
+            columns.append((heading, [interval_cell(row[key]) for row in self.rows]))
         if self._has("rank_ci"):
             spans = ["-".join(map(str, dict.fromkeys(row["rank_ci"]))) for row in self.rows]
             columns.append(("rank interval", list(spans)))

@@ -14,6 +14,7 @@ from evalkit.inputs.checksums import checksum
 from evalkit.inputs.files import InputFile
 from evalkit.measures import Measure
 from evalkit.scoring.coverage import Coverage
+from evalkit.scoring.estimated_scores import EstimatedScores
 from evalkit.scoring.evaluator import Evaluator
 from evalkit.scoring.query_set import Judged
 from evalkit.scoring.saved import SavedScores
@@ -39,6 +40,7 @@ class Entry:
         collections: on a board of several collections, the summary of each.
         qrels_fingerprint: that of its `Scores`. Entries that differ in it cannot be ranked together.
         coverage: what pooled qrels leave unjudged. It tells what is judged, so it is not for hidden qrels.
+        estimated: its scores, if a sample of judgments estimates them. Such an entry cannot be stored.
     """
 
     run: str
@@ -52,6 +54,7 @@ class Entry:
     notices: Sequence[str] = ()
     qrels_fingerprint: str | None = None
     coverage: Coverage = field(default_factory=dict)
+    estimated: EstimatedScores | None = None
 
     @classmethod
     def from_values(cls, run: str, queries: Sequence[str], values: "Mapping[str, ArrayLike]", **fields: Any) -> "Entry":
@@ -66,7 +69,8 @@ class Entry:
     def to_dict(self) -> dict[str, Any]:
         """Plain data for JSON."""
         values = {label: each.tolist() for label, each in self.values.items()}
-        return vars(self) | {"queries": list(self.queries), "values": values, "notices": list(self.notices)}
+        stored = {name: value for name, value in vars(self).items() if name != "estimated"}
+        return stored | {"queries": list(self.queries), "values": values, "notices": list(self.notices)}
 
 
 def score_entry(
@@ -75,7 +79,9 @@ def score_entry(
     """The evaluator's measures and Judged@10, of what `evaluator.judge` gave."""
     scores = evaluator.measure(judged)
     summary, values = dict(scores.summary), dict(scores.values)
-    if share := _judged_share(evaluator):
+    if isinstance(scores, EstimatedScores):
+        curves, fields["estimated"] = False, scores
+    elif share := _judged_share(evaluator):
         values[JUDGED] = share(judged.ranking)
         summary[JUDGED] = share.summarise(values[JUDGED])
     drawn = curves_of(judged.ranking, evaluator) if curves else {}

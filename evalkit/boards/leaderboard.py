@@ -29,7 +29,7 @@ from evalkit.report.files import board_files, check_board_files
 from evalkit.scoring.coverage import Coverage, Unjudged
 from evalkit.scoring.evaluator import Evaluator
 from evalkit.scoring.saved import is_saved
-from evalkit.scoring.settings import EvaluatorOptions, option_files
+from evalkit.scoring.settings import EvaluatorOptions, SampleOptions, option_files
 from evalkit.scoring.several_runs import common_evaluator, map_runs
 from evalkit.stats.options import SignificanceOptions
 from evalkit.stats.procedure import Procedure
@@ -38,7 +38,7 @@ from evalkit.stats.procedure import Procedure
 _COMMON_MEASURE = "nDCG@10"
 
 
-class BoardOptions(SignificanceOptions, EvaluatorOptions, total=False):
+class BoardOptions(SignificanceOptions, SampleOptions, EvaluatorOptions, total=False):
     pass
 
 
@@ -65,7 +65,7 @@ def leaderboard(
     Args:
         runs: files, folders, patterns or runs in memory, or `{name: run}`. With no qrels, a TOML board file.
             Saved scores or a `Scores` can stand for a run.
-        qrels: as for `Evaluator`, or an `Evaluator`.
+        qrels: as for `Evaluator`, an `Evaluator`, or a sample sheet, whose estimates `model_qrels` narrow.
         measures: names such as "nDCG@10". Judged@10 is added, unless the qrels mark answers within documents.
         topics: a file or collection with the queries' texts, for the page. For several collections, a path with
             `{collection}` in it.
@@ -78,7 +78,7 @@ def leaderboard(
     [(1, 'new'), (2, 'old')]
     """
     given = checked(BoardOptions, options)
-    procedure, given = Procedure.chosen(given), among(EvaluatorOptions, given)
+    procedure, given = Procedure.chosen(given), among(EvaluatorOptions, given) | among(SampleOptions, given)
     if plots is not None and out is None:
         raise InputError(f"plots are saved beside the page; name its folder with {hint('out')}")
     plan, notices = _plan(runs, qrels, given, [topics, *([] if out is None else board_files(out, plots).values())])
@@ -129,6 +129,8 @@ def _ranked(plan: Plan, measures: Any, options: dict[str, Any], procedure: Proce
     evaluators = {
         name: common_evaluator(sources[name], measures, **each.options | options) for name, each in plan.parts.items()
     }
+    if is_several and any(each.sample for each in evaluators.values()):
+        raise InputError("a sample of judgments is for a board of one collection")
 
     found: dict[str, dict[str, Entry]] = {name: {} for name in names}
     causes: dict[str, str] = {}

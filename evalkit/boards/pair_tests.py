@@ -8,6 +8,7 @@ import numpy as np
 
 from evalkit.core import segments
 from evalkit.core.arrays import Floats, Ints
+from evalkit.stats.estimates import Estimates
 from evalkit.stats.pairwise import PairedTests, all_pairs, paired_tests
 from evalkit.stats.percentile_tests import percentile_tests
 from evalkit.stats.procedure import Procedure
@@ -22,7 +23,11 @@ class PairTests(NamedTuple):
 
 
 def every_pair(
-    values: Floats, collections: Mapping[str, int], procedure: Procedure, percentile: float | None = None
+    values: Floats,
+    collections: Mapping[str, int],
+    procedure: Procedure,
+    percentile: float | None = None,
+    estimates: Estimates | None = None,
 ) -> PairTests:
     """`values` are run by query, and `collections` says how many of the queries, in order, belong to each.
 
@@ -32,7 +37,7 @@ def every_pair(
     pairs = all_pairs(len(values))
     if percentile is None:
         matrix, weights = within_collections(values, collections)
-        tests = paired_tests(matrix, pairs, weights=weights, **asdict(procedure))
+        tests = paired_tests(matrix, pairs, weights=weights, estimates=estimates, **asdict(procedure))
     else:
         tests = percentile_tests(values.T, pairs, percentile, procedure)
     above = np.triu(tests.square(-tests.direction * tests.significant, 0)).astype(np.int64)

@@ -14,8 +14,10 @@ from evalkit.core.fingerprint import require_same_qrels
 from evalkit.core.notices import Shareable
 from evalkit.core.options import declared
 from evalkit.measures import Measure, parse_measure
+from evalkit.scoring.estimated_scores import intervals_of
 from evalkit.scoring.several_runs import merge_notices
 from evalkit.scoring.uncertainty import score_interval
+from evalkit.stats.estimates import Estimates
 from evalkit.stats.intervals import mean_interval
 from evalkit.stats.options import SignificanceOptions
 from evalkit.stats.percentile_tests import bootstrap_percentiles
@@ -74,6 +76,11 @@ def rank_entries(
     if all(labels[0] in entry.values for entry in entries):
         board.queries, board.query_count = list(entries[0].queries), len(entries[0].queries)
         board.values = _aligned(entries, labels)
+        if estimated := [entry.estimated for entry in entries if entry.estimated is not None]:
+            board.sample = estimated[0].sample
+            board.estimates = {
+                label: Estimates.side_by_side([each.estimates[label] for each in estimated]) for label in labels
+            }
         _add_uncertainty(board, measure, procedure)
     return board
 
@@ -139,6 +146,10 @@ def _aligned(entries: list[Entry], labels: list[str]) -> dict[str, Floats]:
 
 def _add_uncertainty(board: Leaderboard, measure: Measure | None, procedure: Procedure) -> None:
     label, count, level = board.measures[0], len(board.queries), procedure.confidence_level
+    if estimates := board.estimates.get(label):
+        for row, ends in zip(board.rows, intervals_of(measure, estimates, level, False), strict=True):
+            row["judging_ci"] = ends
+        board.statistics = {"confidence_level": level}
     if cause := board.why_untested(label):
         board.notices.append(Shareable(f"no intervals or tests: {cause}"))
         return
@@ -147,6 +158,9 @@ def _add_uncertainty(board: Leaderboard, measure: Measure | None, procedure: Pro
     drawn = None if percentile is None else bootstrap_percentiles(matrix, percentile, draws, procedure.seed).T
     if drawn is not None:
         low, high = np.quantile(drawn, [procedure.alpha / 2, 1 - procedure.alpha / 2], axis=0)
+    elif estimates:
+        # The queries' corrected values differ by the error of judging too, so resampled ranks hold both.
+        (low, high), matrix = np.array(intervals_of(measure, estimates, level, True)).T, estimates.corrected
     elif measure:
         low, high = score_interval(measure, matrix, level, weights)
     else:
@@ -156,7 +170,9 @@ def _add_uncertainty(board: Leaderboard, measure: Measure | None, procedure: Pro
     board.statistics = {"confidence_level": level}
     if len(board.rows) < 2:
         return
-    board.p_adjusted, leans, tests = every_pair(board.values[label], board.collections, procedure, percentile)
+    board.p_adjusted, leans, tests = every_pair(
+        board.values[label], board.collections, procedure, percentile, estimates
+    )
     board.outcomes = board.sign * leans
     notices = []
     if (np.triu(board.outcomes) < 0).any():

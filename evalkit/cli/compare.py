@@ -13,6 +13,7 @@ from evalkit.cli._scoring import add_require, add_scoring_options, add_strata_op
 from evalkit.cli._testing import add_systems, add_test_options, systems
 from evalkit.comparing.options import BaselineOptions, ContrastOptions, DirectionOptions
 from evalkit.core.options import declared
+from evalkit.scoring.settings import SampleOptions
 from evalkit.stats.options import HypothesisOptions
 
 GROUP = "Compare systems"
@@ -38,6 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_format(parser)
     add_test_options(parser, HypothesisOptions)
     add_strata_options(parser)
+    add_options(parser.add_argument, SampleOptions)
     add_scoring_options(parser)
 
 

@@ -9,11 +9,12 @@ import argparse
 import os
 from typing import TYPE_CHECKING
 
-from evalkit.cli._common import add_format, add_output, keywords_of, print_notices, print_result
+from evalkit.cli._common import add_format, add_options, add_output, keywords_of, print_notices, print_result
 from evalkit.cli._remote import add_server_options, connect, is_remote
 from evalkit.cli._scoring import add_scoring_options, scoring_options
 from evalkit.cli._testing import add_test_options
 from evalkit.core.errors import InputError
+from evalkit.scoring.settings import SampleOptions
 from evalkit.stats.options import SignificanceOptions
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("inputs", nargs="+", metavar="RUN... QRELS", help="or a board file")
     add_scoring_options(parser)
     add_test_options(parser, SignificanceOptions)
+    add_options(parser.add_argument, SampleOptions)
     add_format(parser)
     parser.add_argument("--full", action="store_true", help="put per-query values, all p-values and curves in the JSON")
     add_output(parser, "DIR", "write a self-contained index.html in this folder")
@@ -76,7 +78,7 @@ def _from_files(args: argparse.Namespace) -> "Leaderboard":
 def _from_server(args: argparse.Namespace) -> "Leaderboard":
     from evalkit.comparing.sources import query_texts
 
-    if len(args.inputs) > 1 or args.measures or scoring_options(args):
+    if len(args.inputs) > 1 or args.measures or args.model_qrels or scoring_options(args):
         raise InputError("with --server, name just a board: it has its own runs, qrels, measures and settings")
     if args.plots and args.out is None:
         raise InputError("--plots needs --out")

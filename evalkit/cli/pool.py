@@ -2,19 +2,23 @@
 
 Takes every document within --depth of any run, or with --method rbp those that
 carry the most weight in rank-biased precision. Each query's are listed by id.
+With --method sample, it draws a sheet of --budget of them, from which score,
+compare and leaderboard estimate what judging them all would give.
 """
 
 import argparse
 from typing import get_args
 
-from evalkit.cli._common import add_format, add_output, keywords_of, print_notices, print_result
+from evalkit.cli._common import add_format, add_options, add_output, keywords_of, print_notices, print_result
 from evalkit.cli._scoring import add_ranking_options
 from evalkit.runs.options import PoolMethod
+from evalkit.scoring.settings import SampleOptions
 
 GROUP = "Run a track"
 EXAMPLES = """
 evalkit pool runs/ --depth 10 --out pool.tsv
 evalkit pool runs/ --method rbp --budget 5000 --unjudged qrels.txt --format csv
+evalkit pool runs/ --method sample --budget 800 --model-qrels model.qrels --out sample.csv
 """
 
 
@@ -23,10 +27,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("runs", nargs="+", metavar="RUN", help="files, folders or patterns")
     add("--depth", type=int, metavar="N", help="how far down each ranking to go (default: 10, or with rbp all)")
     add("--method", type=str.lower, choices=get_args(PoolMethod), help="(default: depth)")
-    add("--budget", type=int, metavar="N", help="with rbp, how many documents to take in all")
+    add("--budget", type=int, metavar="N", help="with rbp or sample, how many documents to take in all")
     add("--max-per-query", type=int, metavar="N", help="with rbp, how many to take at most for a query")
     add("--p", type=float, help="the persistence of the weights (default: 0.8)")
     add("--unjudged", metavar="QRELS", help="only documents that these qrels do not judge")
+    add_options(add, SampleOptions)
+    add("--extend", metavar="SAMPLE", help="keep this sample's grades, and draw --budget more in their light")
+    add("--seed", type=int, metavar="N", help="of a sample's draw (default: 0)")
     add_output(parser, "FILE", "write the pool here: as .csv or .json, or else as TSV")
     add_format(parser)
     add_ranking_options(parser)

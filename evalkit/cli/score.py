@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from evalkit.cli._common import add_format, add_options
 from evalkit.cli._remote import add_server_options, connect, is_remote
 from evalkit.cli._scoring import add_require, add_scoring_options, add_strata_options, print_gated
-from evalkit.core.options import among
-from evalkit.scoring.settings import IntervalOptions, ScoreOptions
+from evalkit.core.options import among, refuse_unused
+from evalkit.scoring.settings import IntervalOptions, SampleOptions, ScoreOptions
 
 if TYPE_CHECKING:
     from evalkit.scoring.scores import Summary
@@ -37,6 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_options(parser.add_argument, IntervalOptions)
     add_require(parser)
     add_strata_options(parser)
+    add_options(parser.add_argument, SampleOptions)
     add_server_options(parser, "score on this server; QRELS may then be a name there")
     parser.add_argument("--spark", metavar="MASTER", help="score Parquet or TREC paths on Spark, such as 'local[*]'")
     add_format(parser)
@@ -54,6 +55,8 @@ def run(args: argparse.Namespace) -> int:
 
 def _scores(args: argparse.Namespace) -> "Summary":
     options, remote = among(ScoreOptions, vars(args)), is_remote(args)
+    if args.spark or remote:
+        refuse_unused(vars(args), ["model_qrels"], "is for a sample, which is scored on this machine")
     if args.spark:
         from evalkit.cli._spark import score_on_spark
 
@@ -64,6 +67,6 @@ def _scores(args: argparse.Namespace) -> "Summary":
     else:
         from evalkit.scoring.score import score
 
-        scores = score(args.run, args.qrels, args.measures, **options)
+        scores = score(args.run, args.qrels, args.measures, model_qrels=args.model_qrels, **options)
     scores.shows_queries = args.per_query
     return scores

@@ -9,7 +9,8 @@ from evalkit.comparing.conclusions import about_groups, conclude
 from evalkit.comparing.contrasts import Contrasts
 from evalkit.comparing.extremes import biggest_changes
 from evalkit.comparing.gate import Gate
-from evalkit.comparing.options import CompareOptions, ContrastOptions
+from evalkit.comparing.more_labels import how_to_extend
+from evalkit.comparing.options import ContrastOptions, LocalCompareOptions
 from evalkit.comparing.paired_values import PairedValues
 from evalkit.comparing.sources import gather
 from evalkit.comparing.unjudged import how_to_judge, unequal_coverage
@@ -19,9 +20,10 @@ from evalkit.core.options import among, checked, defaults, hint, refuse_unused
 from evalkit.inputs.files import in_encoding
 from evalkit.inputs.source_types import QrelsSource, Runs
 from evalkit.measures import MeasureNames
+from evalkit.scoring.estimated_scores import NOT_FOR_SAMPLES
 from evalkit.scoring.evaluator import Evaluator
 from evalkit.scoring.saved import is_saved
-from evalkit.scoring.settings import EvaluatorOptions
+from evalkit.scoring.settings import EvaluatorOptions, SampleOptions
 from evalkit.scoring.several_runs import require_means
 from evalkit.scoring.strata import stratify
 from evalkit.stats import pairwise
@@ -38,7 +40,7 @@ def compare(
     measures: MeasureNames | None = None,
     *,
     scores: Any = None,
-    **options: Unpack[CompareOptions],
+    **options: Unpack[LocalCompareOptions],
 ) -> Comparison:
     """Test whether runs differ from the baseline, by default the first. A difference is run minus baseline.
 
@@ -53,13 +55,14 @@ def compare(
         **options: `groups`, `weights` and `human_qrels` are as in `score`, and `topics` is `{query: text}` or a file.
             `fail_if_worse` (a margin, or `{measure: margin}`), `require` (such as "nDCG@10>=0.7", or a list), and a
             test of non-inferiority or equivalence set a gate, which decides `passed`.
+            If the qrels are a sample sheet, the values are estimates, which `model_qrels` narrow.
 
     >>> result = compare(scores={"old": [0.2, 0.5, 0.1, 0.4], "new": [0.4, 0.6, 0.4, 0.6]})
     >>> row = result.comparisons[0]
     >>> round(row["difference"], 4), round(row["p"], 4), row["verdict"]
     (0.2, 0.0163, 'higher')
     """
-    given = checked(CompareOptions, options)
+    given = checked(LocalCompareOptions, options)
     is_scored = isinstance(qrels, Evaluator) or (scores is None and (qrels is None or is_saved(qrels)))
     gate = Gate(given, measures, is_scored=is_scored, is_matrix=scores is not None)
     return compare_under(gate, runs, qrels, gate.measures, scores, given)
@@ -82,12 +85,16 @@ def compare_under(gate: Gate, runs: Any, qrels: Any, measures: Any, scores: Any,
         qrels,
         measures,
         scores,
-        among(EvaluatorOptions, given),
+        among(EvaluatorOptions, given) | among(SampleOptions, given),
         human_qrels=human_qrels,
         with_texts=per_query,
         topics=topics,
         baseline=Baseline(given.get("baseline"), gate.needs_baseline),
     ).directed(given)
+    if paired.estimated:
+        refuse_unused(given, ["groups", "weights"], NOT_FOR_SAMPLES)
+        tested = f"{hint('alternative', 'non-inferiority')} with {hint('margin')}"
+        refuse_unused(given, ["fail_if_worse", "require"], f"would pass or fail on an estimate; test it by {tested}")
     gate.check(paired)
     procedure = _fitted(procedure, paired, given)
     strata = stratify(paired.queries, groups, weights)
@@ -104,6 +111,10 @@ def compare_under(gate: Gate, runs: Any, qrels: Any, measures: Any, scores: Any,
     if comparison.unjudged:
         comparison.conclusions.append(
             how_to_judge(comparison.unjudged, paired.sources, paired.qrels, given, paired.settings)
+        )
+    if paired.estimated:
+        comparison.conclusions += how_to_extend(
+            comparison.comparisons, paired.sources, paired.qrels, given, paired.settings
         )
     comparison.notices = list(dict.fromkeys([*paired.notices, *strata.notices, *contrasts.notices]))
     if per_query:
@@ -155,7 +166,8 @@ def _comparison(contrasts: Contrasts, all_pairs: bool) -> Comparison:
     gaps = [
         gap for row in rows if (gap := unequal_coverage(paired.coverage, row["measure"], row["baseline"], row["run"]))
     ]
-    sample = counted(queries, "query", "queries")
+    labels = next((each.sample for each in paired.estimated), None)
+    sample = counted(queries, "query", "queries") + " with these labels" * bool(labels)
     return Comparison(
         comparisons=rows,
         summary={run: {label: means[label][index] for label in means} for index, run in enumerate(paired.runs)},
@@ -166,4 +178,5 @@ def _comparison(contrasts: Contrasts, all_pairs: bool) -> Comparison:
         unknown_direction=paired.unknown_direction,
         settings=paired.settings,
         unjudged=gaps or None,
+        sample=labels,
     )

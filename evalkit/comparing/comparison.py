@@ -10,6 +10,7 @@ from evalkit.core.cell_text import flat_table
 from evalkit.core.errors import counted, joined
 from evalkit.core.result_table import Table
 from evalkit.core.results import Result
+from evalkit.scoring.estimated_scores import about_sample
 
 
 @dataclass(repr=False)
@@ -29,6 +30,8 @@ class Comparison(Result):
         lower_is_better: the measures for which it is.
         unknown_direction: those whose direction is not known. Their `wins` and `losses` count higher and lower values.
         unjudged: each measure and pair whose runs the qrels cover unequally, or None.
+        sample: on a sample of judgments, its `labels` and `pool`. Each comparison then has a `judging_ci`, and how
+            many more labels would settle it: `labels_for_test`, and `labels_for_order` on just these queries.
         settings: the scoring settings, or None for a ready matrix.
         groups: rows like those of `comparisons`, each with a `group` and its number of `queries`.
         per_query: the biggest wins and losses.
@@ -49,6 +52,7 @@ class Comparison(Result):
     notices: list[str] = field(default_factory=list)
     unknown_direction: list[str] = field(default_factory=list)
     unjudged: list[dict[str, Any]] | None = None
+    sample: dict[str, Any] | None = None
 
     @classmethod
     def from_dict(cls, document: Mapping[str, Any]) -> "Comparison":
@@ -99,6 +103,7 @@ class Comparison(Result):
         draws = f" ({method['n_resamples']:,} resamples, seed {method['seed']})" if method["n_resamples"] else ""
         percentiles = method.get("percentiles") or {}
         heading = f"{against}; {sample}; {method['description']}{each}{draws}."
+        heading += f" {about_sample(self.sample)}" if self.sample else ""
         return heading + (f" {joined(percentiles)}: percentiles, by a paired bootstrap." if percentiles else "")
 
     def _extras(self) -> list[Table | str]:

@@ -36,16 +36,17 @@ def detailed(comparison: "Comparison", rows: Rows) -> Table:
     names += ["baseline", "run"] if comparison.method["all_pairs"] else ["run"]
     value = "value" if comparison.method.get("percentiles") else "mean"
     means = [f"baseline {value}", f"run {value}"] if comparison.method["all_pairs"] else ["baseline", value]
-    heading = interval_heading(comparison.method["interval_level"])
+    judging = [f"judging {interval_heading(comparison.method['confidence_level'])}"] * bool(comparison.sample)
+    headings = [*judging, interval_heading(comparison.method["interval_level"])]
     keys = list(_NEUTRAL.values() if comparison.unknown_direction else _NEUTRAL)
     counts = "/".join(keys) if comparison.unknown_direction else "win/tie/loss"
     return Table(
-        [*names, *means, "difference", heading, "effect", counts, "p", "adjusted p", "detectable"],
+        [*names, *means, "difference", *headings, "effect", counts, "p", "adjusted p", "detectable"],
         [
             [
                 *(row[name] for name in (*names, "baseline_mean", "run_mean")),
                 number_cell(row["difference"], "+z.4f"),
-                interval_cell(row["ci"], "+z.4f"),
+                *(interval_cell(row[key], "+z.4f") for key in ("judging_ci", "ci") if key in row),
                 number_cell(row["effect_size"], "+z.2f"),
                 None if row["p"] is None else Styled(None, "/".join(str(row[name]) for name in keys)),
                 p_cell(row["p"]),

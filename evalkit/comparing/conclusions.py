@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from statistics import median
 from typing import Any
 
+from evalkit.comparing.more_labels import about_labels
 from evalkit.comparing.unjudged import Gap, about_many, about_pair
 from evalkit.core.cell_text import size_text
 from evalkit.core.errors import counted, joined
@@ -28,6 +29,7 @@ def conclude(rows: Rows, alternative: str, margin: float, sample: str, gaps: Seq
     if len(pairs) <= _MOST_PAIRS_IN_WORDS:
         return [
             _about_pair(some, alternative, margin, sample)
+            + about_labels(some)
             + about_pair([gap for gap in gaps if (gap["baseline"], gap["run"]) == pair])
             for pair, some in pairs.items()
         ]

@@ -5,9 +5,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from evalkit.comparing.more_labels import labels_needed
 from evalkit.comparing.paired_values import PairedValues
 from evalkit.core.arrays import Floats, Ints
 from evalkit.core.results import finite_or_none
+from evalkit.scoring.estimated_scores import intervals_of
 from evalkit.scoring.strata import Strata, means_of
 from evalkit.stats.corrections import CORRECTIONS, adjust
 from evalkit.stats.pairwise import PairedTests, paired_tests
@@ -42,7 +44,13 @@ class Contrasts:
         tests = self._test(label, _ALL, self.procedure)
         self.notices += tests.notices
         self.n_resamples = tests.n_resamples or self.n_resamples
-        return self._rows(label, self.means(label), tests, len(self.pairs))
+        rows = self._rows(label, self.means(label), tests, len(self.pairs))
+        if estimates := self.paired.estimates(label):
+            for row, pair in zip(rows, self.pairs, strict=True):
+                difference, scores = estimates.differences(pair[:1], pair[1:]), self.paired.estimated
+                row["judging_ci"] = intervals_of(None, difference, self.procedure.confidence_level, False)[0]
+                row |= labels_needed(row, difference, [scores[at] for at in pair], self.procedure, len(self.pairs))
+        return rows
 
     def by_group(self, label: str) -> list[Row]:
         """All groups of a measure are one family, or else looking at enough of them would always find something."""
@@ -76,6 +84,7 @@ class Contrasts:
             self.pairs,
             weights=self.strata.weights_of(members),
             predictions=self.paired.predictions.get(label),
+            estimates=self.paired.estimates(label),
             **asdict(procedure) | {"lower_is_better": label in self.paired.lower_is_better},
         )
 

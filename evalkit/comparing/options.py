@@ -6,7 +6,7 @@ from typing import Annotated, Any, TypedDict
 
 from evalkit.core.options import Option
 from evalkit.scoring.gate_options import RequireOptions
-from evalkit.scoring.settings import EvaluatorOptions, StrataOptions
+from evalkit.scoring.settings import EvaluatorOptions, SampleOptions, StrataOptions
 from evalkit.stats.options import ProcedureOptions
 
 
@@ -45,4 +45,8 @@ class CompareOptions(
     EvaluatorOptions,
     total=False,
 ):
+    pass
+
+
+class LocalCompareOptions(CompareOptions, SampleOptions, total=False):
     pass

@@ -14,8 +14,10 @@ from evalkit.core.fingerprint import require_same_qrels
 from evalkit.core.options import declared, hint
 from evalkit.measures import Measure, MeasureNames, parse_measure
 from evalkit.scoring.coverage import NO_COVERAGE, Coverage
+from evalkit.scoring.estimated_scores import EstimatedScores
 from evalkit.scoring.scores import Scores
 from evalkit.scoring.several_runs import merge_notices, require_means
+from evalkit.stats.estimates import Estimates
 from evalkit.stats.prediction_powered import Predictions
 
 
@@ -39,6 +41,11 @@ class PairedValues:
     # What the user gave for the runs that were scored here, and for the qrels.
     sources: Mapping[str, Any] = field(default_factory=dict)
     qrels: Any = None
+    # Each run's scores, if a sample of judgments estimates them.
+    estimated: Sequence[EstimatedScores] = ()
+
+    def estimates(self, label: str) -> Estimates | None:
+        return Estimates.side_by_side([each.estimates[label] for each in self.estimated]) if self.estimated else None
 
     @property
     def percentiles(self) -> dict[str, float]:
@@ -86,11 +93,12 @@ def from_scores(scores: Mapping[str, Scores]) -> PairedValues:
     paired = PairedValues(list(scores), first.queries, values, lower, notices, settings, measures=measures)
     paired.unknown_direction = [measure.label for measure in first.measures if not measure.definition.has_direction]
     paired.coverage = {name: each.coverage for name, each in scores.items()}
+    paired.estimated = [each for each in scores.values() if isinstance(each, EstimatedScores)]
     return paired
 
 
 def _notices_of(scores: Scores) -> list[str]:
-    is_untold = scores.judged_shares is None and NO_COVERAGE not in scores.notices
+    is_untold = scores.judged_shares is None and not scores.sample and NO_COVERAGE not in scores.notices
     return [*scores.notices, NO_COVERAGE] if is_untold else scores.notices
 
 

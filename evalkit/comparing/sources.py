@@ -65,6 +65,8 @@ def _from_runs(
     evaluator = common_evaluator(qrels, measures, **options)
     require_testable(evaluator.measures)
     require_means([] if human_qrels is None else evaluator.measures, "prediction-powered")
+    if evaluator.sample and human_qrels is not None:
+        raise InputError(f"{hint('human_qrels')} are whole queries, beside a model's qrels; a sample needs none")
     named = _rereadable(named)
     if human_qrels is not None and (saved := [name for name, run in named.items() if is_saved(run)]):
         raise InputError(f"{samples(saved)}: saved scores cannot be scored on {hint('human_qrels')}; give the run")

@@ -78,8 +78,8 @@ def how_to_judge(
         # Saved scores have no documents to pool. Their run is asked for only if it is the less judged.
         pairs = [gap[side] for gap in gaps for side in ("baseline", "run") if gap[side] in (*named, gap["less_judged"])]
         runs = [named.get(name) for name in pairs]
-        words = [*dict.fromkeys(_argument(run, "RUN") for run in runs), f"--depth {depth}"]
-        call = " ".join(["evalkit pool", *words, "--unjudged", _argument(qrels, "QRELS"), *more, "--out pool.tsv"])
+        words = [*dict.fromkeys(argument(run, "RUN") for run in runs), f"--depth {depth}"]
+        call = " ".join(["evalkit pool", *words, "--unjudged", argument(qrels, "QRELS"), *more, "--out pool.tsv"])
     else:
         call = f"evalkit.pool({', '.join(['runs', f'depth={depth}', 'unjudged=qrels', *more])})"
     return f"To settle it, judge the documents that this lists, and add them to the qrels: {call}"
@@ -111,5 +111,5 @@ def without_data(options: Mapping[str, Any]) -> dict[str, str]:
     }
 
 
-def _argument(source: Any, placeholder: str) -> str:
+def argument(source: Any, placeholder: str) -> str:
     return quote(os.fspath(source)) if is_path(source) and source != "-" else placeholder

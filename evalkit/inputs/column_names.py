@@ -6,6 +6,9 @@ from functools import cache, lru_cache
 
 from evalkit.core.errors import InputError, samples, shown
 
+# The column in which a sample sheet carries its design.
+SAMPLE_DESIGN = "evalkit_sample"
+
 # Each role's usual names, in tiers: the first tier that a table has decides. PyTerrier's results have both `qid` and
 # the text as `query`, and both `docno` and the index's own number as `docid`.
 ROLES: dict[str, tuple[str, ...]] = {

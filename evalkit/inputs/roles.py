@@ -8,7 +8,15 @@ from evalkit.core.errors import InputError, counted, joined, samples, shown
 from evalkit.core.options import hint
 from evalkit.core.origin import Origin
 from evalkit.inputs import nested
-from evalkit.inputs.column_names import among, find_column, key, named_column, require_column, usual_names
+from evalkit.inputs.column_names import (
+    SAMPLE_DESIGN,
+    among,
+    find_column,
+    key,
+    named_column,
+    require_column,
+    usual_names,
+)
 from evalkit.inputs.detail_roles import OF_CALLS, OF_ROWS, TEXT_LISTS, Details, explained, find_details, holds_texts
 from evalkit.inputs.exports import EXPORTS, OWN_RUN, TOP_KEYS, Export
 from evalkit.inputs.numbers import holds_numbers
@@ -97,8 +105,19 @@ class Roles(NamedTuple):
         return role in ("start", "end") or is_range or (role == "text" and self.has_only_texts)
 
 
+class SampleError(InputError):
+    """Refuses a sample sheet wherever whole qrels are needed. What can estimate from it takes its `table`."""
+
+    table: InputTable
+
+
 def find_roles(table: InputTable, kind: str, chosen: Mapping[str, str], grouped: bool = False) -> Roles:
     """Of a `run` or of `qrels`. Subtopics or judgment groups are kept only if `grouped`."""
+    if not table.is_vouched and key(SAMPLE_DESIGN) in map(key, table.names):
+        uses = "only score, compare and leaderboard can estimate from it, given as their qrels and with no server"
+        error = SampleError(f"{table.name}: is a sample of a pool, which is not complete; {uses}")
+        error.table = table
+        raise error
     more = {role: column for role, column in chosen.items() if role in (*OF_ROWS, *OF_CALLS)}
     main = {role: column for role, column in chosen.items() if role not in more}
     if table.has_header:

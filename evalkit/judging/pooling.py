@@ -17,10 +17,13 @@ from evalkit.core.result_table import ColumnRows, Table
 from evalkit.core.results import Result
 from evalkit.core.run import BLOCK_ROWS, Run
 from evalkit.inputs.load import load_qrels
-from evalkit.inputs.options import QrelsReading
+from evalkit.inputs.options import QrelsReading, Reading
 from evalkit.inputs.output import PathLike, check_output, open_output, table_format
+from evalkit.inputs.roles import SampleError
 from evalkit.inputs.run_names import name_runs
+from evalkit.inputs.sample_sheet import SampleSheet
 from evalkit.inputs.source_types import QrelsSource, Runs
+from evalkit.judging.sample import Sample
 from evalkit.runs.ballots import Ballots
 from evalkit.runs.options import JudgedRankingOptions, PoolMethod
 from evalkit.runs.ranked_runs import Panel
@@ -30,6 +33,11 @@ from evalkit.scoring.sampled_qrels import drawn
 from evalkit.scoring.settings import QRELS_ONLY, option_files
 
 _DEFAULT_DEPTH = 10
+_OPTIONS_OF = {
+    "depth": ["unjudged"],
+    "rbp": ["unjudged", "budget", "max_per_query"],
+    "sample": ["budget", "model_qrels", "extend", "seed"],
+}
 
 
 @dataclass(repr=False, eq=False)
@@ -74,7 +82,7 @@ class Pool(Result):
         columns: list[Any] = [queries, run.docs, self.votes[rows], self.best_ranks[rows], run.scores]
         return Table(["query", "doc", "runs", "best_rank", "weight"], ColumnRows(*(each.tolist() for each in columns)))
 
-    def _pieces(self, format: str) -> Iterator[str]:
+    def pieces(self, format: str) -> Iterator[str]:
         """The lines of a file, some at a time, so that millions of rows are never all Python objects at once."""
         if format not in ("csv", "tsv"):
             yield self.render(format)
@@ -95,10 +103,13 @@ def pool(
     budget: int | None = None,
     max_per_query: int | None = None,
     unjudged: QrelsSource | None = None,
+    model_qrels: QrelsSource | None = None,
+    extend: Any = None,
+    seed: int | None = None,
     out: PathLike | None = None,
     force: bool = False,
     **options: Unpack[JudgedRankingOptions],
-) -> Pool:
+) -> "Pool | Sample":
     """The documents that assessors should judge, so that these runs can be scored.
 
     Args:
@@ -106,7 +117,12 @@ def pool(
         depth: how far down each ranking to go: by default 10, or with "rbp" to the end.
         method: "depth" takes every document within the depth. "rbp" takes those with the highest sum over the runs of
             (1 - p) p^(rank - 1): `budget` of them in all, or `max_per_query` for each query, or within both.
+            "sample" draws `budget` of those within the depth at random, as a sheet from which `score`, `compare` and
+            `leaderboard` estimate what judging them all would give.
         unjudged: qrels whose judged documents are left out, before any budget is spent.
+        model_qrels: a model's labels of the pool, which help a sample to spend its budget well.
+        extend: an earlier sample. Its grades are kept and guide the draw, and these runs join its pool.
+        seed: of the draw.
         out: a file to write the pool to, as JSON or CSV if its name says so, and otherwise as TSV.
 
     >>> pool([{"q1": ["a", "b", "c"]}, {"q1": ["d", "a", "b"]}], depth=2, unjudged={"q1": {"b": 0}}).documents
@@ -114,26 +130,34 @@ def pool(
     """
     given = checked(JudgedRankingOptions, options)
     if unjudged is None:
-        refuse_unused(given, QRELS_ONLY, f"is for the qrels of {hint('unjudged')}, and there are none")
+        unused = [name for name in QRELS_ONLY if extend is None or name != "grades"]
+        refuse_unused(given, unused, f"is for the qrels of {hint('unjudged')}, and there are none")
     require_choice("method", method, get_args(PoolMethod))
-    if (method == "rbp") == (budget is None and max_per_query is None):
-        sizes = f"{hint('budget')} or {hint('max_per_query')}"
-        raise InputError(f"{hint('method', 'rbp')} goes with {sizes}, which say how many documents to take")
+    own = {"budget": budget, "max_per_query": max_per_query, "unjudged": unjudged}
+    own |= {"model_qrels": model_qrels, "extend": extend, "seed": seed}
+    refuse_unused(
+        own, [name for name in own if name not in _OPTIONS_OF[method]], f"is not for {hint('method', method)}"
+    )
+    if method != "depth" and budget is None and max_per_query is None:
+        sizes = hint("budget") + f" or {hint('max_per_query')}" * (method == "rbp")
+        raise InputError(f"{hint('method', method)} goes with {sizes}, to say how many documents to take")
+    require_count("the seed", seed, 0)
     require_count("the budget", budget)
     require_count("the most for a query", max_per_query)
     check_persistence(p)
-    depth = _DEFAULT_DEPTH if depth is None and method == "depth" else depth
-    other_inputs, notices = [unjudged, *option_files(options)], list[str]()
+    earlier = None if extend is None else _sheet(extend, given)
+    if depth is None and method != "rbp":
+        depth = _DEFAULT_DEPTH if earlier is None else earlier.design.depth
+    other_inputs, notices = [unjudged, model_qrels, extend, *option_files(options)], list[str]()
     named = name_runs(runs, other_inputs, notices)
     inputs = [*named.values(), *other_inputs]
     if out is not None:
         format = table_format(out, default="tsv")
+        if method == "sample" and format not in ("csv", "tsv"):
+            raise InputError(f"{out}: a sample is a sheet to fill in, so write it as .csv or .tsv")
         check_output(out, force=force, inputs=inputs)
-    qrels = None if unjudged is None else drawn(load_qrels(unjudged, **among(QrelsReading, given)).of_documents())
-    run, votes, best_ranks = _candidates(Panel(named, depth, given), p, qrels, notices)
-    if method == "rbp":
-        wanted = _heaviest(run, budget, max_per_query)
-        run, votes, best_ranks = run.keep(wanted), votes[wanted], best_ranks[wanted]
+    panel = Panel(named, depth, given)
+    notices += [*panel.notices, *panel.missing_queries()]
     settings = {
         "method": method,
         "depth": depth,
@@ -142,16 +166,37 @@ def pool(
         "max_per_query": max_per_query,
         "runs": list(named),
     }
-    result = Pool(run, votes, best_ranks, settings, notices)
+    result: Pool | Sample
+    if method == "sample":
+        from evalkit.judging.sampling import draw_sample
+
+        design, grades = draw_sample(
+            panel, depth or 0, budget or 0, earlier, model_qrels, given | {"seed": seed}, notices
+        )
+        result = Sample(design, grades, settings | {"seed": seed or 0}, notices)
+    else:
+        qrels = None if unjudged is None else drawn(load_qrels(unjudged, **among(QrelsReading, given)).of_documents())
+        run, votes, best_ranks = _candidates(panel, p, qrels, notices)
+        if method == "rbp":
+            wanted = _heaviest(run, budget, max_per_query)
+            run, votes, best_ranks = run.keep(wanted), votes[wanted], best_ranks[wanted]
+        result = Pool(run, votes, best_ranks, settings, notices)
     if out is not None:
         with open_output(out, force=force, inputs=inputs) as file:
-            file.writelines(f"{piece}\n".encode() for piece in result._pieces(format))
+            file.writelines(f"{piece}\n".encode() for piece in result.pieces(format))
     return result
+
+
+def _sheet(source: Any, options: dict[str, Any]) -> SampleSheet:
+    try:
+        name = load_qrels(source, encoding=options.get("encoding")).name
+    except SampleError as sample:
+        return SampleSheet(sample.table, Reading.split(options)[0].grade_words())
+    raise InputError(f"{name}: is not a sheet that {hint('method', 'sample')} drew, so it cannot be extended")
 
 
 def _candidates(panel: Panel, p: float, qrels: Qrels | None, notices: list[str]) -> tuple[Run, Ints, Ints]:
     """The unjudged documents in order of id, with their weights as scores; their votes; and their best ranks."""
-    notices += [*panel.notices, *panel.missing_queries()]
     if qrels is not None:
         in_qrels, judged = IdIndex(qrels.queries).find(panel.queries), IdIndex(qrels.docs, qrels.offsets)
 

@@ -10,7 +10,7 @@ from evalkit.scoring.settings import Depth, Duplicates, Parent, Precision
 
 FusionMethod: TypeAlias = Literal["rrf", "borda", "combsum", "combmnz", "wsum"]
 Norm: TypeAlias = Literal["min-max", "max", "sum", "zmuv", "rank", "none"]
-PoolMethod: TypeAlias = Literal["depth", "rbp"]
+PoolMethod: TypeAlias = Literal["depth", "rbp", "sample"]
 Ties: TypeAlias = Annotated[
     Literal["id", "file"] | None,
     Option("order of equal scores: by falling document id, or as in the file", default="id"),

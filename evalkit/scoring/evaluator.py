@@ -13,7 +13,6 @@ from evalkit.core.options import checked
 from evalkit.core.origin import Origin
 from evalkit.core.qrels import DETAILS_OF
 from evalkit.inputs import vetoes
-from evalkit.inputs.kinds import in_order
 from evalkit.inputs.load import RunDicts, open_qrels, open_run
 from evalkit.inputs.source_types import QrelsSource, RunSource
 from evalkit.measures import JudgedRanking, MeasureNames
@@ -23,7 +22,7 @@ from evalkit.scoring.match_dicts import DictMatcher
 from evalkit.scoring.mismatches import count_differences, merged_notices
 from evalkit.scoring.query_set import Judged, QuerySet
 from evalkit.scoring.scores import Scores
-from evalkit.scoring.settings import EvaluatorOptions, ScoringOptions, split_options
+from evalkit.scoring.settings import ScoringOptions, split_options
 from evalkit.scoring.tie_range import at_extremes, tie_notices, transformed
 
 if TYPE_CHECKING:
@@ -43,6 +42,9 @@ class Evaluator:
     >>> evaluator.score({"q1": {"a": 0.2, "b": 0.9}}).summary
     {'RR': 0.5, 'P@2': 0.5}
     """
+
+    # What it estimates from, if its qrels are a sample.
+    sample: dict[str, Any] | None = None
 
     def __init__(
         self,
@@ -182,21 +184,6 @@ class Evaluator:
         )
         scores.ranking = judged.ranking
         return scores
-
-
-@warns
-def score(
-    run: RunSource, qrels: QrelsSource, measures: MeasureNames | None = None, **options: Unpack[EvaluatorOptions]
-) -> Scores:
-    """Score one run. The arguments are those of `Evaluator` and its `score`.
-
-    >>> score({"q1": {"a": 0.2, "b": 0.9}}, {"q1": {"a": 1}}, "RR").per_query
-    {'q1': {'RR': 0.5}}
-    """
-    run, qrels, notices = in_order(run, qrels, **options)
-    scores = Evaluator(qrels, measures, **options).score(run)
-    scores.notices[:0] = notices
-    return scores
 
 
 def _query_ids(queries: Ids, numbers: Ints) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Annotated, TypedDict
 
 from evalkit.core.options import Option
-from evalkit.scoring.settings import ScoreOptions
+from evalkit.scoring.settings import SampleOptions, ScoreOptions
 
 
 class RequireOptions(TypedDict, total=False):
@@ -15,4 +15,8 @@ class RequireOptions(TypedDict, total=False):
 
 
 class GatedScoreOptions(RequireOptions, ScoreOptions, total=False):
+    pass
+
+
+class LocalScoreOptions(GatedScoreOptions, SampleOptions, total=False):
     pass

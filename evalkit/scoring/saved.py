@@ -94,6 +94,8 @@ class SavedScores:
         # Their per-query values are the plain ones, whose means are not those that they show.
         if document.get("unweighted_summary"):
             raise self.refusal(f"scored with weights; score it without, and give {hint('weights')} to compare")
+        if document.get("sample"):
+            raise self.refusal("the scores are estimates from a sample; give the run and the sample")
         if document.get("prediction_powered"):
             raise self.refusal(f"the scores are prediction-powered; give compare the run and {hint('human_qrels')}")
 

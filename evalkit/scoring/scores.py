@@ -73,6 +73,8 @@ class Scores(Summary):
         qrels_fingerprint: the same for all results of qrels with the same judgments, whatever their order or format.
     """
 
+    # What the values are estimated from, if the qrels are a sample.
+    sample: dict[str, Any] | None = None
     # Set by the evaluator, and let go once the coverage is known.
     ranking: JudgedRanking | None = None
     _coverage: "tuple[Coverage, Floats] | None" = None

@@ -79,6 +79,12 @@ class StrataOptions(TypedDict, total=False):
     ]
 
 
+class SampleOptions(TypedDict, total=False):
+    model_qrels: Annotated[
+        Any, Option("a model's labels of the whole pool, which make a sample of people's go further", "QRELS")
+    ]
+
+
 class IntervalOptions(TypedDict, total=False):
     ci: Annotated[bool | None, Option("add each mean's confidence interval", default=False)]
     confidence_level: ConfidenceLevel
@@ -157,7 +163,7 @@ def score_options(options: Mapping[str, Any]) -> dict[str, Any]:
 
 def option_files(options: Mapping[str, Any]) -> list[Any]:
     """The values of the options that may name a file, which is then neither a run nor a place for output."""
-    return [options.get("queries"), options.get("parent")]
+    return [options.get("queries"), options.get("parent"), options.get("model_qrels")]
 
 
 def _query_set(queries: object) -> str | tuple[str, ...]:

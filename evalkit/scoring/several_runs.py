@@ -13,6 +13,7 @@ from evalkit.inputs.vetoes import among_runs
 from evalkit.measures import Measure, MeasureNames
 from evalkit.scoring.conventions import CONVENTIONS
 from evalkit.scoring.evaluator import Evaluator
+from evalkit.scoring.evaluator_choice import evaluator_of
 from evalkit.scoring.scores import Scores
 
 R = TypeVar("R")
@@ -33,7 +34,7 @@ def common_evaluator(qrels: Any, measures: MeasureNames | None = None, **options
     convention = CONVENTIONS.get(options.get("convention") or "default")
     if options.get("queries") is None and convention and convention.settings.get("queries") == "shared":
         options["queries"] = "judged"
-    evaluator = qrels if isinstance(qrels, Evaluator) else Evaluator(qrels, measures, **options)
+    evaluator = qrels if isinstance(qrels, Evaluator) else evaluator_of(qrels, measures, **options)
     if evaluator.settings.queries == "shared":
         raise InputError(
             "runs cannot be compared on the queries that each happens to hold: leaving out hard ones would pay; "

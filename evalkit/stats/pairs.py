@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from evalkit.stats.means import Averager
 from evalkit.stats.prediction_powered import Predictions, powered_mean
 from evalkit.stats.resampling import blocks, bootstrap_means, sign_flip_sums
 from evalkit.stats.tails import sign_p_value
+
+if TYPE_CHECKING:
+    from evalkit.stats.estimates import Estimates
 
 
 def rounding_noise(values: Floats) -> float:
@@ -101,6 +104,14 @@ class Pairs:
             run, baseline = self.run[block], self.baseline[block]
             human, *model = (values[:, run] - values[:, baseline] for values in (self.scores.T, *predictions))
             self.mean[block], self.standard_error[block], self.df, _ = powered_mean(human, Predictions(*model))
+        self.standard_error[self.standard_error <= self.noise] = 0.0
+
+    def use_estimates(self, estimates: "Estimates") -> None:
+        """Test what the sampling design says of each mean difference, with the error of judging and of the queries."""
+        for block in blocks(len(self), sum(map(len, estimates[:4]))):
+            differences = estimates.differences(self.baseline[block], self.run[block])
+            self.mean[block] = differences.corrected.mean(axis=0)
+            self.standard_error[block] = differences.standard_error(with_queries=True)
         self.standard_error[self.standard_error <= self.noise] = 0.0
 
     @cached_property

@@ -20,6 +20,8 @@ from evalkit.stats.resampling import check_resamples
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
+    from evalkit.stats.estimates import Estimates
+
 # Squares of larger values overflow.
 _LARGEST_VALUE = 1e150
 
@@ -86,6 +88,7 @@ def paired_tests(
     *,
     weights: "ArrayLike | None" = None,
     predictions: Predictions | None = None,
+    estimates: "Estimates | None" = None,
     **options: Any,
 ) -> PairedTests:
     """Test differences between the columns of a query-by-system matrix, as one family.
@@ -95,6 +98,7 @@ def paired_tests(
         pairs: (baseline, run) column numbers, such as `all_pairs(n)`. By default each column against the first.
         weights: One per query. A query of weight 0 is left out.
         predictions: A model's values, where `values` are people's on a random few queries. For the t-test.
+        estimates: Where `values` are estimated from a sample of judgments, their errors. For the t-test.
         **options: The fields of `Procedure`: `test`, `correction`, `alternative`, `margin` and so on.
     """
     procedure = Procedure(**options)
@@ -102,9 +106,16 @@ def paired_tests(
     if predictions is not None:
         procedure.check_design(weighted=weights is not None, prediction_powered=True)
         sample.use_predictions(predictions)
-    method = procedure.method
+    expected, method = sample.mean.copy(), procedure.method
+    if estimates is not None:
+        procedure.check_design(weighted=weights is not None, estimated=True)
+        sample.use_estimates(estimates)
     p = np.max([method.p_values(sample, side, shift) for side, shift in procedure.nulls], axis=0)
     low, high = _interval(sample, procedure)
+    if estimates is not None:
+        # The result shows the model's differences, so nothing is claimed that those contradict.
+        p[np.any([(sample.mean - shift) * (expected - shift) < 0 for _, shift in procedure.nulls], axis=0)] = 1.0
+        sample.mean, low, high = expected, np.minimum(low, expected), np.maximum(high, expected)
     spread = sample.standard_deviation
     drawn = _is_drawn(sample, procedure)
     return PairedTests(

@@ -78,11 +78,14 @@ class Procedure:
             return f"the {method.title} takes no tie threshold"
         return None
 
-    def check_design(self, *, weighted: bool = False, prediction_powered: bool = False) -> None:
+    def check_design(
+        self, *, weighted: bool = False, prediction_powered: bool = False, estimated: bool = False
+    ) -> None:
         if weighted and not self.method.takes_weights:
             raise InputError(f"the {self.method.title} cannot weight queries; use t or randomization")
-        if prediction_powered and (weighted or self.test != "t" or self.correction == "maxt"):
-            raise InputError("prediction-powered comparisons use the t-test, without weights or max-T")
+        if (prediction_powered or estimated) and (weighted or self.test != "t" or self.correction == "maxt"):
+            kind = "comparisons on a sample of judgments" if estimated else "prediction-powered comparisons"
+            raise InputError(f"{kind} use the t-test, without weights or max-T")
 
     @property
     def method(self) -> PairedTest:

@@ -1,0 +1,97 @@
+"""Draw a sample of a pool for people to judge, with a known chance for each document."""
+
+from typing import Any
+
+import numpy as np
+
+from evalkit.core import segments
+from evalkit.core.arrays import Floats, Ints
+from evalkit.core.errors import InputError, LimitError
+from evalkit.core.id_index import IdIndex
+from evalkit.core.ids import Ids
+from evalkit.core.qrels import Qrels
+from evalkit.inputs.sample_sheet import MOST_POOLED, Design, SampleSheet
+from evalkit.measures.families.dcg import log_divisor
+from evalkit.runs.ranked_runs import Panel
+from evalkit.scoring.estimating import completions_of, grades_by_model
+from evalkit.stats.grade_model import standings
+from evalkit.stats.sample_design import round_chances, worth_of
+
+_LEAST_DOUBT = 0.1
+
+
+def draw_sample(
+    panel: Panel,
+    depth: int,
+    budget: int,
+    earlier: SampleSheet | None,
+    model_qrels: Any,
+    options: dict[str, Any],
+    notices: list[str],
+) -> tuple[Design, Floats]:
+    """The design, and the grades of its rows so far. With an `earlier` sample, `budget` more rows follow its own."""
+    pool, ranks, old_pairs = _pool_of(panel, earlier)
+    model = None if model_qrels is None else grades_by_model(model_qrels, pool, options, notices)
+    worth = worth_of(ranks[0], 1 / log_divisor(ranks[2]), len(pool), len(panel.names))
+    standing = np.zeros(len(pool)) if model is None else standings(model)
+    chances, rows, grades = np.zeros(len(pool)), np.zeros(0, np.int64), np.zeros(0)
+    if earlier is None:
+        # People differ most on what a model thinks relevant.
+        worth *= 1 + standing
+    else:
+        notices += earlier.notices()
+        chances[old_pairs], rows, grades = earlier.chances, old_pairs[earlier.rows], earlier.grades
+        own_doubt = completions_of(earlier, None if model is None else model[old_pairs])[1].doubt()
+        doubt = np.full(len(pool), own_doubt.mean())
+        doubt[old_pairs] = own_doubt
+        worth *= np.sqrt(doubt + _LEAST_DOUBT * own_doubt.mean() + 1e-9)
+        ranks, depth = _with_earlier(ranks, earlier.design, old_pairs), max(depth, earlier.design.depth)
+    is_open = np.ones(len(pool), bool)
+    is_open[rows] = False
+    if not worth[is_open].any():
+        raise InputError("every document that these runs pool has been drawn already")
+    latest = round_chances(worth, chances, is_open, budget)
+    random = np.random.default_rng([options.get("seed") or 0, len(rows)])
+    query = random.permutation(len(pool.queries))[segments.segment_of(pool.offsets)]
+    # Even steps through this order spread the sample over the queries, the model's grades and the ranks.
+    order = np.lexsort((latest * (1 + 0.1 * random.random(len(pool))), np.round(standing, 1), query))
+    order = order[is_open[order]]
+    marks = np.floor(np.append(0, latest[order].cumsum()) + random.uniform(1e-6, 1 - 1e-6))
+    drawn = np.append(rows, random.permutation(order[np.diff(marks) > 0]))
+    design = Design(pool, depth, ranks, drawn, len(rows), chances, latest)
+    return design, np.append(grades, np.full(len(drawn) - len(rows), np.nan))
+
+
+def _pool_of(panel: Panel, earlier: SampleSheet | None) -> tuple[Qrels, Ints, Ints]:
+    """The pool, the runs' ranks in it, and where the pairs of the earlier pool are."""
+    runs = [panel.run(number) for number in range(len(panel.names))]
+    parts = [*runs, *([earlier.design.pool] if earlier else [])]
+    queries = Ids.concatenate([part.queries.take(segments.segment_of(part.offsets)) for part in parts])
+    docs = Ids.concatenate([part.docs for part in parts])
+    query, doc = queries.factorize()[0], docs.factorize()[0]
+    _, first = np.unique(query * len(docs) + doc, return_index=True)
+    if len(first) > MOST_POOLED:
+        raise LimitError(f"a pool of {len(first):,} documents is past a sample's limit of {MOST_POOLED:,}")
+    pool = Qrels.from_rows(queries.take(first), docs.take(first), np.zeros(len(first)))
+    pool = pool.take(pool.docs.order(pool.offsets), pool.offsets)
+    index, known = IdIndex(pool.docs, pool.offsets), IdIndex(pool.queries)
+    pairs = [index.match(part.docs, known.find(part.queries), part.sizes)[1] for part in parts]
+    ranks = [
+        [pairs[number], np.full(len(run), number), segments.positions(run.offsets) + 1]
+        for number, run in enumerate(runs)
+    ]
+    return pool, np.hstack(ranks), pairs[-1]
+
+
+def _with_earlier(ranks: Ints, design: Design, old_pairs: Ints) -> Ints:
+    """The rankings of both rounds, each once. A deeper one replaces the one that it starts with."""
+
+    def by_run(table: Ints) -> list[Ints]:
+        table = table[:, np.lexsort(table[[0, 1]])]
+        return np.split(table[[0, 2]], np.flatnonzero(np.diff(table[1])) + 1, axis=1)
+
+    new = by_run(ranks)
+    known = {run[:, run[1] <= design.depth].tobytes() for run in new}
+    old = by_run(np.vstack([old_pairs[design.ranks[0]], design.ranks[1:]]))
+    runs = [*new, *(run for run in old if run.tobytes() not in known)]
+    return np.hstack([[pairs, np.full(len(pairs), number), rank] for number, (pairs, rank) in enumerate(runs)])
