@@ -8,10 +8,10 @@ from typing import Any, Unpack
 import numpy as np
 
 from evalkit.boards.board import Leaderboard
-from evalkit.boards.board_plan import Part, Plan, read_plan
 from evalkit.boards.curves import mean_curve
 from evalkit.boards.entries import Entry, saved_entry, score_entry
 from evalkit.boards.standings import check_run_count, rank_entries
+from evalkit.comparing.board_plan import Part, Plan, is_board_file, read_plan
 from evalkit.comparing.sources import query_texts, runs_first
 from evalkit.comparing.unjudged import without_data
 from evalkit.core.errors import InputError, counted, samples, shown
@@ -33,9 +33,6 @@ from evalkit.scoring.settings import EvaluatorOptions, SampleOptions, option_fil
 from evalkit.scoring.several_runs import common_evaluator, map_runs
 from evalkit.stats.options import SignificanceOptions
 from evalkit.stats.procedure import Procedure
-
-# The measure of most boards over several collections, whose official measures may differ.
-_COMMON_MEASURE = "nDCG@10"
 
 
 class BoardOptions(SignificanceOptions, SampleOptions, EvaluatorOptions, total=False):
@@ -87,8 +84,8 @@ def leaderboard(
         check_board_files(out, plots, force=force, inputs=plan.inputs)
     texts = _texts(plan, given, notices)
 
-    board = _ranked(plan, plan.measures if measures is None else measures, given, procedure, details or bool(out))
-    board.title, board.description = title or plan.title, description or plan.description
+    board = _ranked(plan, plan.measures_or_usual(measures), given, procedure, details or bool(out))
+    board.title, board.description = title or plan.title or "Leaderboard", description or plan.description
     board.texts = {query: texts[query] for query in board.queries if query in texts}
     board.shows_query_ids = query_ids
     board.notices[:0] = notices
@@ -99,7 +96,7 @@ def leaderboard(
 
 def _plan(runs: Any, qrels: Any, options: dict[str, Any], other_files: list[Any]) -> tuple[Plan, list[str]]:
     if qrels is None:
-        if not isinstance(runs, str | os.PathLike) or not os.fspath(runs).lower().endswith(".toml"):
+        if not is_board_file(runs):
             raise InputError("give runs and then the qrels, or a board file whose name ends in .toml")
         return read_plan(runs), []
     runs, qrels, notices = runs_first(runs, qrels, options)
@@ -121,10 +118,9 @@ def _joined_id(collection: str, query: str) -> str:
 
 
 def _ranked(plan: Plan, measures: Any, options: dict[str, Any], procedure: Procedure, details: bool) -> Leaderboard:
-    names = list(dict.fromkeys(name for part in plan.parts.values() for name in part.runs))
+    names = plan.systems
     check_run_count(len(names))
     is_several = len(plan.parts) > 1
-    measures = _COMMON_MEASURE if measures is None and is_several else measures
     sources = {name: _rereadable(part.qrels) for name, part in plan.parts.items()}
     evaluators = {
         name: common_evaluator(sources[name], measures, **each.options | options) for name, each in plan.parts.items()

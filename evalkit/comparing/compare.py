@@ -1,20 +1,23 @@
 """Compare runs: score them on one set of queries, test their differences and say what can be concluded."""
 
 import math
-from typing import Any, Unpack
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Literal, Unpack, cast
 
 from evalkit.comparing.baseline import Baseline
+from evalkit.comparing.board_plan import is_board_file, plan_of, read_plan
 from evalkit.comparing.comparison import Comparison
+from evalkit.comparing.comparison_tables import check_digits
 from evalkit.comparing.conclusions import about_groups, conclude
-from evalkit.comparing.contrasts import Contrasts
+from evalkit.comparing.contrasts import Contrasts, check_size, fitted_procedure
 from evalkit.comparing.extremes import biggest_changes
 from evalkit.comparing.gate import Gate
 from evalkit.comparing.more_labels import how_to_extend
 from evalkit.comparing.options import ContrastOptions, LocalCompareOptions
-from evalkit.comparing.paired_values import PairedValues
 from evalkit.comparing.sources import gather
 from evalkit.comparing.unjudged import how_to_judge, unequal_coverage
-from evalkit.core.errors import LimitError, counted
+from evalkit.core.errors import InputError, counted
 from evalkit.core.notices import warns
 from evalkit.core.options import among, checked, defaults, hint, refuse_unused
 from evalkit.inputs.files import in_encoding
@@ -24,13 +27,9 @@ from evalkit.scoring.estimated_scores import NOT_FOR_SAMPLES
 from evalkit.scoring.evaluator import Evaluator
 from evalkit.scoring.saved import is_saved
 from evalkit.scoring.settings import EvaluatorOptions, SampleOptions
-from evalkit.scoring.several_runs import require_means
 from evalkit.scoring.strata import stratify
 from evalkit.stats import pairwise
-from evalkit.stats.percentile_tests import percentile_procedure
 from evalkit.stats.procedure import Procedure
-
-MOST_COMPARISONS = 2_000_000
 
 
 @warns
@@ -40,6 +39,9 @@ def compare(
     measures: MeasureNames | None = None,
     *,
     scores: Any = None,
+    collections: Mapping[str, QrelsSource] | None = None,
+    correct_over: Literal["column", "measure", "table"] | None = None,
+    digits: int | None = None,
     **options: Unpack[LocalCompareOptions],
 ) -> Comparison:
     """Test whether runs differ from the baseline, by default the first. A difference is run minus baseline.
@@ -48,10 +50,16 @@ def compare(
     scored on the same queries, which come from the qrels or from `queries`; one that a run lacks scores 0.
 
     Args:
-        runs: a list of runs, folders and patterns, or `{name: run}`. With no qrels, results of `score`.
+        runs: a list of runs, folders and patterns, or `{name: run}`. With no qrels, results of `score`;
+            or a TOML board file, which gives a paper's table of systems by collections and measures.
         qrels: anything that `Evaluator` takes, or an `Evaluator`.
         measures: names such as "nDCG@10". Each must be a mean over queries, or a percentile of latency.
         scores: in place of runs and qrels, a query-by-system array, table or file, or `{system: values}`.
+        collections: `{name: qrels}`, for that table with no board file. Each of `runs` is then
+            `{collection: run}`, or a path with `{collection}` in it.
+        correct_over: the comparisons of that table that are corrected together: by default those of a "measure" on
+            all collections, or those of one "column", or the whole "table".
+        digits: the decimal places of the scores that are shown, 4 by default. The best is judged by them.
         **options: `groups`, `weights` and `human_qrels` are as in `score`, and `topics` is `{query: text}` or a file.
             `fail_if_worse` (a margin, or `{measure: margin}`), `require` (such as "nDCG@10>=0.7", or a list), and a
             test of non-inferiority or equivalence set a gate, which decides `passed`.
@@ -63,9 +71,18 @@ def compare(
     (0.2, 0.0163, 'higher')
     """
     given = checked(LocalCompareOptions, options)
+    check_digits(digits)
+    if collections is not None or is_board_file(runs):
+        from evalkit.comparing.across_collections import compare_across
+
+        if qrels is not None or scores is not None:
+            raise InputError("a table of collections has its own qrels; give no other qrels or scores")
+        plan = read_plan(cast(str, runs)) if collections is None else plan_of(runs, collections)
+        return compare_across(plan, measures, given, correct_over, digits)
+    refuse_unused({"correct_over": correct_over}, ["correct_over"], "is for the table of a board file")
     is_scored = isinstance(qrels, Evaluator) or (scores is None and (qrels is None or is_saved(qrels)))
     gate = Gate(given, measures, is_scored=is_scored, is_matrix=scores is not None)
-    return compare_under(gate, runs, qrels, gate.measures, scores, given)
+    return replace(compare_under(gate, runs, qrels, gate.measures, scores, given), digits=digits)
 
 
 def compare_under(gate: Gate, runs: Any, qrels: Any, measures: Any, scores: Any, given: dict[str, Any]) -> Comparison:
@@ -96,12 +113,10 @@ def compare_under(gate: Gate, runs: Any, qrels: Any, measures: Any, scores: Any,
         tested = f"{hint('alternative', 'non-inferiority')} with {hint('margin')}"
         refuse_unused(given, ["fail_if_worse", "require"], f"would pass or fail on an estimate; test it by {tested}")
     gate.check(paired)
-    procedure = _fitted(procedure, paired, given)
+    procedure = fitted_procedure(procedure, paired, given)
     strata = stratify(paired.queries, groups, weights)
     count = len(paired.runs)
-    size = (math.comb(count, 2) if all_pairs else count - 1) * len(paired.values) * (1 + len(strata.groups))
-    if size > MOST_COMPARISONS:
-        raise LimitError(f"{size:,} comparisons are past the limit of {MOST_COMPARISONS:,}")
+    check_size((math.comb(count, 2) if all_pairs else count - 1) * len(paired.values) * (1 + len(strata.groups)))
     pairs = pairwise.all_pairs(count) if all_pairs else pairwise.against(0, count)
     contrasts = Contrasts(paired, pairs, procedure, strata)
     comparison = _comparison(contrasts, all_pairs)
@@ -125,44 +140,12 @@ def compare_under(gate: Gate, runs: Any, qrels: Any, measures: Any, scores: Any,
     return comparison
 
 
-def _fitted(procedure: Procedure, paired: PairedValues, given: dict[str, Any]) -> Procedure:
-    """Percentiles have a test of their own. Beside means, the options choose the means' test."""
-    if "weights" in given:
-        require_means(list(paired.measures.values()), "weighted")
-    if len(paired.percentiles) == len(paired.values):
-        fitted = percentile_procedure(procedure)
-        unused = [name for name in ("test", "correction") if getattr(fitted, name) != getattr(procedure, name)]
-        refuse_unused(given, unused, "is for means here; percentiles are tested by a paired bootstrap")
-        return fitted
-    if not (procedure.method.resamples or procedure.correction == "maxt" or paired.percentiles):
-        drawn = f"{hint('test', 'randomization')} or {hint('test', 'bootstrap')}"
-        refuse_unused(given, ["n_resamples"], f"is not for the {procedure.method.title}; add {drawn}")
-    return procedure
-
-
 def _comparison(contrasts: Contrasts, all_pairs: bool) -> Comparison:
     paired, procedure = contrasts.paired, contrasts.procedure
     rows = [row for label in paired.values for row in contrasts.overall(label)]
     means = {label: contrasts.means(label).tolist() for label in paired.values}
     unlabelled = max((len(each.unlabelled) for each in paired.predictions.values()), default=0)
     queries = len(paired.queries) + unlabelled
-    method = {
-        "description": procedure.describe(len(contrasts.pairs)),
-        "test": procedure.test,
-        "correction": procedure.test if procedure.method.simultaneous else procedure.correction,
-        "alternative": procedure.alternative,
-        "margin": procedure.margin,
-        "confidence_level": procedure.confidence_level,
-        "interval": "prediction-powered" if paired.predictions else procedure.method.interval_title,
-        "interval_level": procedure.interval_level,
-        "n_resamples": contrasts.n_resamples,
-        "seed": procedure.seed,
-        "tie_threshold": procedure.tie_threshold,
-        "all_pairs": bool(all_pairs),
-        "weighted": contrasts.strata.weights is not None,
-        "human_queries": len(paired.queries) if paired.predictions else None,
-        "percentiles": paired.percentiles,
-    }
     gaps = [
         gap for row in rows if (gap := unequal_coverage(paired.coverage, row["measure"], row["baseline"], row["run"]))
     ]
@@ -173,7 +156,7 @@ def _comparison(contrasts: Contrasts, all_pairs: bool) -> Comparison:
         summary={run: {label: means[label][index] for label in means} for index, run in enumerate(paired.runs)},
         conclusions=conclude(rows, procedure.alternative, procedure.margin, sample, gaps),
         queries=queries,
-        method=method,
+        method=contrasts.method(all_pairs),
         lower_is_better=paired.lower_is_better,
         unknown_direction=paired.unknown_direction,
         settings=paired.settings,

@@ -36,6 +36,7 @@ class Comparison(Result):
         groups: rows like those of `comparisons`, each with a `group` and its number of `queries`.
         per_query: the biggest wins and losses.
         gate: whether it was `passed`, the `baseline`, the `margins`, the `failures`, and the `verdicts` in words.
+        digits: the decimal places of the scores that people see, if not 4.
         notices: whatever would make a number mislead.
     """
 
@@ -53,6 +54,7 @@ class Comparison(Result):
     unknown_direction: list[str] = field(default_factory=list)
     unjudged: list[dict[str, Any]] | None = None
     sample: dict[str, Any] | None = None
+    digits: int | None = None
 
     @classmethod
     def from_dict(cls, document: Mapping[str, Any]) -> "Comparison":
@@ -78,7 +80,7 @@ class Comparison(Result):
         """As `table`, `json`, `csv` or `tsv`; `markdown`, `latex` and `html` start with a paper's table."""
         view = {"markdown": _Report, "html": _Report, "latex": _Paper}.get(format)
         text = Result.render(self if view is None else view(**vars(self)), format)
-        return text.replace("†", r"\dag{}").replace("‡", r"\ddag{}") if format == "latex" else text
+        return tables.with_daggers(text) if format == "latex" else text
 
     def _failure_sections(self) -> list[Table | str]:
         """A loss may be only one of judgments."""

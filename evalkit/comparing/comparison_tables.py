@@ -1,13 +1,13 @@
 """A comparison's tables: plain for programs, detailed for a terminal, and compact for a paper."""
 
-import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from string import ascii_lowercase
 from typing import TYPE_CHECKING, Any
 
 from evalkit.core.cell_text import interval_cell, interval_heading, number_cell, p_cell
-from evalkit.core.errors import joined
+from evalkit.core.errors import InputError, joined
+from evalkit.core.options import hint
 from evalkit.core.result_table import Cell, Styled, Table
 
 if TYPE_CHECKING:
@@ -29,6 +29,7 @@ PER_QUERY_COLUMNS = (
 _MARKS = {"higher": "†", "lower": "‡", "equivalent": "*", "non-inferior": "*"}
 _NEUTRAL = {"wins": "higher", "ties": "same", "losses": "lower"}
 _LONGEST_TEXT = 70
+_MOST_DIGITS = 12
 
 
 def detailed(comparison: "Comparison", rows: Rows) -> Table:
@@ -38,20 +39,22 @@ def detailed(comparison: "Comparison", rows: Rows) -> Table:
     means = [f"baseline {value}", f"run {value}"] if comparison.method["all_pairs"] else ["baseline", value]
     judging = [f"judging {interval_heading(comparison.method['confidence_level'])}"] * bool(comparison.sample)
     headings = [*judging, interval_heading(comparison.method["interval_level"])]
+    spec = _spec(comparison)
     keys = list(_NEUTRAL.values() if comparison.unknown_direction else _NEUTRAL)
     counts = "/".join(keys) if comparison.unknown_direction else "win/tie/loss"
     return Table(
         [*names, *means, "difference", *headings, "effect", counts, "p", "adjusted p", "detectable"],
         [
             [
-                *(row[name] for name in (*names, "baseline_mean", "run_mean")),
-                number_cell(row["difference"], "+z.4f"),
-                *(interval_cell(row[key], "+z.4f") for key in ("judging_ci", "ci") if key in row),
+                *(row[name] for name in names),
+                *(number_cell(row[name], spec) for name in ("baseline_mean", "run_mean")),
+                number_cell(row["difference"], f"+{spec}"),
+                *(interval_cell(row[key], f"+{spec}") for key in ("judging_ci", "ci") if key in row),
                 number_cell(row["effect_size"], "+z.2f"),
                 None if row["p"] is None else Styled(None, "/".join(str(row[name]) for name in keys)),
                 p_cell(row["p"]),
                 p_cell(row["p_adjusted"], " *" if row["significant"] else "  "),
-                None if row["significant"] else row["detectable_difference"],
+                None if row["significant"] else number_cell(row["detectable_difference"], spec),
             ]
             for row in counted_rows(comparison, rows)
         ],
@@ -78,40 +81,58 @@ def by_group(rows: Rows) -> dict[tuple[str, int], list[dict[str, Any]]]:
     return groups
 
 
+def check_digits(digits: int | None) -> None:
+    if digits is not None and not (type(digits) is int and 0 <= digits <= _MOST_DIGITS):
+        raise InputError(f"{hint('digits')} is a whole number from 0 to {_MOST_DIGITS}")
+
+
 def paper(comparison: "Comparison", rows: Rows) -> Table:
     """A row per run and a column per measure, with the best in bold and marks of significance."""
-    runs, all_pairs = list(comparison.summary), comparison.method["all_pairs"]
-    is_lettered = len(runs) <= len(ascii_lowercase)
-    keys = {run: ascii_lowercase[index] if is_lettered else str(index + 1) for index, run in enumerate(runs)}
-    means: dict[str, dict[str, float | None]] = defaultdict(dict)
-    marks: dict[tuple[str, str], list[str]] = defaultdict(list)
+    columns = row_names(comparison)
+    for label in dict.fromkeys(row["measure"] for row in rows):
+        own = [row for row in rows if row["measure"] == label]
+        means = {row[side]: row[f"{side}_mean"] for row in own for side in ("baseline", "run")}
+        columns.append((label, paper_column(comparison, label, means, own)))
+    return Table([name for name, _ in columns], list(zip(*(cells for _, cells in columns), strict=True)))
+
+
+def row_names(comparison: "Comparison") -> list[tuple[str, Sequence[Cell]]]:
+    """The first columns of a paper's table."""
+    keys = _keys(comparison)
+    return [*[("#", list(keys.values()))] * comparison.method["all_pairs"], ("run", list(keys))]
+
+
+def paper_column(comparison: "Comparison", label: str, means: Mapping[str, float | None], rows: Rows) -> list[Styled]:
+    """A cell for each run. Those that read the same as the best are bold too, as a reader could not tell why not."""
+    keys, all_pairs = _keys(comparison), comparison.method["all_pairs"]
+    is_cost = label in comparison.lower_is_better
+    marks: dict[str, list[str]] = defaultdict(list)
     for row in rows:
-        label, baseline, run = row["measure"], row["baseline"], row["run"]
-        means[label] |= {baseline: row["baseline_mean"], run: row["run_mean"]}
         if row["verdict"] in _MARKS:
-            is_worse = row["verdict"] == ("higher" if label in comparison.lower_is_better else "lower")
-            marked, other = (baseline, run) if is_worse and all_pairs else (run, baseline)
-            marks[label, marked].append(keys[other] if all_pairs else _MARKS[row["verdict"]])
-    best = {
-        label: (min if label in comparison.lower_is_better else max)(
-            (mean for mean in values.values() if mean is not None), default=math.nan
-        )
-        for label, values in means.items()
-        if label not in comparison.unknown_direction
-    }
-
-    def cell(label: str, run: str) -> Cell:
-        mean = means[label][run]
-        is_best = mean is not None and label in best and math.isclose(mean, best[label], rel_tol=1e-12)
-        return Styled(mean, bold=is_best, marks=("" if is_lettered else ",").join(marks[label, run]))
-
-    return Table(
-        [*["#"] * all_pairs, "run", *means],
-        [[*[keys[run]] * all_pairs, run, *(cell(label, run) for label in means)] for run in runs],
-    )
+            is_worse = row["verdict"] == ("higher" if is_cost else "lower")
+            marked, other = (row["baseline"], row["run"]) if is_worse and all_pairs else (row["run"], row["baseline"])
+            marks[marked].append(keys[other] if all_pairs else _MARKS[row["verdict"]])
+    texts = {run: format(mean, _spec(comparison)) for run, mean in means.items() if mean is not None}
+    best = (min if is_cost else max)(texts.values(), key=float, default="")
+    bold = "" if label in comparison.unknown_direction else best
+    separator = "" if len(keys) <= len(ascii_lowercase) else ","
+    return [Styled(means.get(run), texts.get(run), texts.get(run) == bold, separator.join(marks[run])) for run in keys]
 
 
-def legend(comparison: "Comparison") -> str:
+def with_daggers(latex: str) -> str:
+    return latex.replace("†", r"\dag{}").replace("‡", r"\ddag{}")
+
+
+def _keys(comparison: "Comparison") -> dict[str, str]:
+    is_lettered = len(comparison.summary) <= len(ascii_lowercase)
+    return {run: ascii_lowercase[at] if is_lettered else str(at + 1) for at, run in enumerate(comparison.summary)}
+
+
+def _spec(comparison: "Comparison") -> str:
+    return f"z.{4 if comparison.digits is None else comparison.digits}f"
+
+
+def legend(comparison: "Comparison", baseline: str = "the baseline") -> str:
     method = comparison.method
     claim = {"equivalence": "equivalent to", "non-inferiority": "not inferior to"}.get(method["alternative"])
     unknown = comparison.unknown_direction
@@ -121,9 +142,14 @@ def legend(comparison: "Comparison") -> str:
         relation += f" (on {joined(unknown)}, higher than)" if known and unknown else ""
         marks = f"superscripts name the runs that a run is {claim or relation}"
     elif claim:
-        marks = f"* marks a run that is {claim} the baseline"
+        marks = f"* marks a run that is {claim} {baseline}"
     else:
-        marks = "† and ‡ mark a run that is significantly higher and lower than the baseline"
+        sides = {
+            "greater": "† marks a run that is significantly higher",
+            "less": "‡ marks a run that is significantly lower",
+        }
+        marks = sides.get(method["alternative"], "† and ‡ mark a run that is significantly higher and lower")
+        marks += f" than {baseline}"
     best = f"The best{f' on {joined(known)}' if unknown else ''} is in bold; " if known else ""
     text = best + marks
     return f"{text[0].upper()}{text[1:]}, at the {100 * (1 - method['confidence_level']):.10g}% level."
@@ -139,8 +165,9 @@ def extremes(comparison: "Comparison") -> list[Table | str]:
         has_text = any(row["text"] for row in rows)
         cells = [
             [
-                *(row[name] for name in ("outcome", "query", "baseline_value", "run_value")),
-                number_cell(row["difference"], "+z.4f"),
+                *(row[name] for name in ("outcome", "query")),
+                *(number_cell(row[name], _spec(comparison)) for name in ("baseline_value", "run_value")),
+                number_cell(row["difference"], f"+{_spec(comparison)}"),
                 *[_shortened(row["text"] or "")] * has_text,
             ]
             for row in rows

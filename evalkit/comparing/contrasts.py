@@ -1,5 +1,6 @@
 """From per-query values to the rows of a comparison: one for each measure and pair of runs."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any, TypeAlias
 
@@ -8,10 +9,13 @@ import numpy as np
 from evalkit.comparing.more_labels import labels_needed
 from evalkit.comparing.paired_values import PairedValues
 from evalkit.core.arrays import Floats, Ints
+from evalkit.core.errors import LimitError
+from evalkit.core.options import hint, refuse_unused
 from evalkit.core.results import finite_or_none
 from evalkit.scoring.estimated_scores import intervals_of
+from evalkit.scoring.several_runs import require_means
 from evalkit.scoring.strata import Strata, means_of
-from evalkit.stats.corrections import CORRECTIONS, adjust
+from evalkit.stats.families import as_one_family
 from evalkit.stats.pairwise import PairedTests, paired_tests
 from evalkit.stats.percentile_tests import percentile_procedure, percentile_tests
 from evalkit.stats.power import DEFAULT_POWER, detectable_errors
@@ -20,6 +24,7 @@ from evalkit.stats.procedure import Procedure
 
 Row: TypeAlias = dict[str, Any]
 
+MOST_COMPARISONS = 2_000_000
 _ALL = slice(None)
 
 
@@ -41,15 +46,17 @@ class Contrasts:
         return means_of(values, self.strata.weights_of(members))
 
     def overall(self, label: str) -> list[Row]:
-        tests = self._test(label, _ALL, self.procedure)
+        return rows_of_family([(self, label)])[0]
+
+    def _overall_rows(self, label: str, tests: PairedTests, family: int) -> list[Row]:
         self.notices += tests.notices
         self.n_resamples = tests.n_resamples or self.n_resamples
-        rows = self._rows(label, self.means(label), tests, len(self.pairs))
+        rows = self._rows(label, self.means(label), tests, family)
         if estimates := self.paired.estimates(label):
             for row, pair in zip(rows, self.pairs, strict=True):
                 difference, scores = estimates.differences(pair[:1], pair[1:]), self.paired.estimated
                 row["judging_ci"] = intervals_of(None, difference, self.procedure.confidence_level, False)[0]
-                row |= labels_needed(row, difference, [scores[at] for at in pair], self.procedure, len(self.pairs))
+                row |= labels_needed(row, difference, [scores[at] for at in pair], self.procedure, family)
         return rows
 
     def by_group(self, label: str) -> list[Row]:
@@ -59,7 +66,8 @@ class Contrasts:
         family = len(testable) * len(self.pairs)
         procedure = percentile_procedure(self.procedure) if label in self.paired.percentiles else self.procedure
         procedure = replace(procedure, n_resamples=procedure.resamples_for(max(family, 1)))
-        tests = _as_one_family({name: self._test(label, groups[name], procedure) for name in testable}, procedure)
+        family_tests = as_one_family([self._test(label, groups[name], procedure) for name in testable])
+        tests = dict(zip(testable, family_tests, strict=True))
         self.notices += [
             f"in a group: {text}" for each in tests.values() for text in each.notices if text not in self.notices
         ]
@@ -69,6 +77,27 @@ class Contrasts:
             found = self._rows(label, means, tests[name], family) if name in tests else self._untested(label, means)
             rows += [{"group": name, "queries": len(members), **row} for row in found]
         return rows
+
+    def method(self, all_pairs: bool) -> dict[str, Any]:
+        """How the tests were made, for a comparison's JSON."""
+        paired, procedure = self.paired, self.procedure
+        return {
+            "description": procedure.describe(len(self.pairs)),
+            "test": procedure.test,
+            "correction": procedure.test if procedure.method.simultaneous else procedure.correction,
+            "alternative": procedure.alternative,
+            "margin": procedure.margin,
+            "confidence_level": procedure.confidence_level,
+            "interval": "prediction-powered" if paired.predictions else procedure.method.interval_title,
+            "interval_level": procedure.interval_level,
+            "n_resamples": self.n_resamples,
+            "seed": procedure.seed,
+            "tie_threshold": procedure.tie_threshold,
+            "all_pairs": bool(all_pairs),
+            "weighted": self.strata.weights is not None,
+            "human_queries": len(paired.queries) if paired.predictions else None,
+            "percentiles": paired.percentiles,
+        }
 
     def _can_test(self, members: Ints) -> bool:
         weights = self.strata.weights_of(members)
@@ -125,21 +154,45 @@ class Contrasts:
         ]
 
 
+def check_size(comparisons: int) -> None:
+    if comparisons > MOST_COMPARISONS:
+        raise LimitError(f"{comparisons:,} comparisons are past the limit of {MOST_COMPARISONS:,}")
+
+
+def fitted_procedure(procedure: Procedure, paired: PairedValues, given: dict[str, Any]) -> Procedure:
+    """Percentiles have a test of their own. Beside means, the options choose the means' test."""
+    if "weights" in given:
+        require_means(list(paired.measures.values()), "weighted")
+    if len(paired.percentiles) == len(paired.values):
+        fitted = percentile_procedure(procedure)
+        unused = [name for name in ("test", "correction") if getattr(fitted, name) != getattr(procedure, name)]
+        refuse_unused(given, unused, "is for means here; percentiles are tested by a paired bootstrap")
+        return fitted
+    if not (procedure.method.resamples or procedure.correction == "maxt" or paired.percentiles):
+        drawn = f"{hint('test', 'randomization')} or {hint('test', 'bootstrap')}"
+        refuse_unused(given, ["n_resamples"], f"is not for the {procedure.method.title}; add {drawn}")
+    return procedure
+
+
+def rows_of_family(members: Sequence[tuple[Contrasts, str]]) -> list[list[Row]]:
+    """As `overall` of each of these measures, with one correction over them all."""
+    family, sets = sum(len(contrasts.pairs) for contrasts, _ in members), []
+    for contrasts, label in members:
+        procedure = contrasts.procedure
+        draws = (percentile_procedure(procedure) if label in contrasts.paired.percentiles else procedure).resamples_for
+        sets.append(contrasts._test(label, _ALL, replace(procedure, n_resamples=draws(family))))
+    return [
+        contrasts._overall_rows(label, tests, family)
+        for (contrasts, label), tests in zip(members, as_one_family(sets), strict=True)
+    ]
+
+
 def _transposed(columns: dict[str, list[Any]]) -> list[Row]:
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
 def _numbers(values: Floats) -> list[float | None]:
     return finite_or_none(values.tolist())
-
-
-def _as_one_family(tests: dict[str, PairedTests], procedure: Procedure) -> dict[str, PairedTests]:
-    if procedure.correction in CORRECTIONS and not procedure.method.simultaneous:
-        adjusted = adjust([each.p for each in tests.values()], procedure.correction)
-    else:
-        # Max-T and Tukey's test correct within a group, which leaves Bonferroni's correction between groups.
-        adjusted = np.minimum(np.array([each.p_adjusted for each in tests.values()]) * len(tests), 1.0)
-    return {name: replace(each, p_adjusted=p) for (name, each), p in zip(tests.items(), adjusted, strict=True)}
 
 
 def _verdicts(tests: PairedTests, *, saw_all: bool) -> list[str]:

@@ -75,7 +75,6 @@ class PairedValues:
 
 
 def from_scores(scores: Mapping[str, Scores]) -> PairedValues:
-    require_two(list(scores))
     first_name, first = next(iter(scores.items()))
     orders = [_order(name, each, first_name, first) for name, each in scores.items()]
     require_same_qrels({name: each.qrels_fingerprint for name, each in scores.items()})

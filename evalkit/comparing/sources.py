@@ -35,6 +35,7 @@ def gather(
     with_texts: bool = False,
     topics: Any = None,
     baseline: Baseline = _FIRST_RUN,
+    needs_two: bool = True,
 ) -> PairedValues:
     """The arguments are those of `compare`; `options` are those of `Evaluator`."""
     if (runs is None) == (scores is None) or (scores is not None and qrels is not None):
@@ -43,7 +44,7 @@ def gather(
         # On the command line, the last of several saved scores stands where the qrels would.
         runs, qrels = [*(runs if isinstance(runs, list | tuple) else [runs]), qrels], None
     if qrels is not None:
-        paired, collection = _from_runs(runs, qrels, measures, options, human_qrels, baseline)
+        paired, collection = _from_runs(runs, qrels, measures, options, human_qrels, baseline, needs_two)
     else:
         # The encoding is also that of the matrix, the groups and the weights.
         unused = options | {"encoding": None, "human_qrels": human_qrels}
@@ -56,12 +57,19 @@ def gather(
 
 
 def _from_runs(
-    runs: Any, qrels: Any, measures: MeasureNames | None, options: dict[str, Any], human_qrels: Any, baseline: Baseline
+    runs: Any,
+    qrels: Any,
+    measures: MeasureNames | None,
+    options: dict[str, Any],
+    human_qrels: Any,
+    baseline: Baseline,
+    needs_two: bool,
 ) -> tuple[PairedValues, Any]:
     runs, qrels, notices = runs_first(runs, qrels, options)
     others = [qrels, human_qrels, *option_files(options)]
     given = named = baseline.first(name_runs(runs, others, notices), runs, others)
-    require_two(list(named), "; the qrels come after them")
+    if needs_two:
+        require_two(list(named), "; the qrels come after them")
     evaluator = common_evaluator(qrels, measures, **options)
     require_testable(evaluator.measures)
     require_means([] if human_qrels is None else evaluator.measures, "prediction-powered")

@@ -1,4 +1,4 @@
-"""What a leaderboard is made from, and the TOML file that can describe it."""
+"""What a leaderboard or a paper's table is made from, and the TOML file that can describe it."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -35,8 +35,18 @@ class Plan(NamedTuple):
     parts: dict[str, Part]
     metadata: Mapping[str, Mapping[str, Value]] = {}
     measures: Any = None
-    title: str = "Leaderboard"
+    title: str = ""
     description: str = ""
+
+    @property
+    def systems(self) -> list[str]:
+        """In the order given, even if the first collection lacks some."""
+        return list(dict.fromkeys([*self.metadata, *(name for part in self.parts.values() for name in part.runs)]))
+
+    def measures_or_usual(self, measures: Any) -> Any:
+        """The collections' official measures may differ, so several share the one that most papers give."""
+        chosen = self.measures if measures is None else measures
+        return "nDCG@10" if chosen is None and len(self.parts) > 1 else chosen
 
     @property
     def inputs(self) -> list[Any]:
@@ -55,6 +65,33 @@ class Plan(NamedTuple):
             for name, part in self.parts.items()
         }
         return self._replace(parts=parts)
+
+
+def is_board_file(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike) and os.fspath(source).lower().endswith(".toml")
+
+
+def plan_of(runs: Any, collections: Any) -> Plan:
+    """What a board file would say, from `{system: {collection: run}}` and `{collection: qrels}`."""
+    if not (isinstance(runs, Mapping) and isinstance(collections, Mapping) and runs and collections):
+        raise InputError("give the runs as {system: {collection: run}}, and the collections as {name: qrels}")
+    parts = {str(name): Part(qrels, {}, {}) for name, qrels in collections.items()}
+    for name, given in runs.items():
+        for collection, run in _by_collection(name, given, list(parts)).items():
+            parts[collection].runs[str(name)] = run
+    return Plan(parts, {str(name): {} for name in runs})
+
+
+def _by_collection(name: Any, runs: Any, collections: list[str]) -> dict[str, Any]:
+    place = f"runs.{shown(str(name))}"
+    if isinstance(runs, Mapping):
+        own = {str(collection): run for collection, run in runs.items()}
+        _check(own, dict.fromkeys(collections, object), f"{place}.path: ")
+        return own
+    pattern = os.fspath(runs) if isinstance(runs, str | os.PathLike) else ""
+    if len(collections) > 1 and PLACEHOLDER not in pattern:
+        raise InputError(f"{place}: the path needs {PLACEHOLDER} in it, or is a table of one per collection")
+    return {collection: pattern.replace(PLACEHOLDER, collection) or runs for collection in collections}
 
 
 def read_plan(path: PathLike) -> Plan:
@@ -80,11 +117,7 @@ def _plan(document: dict[str, Any], folder: str) -> Plan:
         _check(table, {**dict.fromkeys(table, object), "path": (str, dict)}, place, required=["path"])
         if misplaced := table.keys() & {"measures", "convention"}:
             raise InputError(f"{place}{min(misplaced)} holds for all runs, and goes above the first [table]")
-        paths = table.pop("path")
-        if isinstance(paths, str):
-            if len(parts) > 1 and PLACEHOLDER not in paths:
-                raise InputError(f"{place}the path needs {PLACEHOLDER} in it, or is a table of one per collection")
-            paths = {collection: paths.replace(PLACEHOLDER, collection) for collection in parts}
+        paths = _by_collection(name, table.pop("path"), list(parts))
         _check(paths, dict.fromkeys(parts, str), f"runs.{shown(name)}.path: ")
         for collection, file in paths.items():
             parts[collection].runs[name] = os.path.join(folder, file)
