@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 import grpc
+import httpx
 import psutil
 from google.protobuf.message_factory import GetMessageClass
 
@@ -41,6 +42,7 @@ class Server:
                 raise RuntimeError(f"the server ended with status {self.process.wait()}: {self.log_text()}")
             self.greeting += line
         self.address = line.split()[2]
+        self.url = self.greeting.partition("Pages and JSON at ")[2].strip()
         self.port = int(self.address.rpartition(":")[2])
 
     def __enter__(self):
@@ -54,6 +56,19 @@ class Server:
 
     def stub(self, token=""):
         return Stub(self.address, token)
+
+    def http(self, token="", **options):
+        """For a server with --http-port: a program's client, which sends the token with each request."""
+        headers = {"authorization": f"Bearer {token}"} if token else {}
+        return httpx.Client(base_url=self.url, headers=headers, timeout=120, trust_env=False, **options)
+
+    def browser(self, token=""):
+        """As `http`, but it posts as the server's own pages do, follows redirects, and signs in with the token."""
+        client = self.http(follow_redirects=True)
+        client.headers["origin"] = self.url
+        if token:
+            assert client.post("/sign-in", data={"token": token}, follow_redirects=False).status_code == 303
+        return client
 
     def processes(self):
         main = psutil.Process(self.process.pid)

@@ -1,4 +1,4 @@
-"""Start the gRPC scoring server.
+"""Start the server: gRPC, and with --http-port also JSON and web pages.
 
 It listens on loopback. Any other address needs TLS and tokens, unless a proxy
 provides them. SIGTERM or Ctrl-C lets the calls under way finish, then stops it.
@@ -15,6 +15,7 @@ from evalkit_server.limits import Limits, option_of
 GROUP = "Serve"
 EXAMPLES = """
 evalkit serve --qrels dev=qrels.txt --qrels dl19=msmarco-passage/trec-dl-2019
+evalkit serve --http-port 8080
 evalkit serve --host 0.0.0.0 --tls-cert cert.pem --tls-key key.pem --data /var/lib/evalkit
 evalkit serve --data postgresql://evalkit@db/evalkit --proxy-provides tls --metrics-port 9090
 """
@@ -23,6 +24,7 @@ evalkit serve --data postgresql://evalkit@db/evalkit --proxy-provides tls --metr
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--port", type=int, metavar="N", help="0 picks a free one (default: 50051)")
+    add("--http-port", type=int, metavar="N", help="also serve JSON and web pages; 0 picks a free one")
     add("--host", metavar="ADDRESS", help="to listen on (default: 127.0.0.1)")
     add("--qrels", action="append", metavar="NAME=PATH_OR_DATASET", help="open these qrels to whoever may score")
     add("--data", metavar="DIR|URL", help="the store: a folder or a postgresql:// URL (default: your data folder)")
@@ -35,6 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         choices=("tls", "tokens", "both"),
         help="what a proxy in front does instead; with tokens, a caller who has none of ours may only score and read",
     )
+    add("--http-url", metavar="URL", help="the address that people open, if a proxy is in front of --http-port")
     add = parser.add_argument_group("operation").add_argument
     add("--metrics-port", type=int, metavar="N", help="serve Prometheus metrics at /metrics")
     add("--metrics-host", metavar="ADDRESS", help="(default: 127.0.0.1)")
@@ -56,6 +59,8 @@ def run(args: argparse.Namespace) -> None:
 
     if args.metrics_port is None:
         refuse_unused(vars(args), ["metrics_host"], "needs --metrics-port")
+    if args.http_port is None or args.proxy_provides is None:
+        refuse_unused(vars(args), ["http_url"], "needs --http-port and --proxy-provides")
     given = {name: value for name, value in vars(args).items() if value is not None}
     limits = Limits(**{limit.name: given.pop(limit.name) for limit in fields(Limits) if limit.name in given})
     given.update(qrels=_named(args.qrels or []), limits=limits)

@@ -42,7 +42,7 @@ def joined(names: Iterable[str]) -> str:
     return "\n".join((_TEMPLATES / name).read_text(encoding="utf-8") for name in names)
 
 
-def _digest(text: str) -> Markup:
+def digest(text: str) -> Markup:
     """How a content security policy names an inline script or style."""
     return Markup(f"sha256-{b64encode(sha256(text.encode()).digest()).decode()}")
 
@@ -57,6 +57,6 @@ def environment() -> Environment:
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    environment.filters["digest"] = _digest
+    environment.filters["digest"] = digest
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return environment

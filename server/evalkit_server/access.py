@@ -1,5 +1,7 @@
 """Who is calling, and what their role allows."""
 
+import asyncio
+
 from evalkit.core.errors import InputError
 from evalkit.remote.errors import ServerError
 from evalkit_server.caches import FRESH_SECONDS, Cache
@@ -7,6 +9,9 @@ from evalkit_server.names import checked_name
 from evalkit_server.store.tokens import JUDGE, ROLES, Token, TokenStore, digest_of
 
 _MOST_CACHED = 10_000
+# Who calls with no token where one is needed. Only a method marked `rpc("anyone")` hears from them.
+ANONYMOUS = Token("", "anyone", "")
+_RANKS = {role: rank for rank, role in enumerate((ANONYMOUS.role, *ROLES))}
 
 
 class Access:
@@ -14,37 +19,43 @@ class Access:
     loopback server until its first token is made, and otherwise None."""
 
     def __init__(self, tokens: TokenStore, guest: str | None) -> None:
-        self._tokens, self._guest = tokens, guest
+        self.tokens, self._guest = tokens, guest
         self._known = Cache[Token](_MOST_CACHED, FRESH_SECONDS)
 
-    def recall(self, header: str) -> Token | None:
-        """The caller with this authorization header, if that is known without asking the store."""
-        return self._known.peek(header and digest_of(header))
+    async def identify(self, header: str, sign_in: str = "") -> Token:
+        """The caller with this authorization header, or else with the secret of this sign-in."""
+        key = header and digest_of(header), sign_in and digest_of(sign_in)
+        # The loop's own threads, which no scoring job can fill.
+        return self._known.peek(key) or await asyncio.to_thread(
+            self._known.get, key, lambda: self._look_up(header, key[1])
+        )
 
-    def identify(self, header: str) -> Token:
-        return self._known.get(header and digest_of(header), lambda: self._look_up(header))
-
-    def _look_up(self, header: str) -> Token:
+    def _look_up(self, header: str, sign_in: str) -> Token:
         scheme, _, secret = header.partition(" ")
         # A proxy's own credentials may pass through it.
         if not header or (self._guest == "score" and not secret.startswith("ek_")):
-            if self._guest is None or (self._guest == "admin" and self._tokens.any_made()):
-                raise ServerError("UNAUTHENTICATED", "this server needs a token: authorization: Bearer TOKEN")
+            if sign_in and (token := self.tokens.find_signed_in(sign_in)):
+                return token
+            if self._guest is None or (self._guest == "admin" and self.tokens.any_made()):
+                return ANONYMOUS
             return Token("", self._guest, "")
-        if scheme.lower() == "bearer" and (token := self._tokens.find(digest_of(secret.strip()))):
+        if scheme.lower() == "bearer" and (token := self.tokens.find(digest_of(secret.strip()))):
             return token
         raise ServerError("UNAUTHENTICATED", "the token is unknown or revoked")
 
 
 def has_role(caller: Token, role: str) -> bool:
     if JUDGE in (caller.role, role):
-        return caller.role in (role, "admin")
-    return ROLES.index(caller.role) >= ROLES.index(role)
+        return caller.role == "admin" or role in (caller.role, ANONYMOUS.role)
+    return _RANKS[caller.role] >= _RANKS[role]
 
 
 def require_role(caller: Token, role: str) -> None:
-    if not has_role(caller, role):
-        raise ServerError("PERMISSION_DENIED", f"this needs the role {role}, and the caller has the role {caller.role}")
+    if has_role(caller, role):
+        return
+    if caller == ANONYMOUS:
+        raise ServerError("UNAUTHENTICATED", "this server needs a token: authorization: Bearer TOKEN")
+    raise ServerError("PERMISSION_DENIED", f"this needs the role {role}, and the caller has the role {caller.role}")
 
 
 def acting_team(caller: Token, named: str) -> str:

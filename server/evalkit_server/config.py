@@ -1,6 +1,8 @@
 """How the operator wants the server run, and the combinations that are refused as unsafe."""
 
+import re
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,14 +13,21 @@ from evalkit_server.limits import Limits
 
 # Only Linux spreads connections over the processes that share a port.
 _SHARES_PORTS = sys.platform == "linux"
+_SITE = r"https?://([A-Za-z0-9.-]+|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?/?"
 
 
 @dataclass(frozen=True)
 class Config:
-    """The options of `evalkit serve`. `qrels` maps names to paths or ir_datasets ids."""
+    """The options of `evalkit serve`. `qrels` maps names to paths or ir_datasets ids.
+
+    For a command that embeds the server: a `port` of None serves no gRPC, `pages` names the only modules of
+    `web/pages` to serve, and `services` answer in place of the usual ones.
+    """
 
     host: str = "127.0.0.1"
-    port: int = DEFAULT_PORT
+    port: int | None = DEFAULT_PORT
+    http_port: int | None = None
+    http_url: str | None = None
     data: str | None = None
     qrels: dict[str, str] = field(default_factory=dict)
     tls_cert: str | None = None
@@ -31,9 +40,11 @@ class Config:
     drain_seconds: float = 30
     log_level: str = "info"
     limits: Limits = field(default_factory=Limits)
+    pages: Sequence[str] = ()
+    services: Sequence[object] = ()
 
     def __post_init__(self) -> None:
-        if not all(0 <= port < 1 << 16 for port in (self.port, self.metrics_port or 0)):
+        if not all(0 <= (port or 0) < 1 << 16 for port in (self.port, self.http_port, self.metrics_port)):
             raise InputError("a port is a number from 0 to 65535")
         if self.workers < 1 or (self.workers > 1 and not _SHARES_PORTS):
             raise InputError("--workers is at least 1, and more only on Linux")
@@ -41,11 +52,17 @@ class Config:
             raise InputError("--drain-seconds is a number from 0")
         if bool(self.tls_cert) != bool(self.tls_key):
             raise InputError("--tls-cert and --tls-key go together")
-        if not (is_loopback(self.host) or self.tls_cert or self.proxy_provides in ("tls", "both")):
+        if not (is_loopback(self.host) or self.is_encrypted):
             raise InputError(
                 f"{self.host or 'every address'} is reachable from other machines, so it needs TLS and tokens: give "
                 "--tls-cert and --tls-key, or say with --proxy-provides what a proxy in front of the server does"
             )
+        if self.http_url is not None and not re.fullmatch(_SITE, self.http_url):
+            raise InputError("--http-url is a scheme and a host with no path, such as https://eval.example.org")
+
+    @property
+    def is_encrypted(self) -> bool:
+        return bool(self.tls_cert) or self.proxy_provides in ("tls", "both")
 
     @property
     def guest(self) -> str | None:

@@ -11,6 +11,14 @@ class Outage(ServerError):
     """Trouble that the operator must see to. Its message quotes no request, so it is logged."""
 
 
+class Refusal(ServerError):
+    """How a call ended, once it is counted and logged. `is_busy` says that it may well succeed a moment later."""
+
+    def __init__(self, code: str, message: str, is_busy: bool = False) -> None:
+        super().__init__(code, message)
+        self.is_busy = is_busy
+
+
 class Failure(NamedTuple):
     """`code` is a canonical status. `is_ours` says that the fault is the server's, and `message` safe to log."""
 

@@ -4,7 +4,9 @@ import asyncio
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from ipaddress import IPv6Address, IPv6Network
 from typing import TypeVar
+from urllib.parse import unquote
 from weakref import WeakValueDictionary
 
 from evalkit.core.errors import LimitError
@@ -18,14 +20,27 @@ class Busy(LimitError):
     """A limit that the same call may well be within a moment later."""
 
 
-def holder_of(caller: Token) -> str | None:
+def holder_of(caller: Token, peer: str = "") -> str | None:
     """Whose share a call uses. A team's tokens have one between them, as they have one quota, and so have guests.
 
-    None on a server with no tokens, where there is nobody else to leave room for.
+    Anonymous callers have one for each address. None on a server with no tokens, where there is nobody else
+    to leave room for.
     """
+    if caller.role == "anyone":
+        return f"client {client_of(peer)}"
     if not caller.id and caller.role == "admin":
         return None
     return f"team {caller.team}" if caller.team else f"token {caller.id}"
+
+
+def client_of(peer: str) -> str:
+    """A peer without its port. Whoever has one IPv6 address has its whole /64."""
+    host = unquote(peer).partition(":")[2].rpartition(":")[0].strip("[]")
+    try:
+        address = IPv6Address(host)
+    except ValueError:
+        return host
+    return str(address.ipv4_mapped or IPv6Network((int(address), 64), strict=False))
 
 
 class Places:

@@ -26,6 +26,10 @@ class Health:
             self._changed.set()
             self._is_serving, self._changed = is_serving, asyncio.Event()
 
+    @property
+    def is_serving(self) -> bool:
+        return self._is_serving
+
     async def check(self, request: Any, context: Any) -> None:
         if (reply := self._reply(request.service)).status == _Reply.SERVICE_UNKNOWN:
             await context.abort(grpc.StatusCode.NOT_FOUND, "the server has no such service")

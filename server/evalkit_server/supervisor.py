@@ -4,11 +4,12 @@ import logging
 import multiprocessing
 import os
 import signal
-import socket
 import sys
 import threading
 import time
-from contextlib import closing, suppress
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
+from functools import partial
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
@@ -19,13 +20,18 @@ from evalkit_server.config import Config
 from evalkit_server.logs import configure_logs, log
 from evalkit_server.metrics import Metrics
 from evalkit_server.open_qrels import load_operator_qrels
+from evalkit_server.ports import listen
+from evalkit_server.services.registry import METHODS
 from evalkit_server.store.database import Database
 from evalkit_server.store.tokens import TokenStore
-from evalkit_server.worker import METHODS, Plan, work
+from evalkit_server.worker import Plan, work
 
 
-def serve(config: Config) -> None:
-    """Run until SIGTERM or SIGINT, then let the calls under way finish."""
+def serve(config: Config, on_ready: Callable[[str], object] | None = None) -> None:
+    """Run until SIGTERM or SIGINT, then let the calls under way finish.
+
+    `on_ready` gets the address of the pages, in place of the greeting that is otherwise printed.
+    """
     configure_logs(config.log_level)
     for failure in load_packages():
         log(failure, logging.WARNING)
@@ -46,29 +52,36 @@ def serve(config: Config) -> None:
     lines += [f"Open qrels {name}: {held.entry.queries:,} queries" for name, held in qrels.items()]
     if config.guest == "admin" and not has_tokens:
         lines.append("No token has been made, so every caller on this machine is an admin")
-    with _claim(config.host, config.port) as claim:
+    with ExitStack() as claims:
+        # Held alone at first. Workers share their ports, and would share them with another server without a word.
+        address, http_address = (
+            None if port is None else claims.enter_context(listen(config.host, port)).getsockname()[:2]
+            for port in (config.port, config.http_port)
+        )
         if config.metrics_port is not None:
-            _claim(config.metrics_host, config.metrics_port).close()
+            listen(config.metrics_host, config.metrics_port).close()
             port = metrics.expose(config.metrics_host, config.metrics_port)
             lines.append(f"Metrics at http://{join_address(config.metrics_host, port)}/metrics")
-        plan = Plan(config, join_address(*claim.getsockname()[:2]), tls, qrels, metrics, os.getpid())
+        plan = Plan(config, address and join_address(*address), http_address, tls, qrels, metrics, os.getpid())
+        url = f"http{'s' * bool(tls)}://{join_address(*http_address)}" if http_address else ""
+        lines += [f"Pages and JSON at {url}"] * bool(url)
         lines.append(f"Listening on {plan.address}" + " with TLS" * bool(tls))
+        greet = partial(on_ready, url) if on_ready else partial(print, *lines, sep="\n", flush=True)
         if config.workers == 1:
-            claim.close()
-            work(plan, 0, lambda: print(*lines, sep="\n", flush=True))
+            claims.close()
+            work(plan, 0, greet)
         else:
-            _supervise(plan, claim, "\n".join(lines))
+            _supervise(plan, claims, greet)
     log("stopped")
 
 
-def _claim(host: str, port: int) -> socket.socket:
-    """Hold the port alone. Workers share theirs, and would share it with another gRPC server without a word."""
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host.strip("[]"), port), family=family, dualstack_ipv6=host.strip("[]") == "::")
-    except OSError as error:
-        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
-        raise InputError(f"cannot listen on {join_address(host, port)}: {cause}") from None
+def serve_pages(data: str, on_ready: Callable[[str], object], **options: Any) -> None:
+    """The pages alone, on loopback and in this process, for a command that keeps a store of its own.
+
+    `options` are those of `Config`, such as `http_port`, `pages` and `services`.
+    """
+    options = {"http_port": 0, "log_level": "warning"} | options
+    serve(Config(port=None, data=data, workers=1, pin=False, **options), on_ready)
 
 
 class _Worker:
@@ -92,7 +105,7 @@ class _Worker:
         self.expect()
 
 
-def _supervise(plan: Plan, claim: socket.socket, greeting: str) -> None:
+def _supervise(plan: Plan, claims: ExitStack, greet: Callable[[], object]) -> None:
     stopping = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())
@@ -100,10 +113,10 @@ def _supervise(plan: Plan, claim: socket.socket, greeting: str) -> None:
     try:
         for worker in workers:
             worker.expect()
-        claim.close()
+        claims.close()
         for worker in workers:
             worker.listen()
-        print(greeting, flush=True)
+        greet()
         while not stopping.is_set():
             wait([worker.process.sentinel for worker in workers], timeout=0.1)
             for place, worker in enumerate(workers):

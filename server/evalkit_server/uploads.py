@@ -33,8 +33,7 @@ _MOST_NOTICES = 100
 
 async def later_requests(call: Call, *allowed: str) -> AsyncIterator[Any]:
     """The rest of a stream. An option that came late would otherwise be dropped without a word."""
-    while call.is_stream and (data := await call.read()) is not None:
-        request = call.parse(data)
+    while call.is_stream and (request := await call.receive()) is not None:
         if late := [field.name for field, _ in request.ListFields() if field.name not in allowed]:
             raise InputError(f"only the first message of a stream may set {late[0]}")
         yield request

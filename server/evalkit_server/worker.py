@@ -2,54 +2,46 @@
 
 import asyncio
 import logging
-import re
 import signal
 import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
-import grpc
-
-from evalkit.core.errors import InputError
 from evalkit.core.notices import InputWarning
 from evalkit.core.process import tune_worker
-from evalkit.v1 import judging_pb2, leaderboards_pb2, qrels_pb2, scoring_pb2, tokens_pb2
 from evalkit_server.access import Access
 from evalkit_server.affinity import pin
 from evalkit_server.calls import Dispatcher
 from evalkit_server.config import Config
 from evalkit_server.failures import failure_of
+from evalkit_server.grpc_listener import GrpcListener
 from evalkit_server.logs import log
 from evalkit_server.metrics import Metrics
 from evalkit_server.open_qrels import Held, OpenQrels
-from evalkit_server.services.judging import JudgingService
-from evalkit_server.services.leaderboards import LeaderboardService
-from evalkit_server.services.qrels import QrelsService
-from evalkit_server.services.scoring import ScoringService
-from evalkit_server.services.tokens import TokenService
-from evalkit_server.standard import Health, standard_handlers
+from evalkit_server.services.registry import METHODS, SERVICES, methods_of
+from evalkit_server.standard import Health
 from evalkit_server.store.database import Database
 from evalkit_server.store.tokens import TokenStore
-from evalkit_server.tasks import Tasks
 
-SERVICES = [
-    service
-    for module in (scoring_pb2, qrels_pb2, leaderboards_pb2, tokens_pb2, judging_pb2)
-    for service in module.DESCRIPTOR.services_by_name.values()
-]
-METHODS = [method.name for service in SERVICES for method in service.methods]
 _PROBE_SECONDS = 1
-_FLUSH_SECONDS = 2
+
+
+class Listener(Protocol):
+    async def start(self) -> None: ...
+
+    async def stop(self) -> None:
+        """Take no more calls, and give those under way `drain_seconds`."""
 
 
 class Plan(NamedTuple):
     """All that a worker is given. It opens no file of the operator's again."""
 
     config: Config
-    address: str
+    address: str | None
+    http_address: tuple[str, int] | None
     tls: tuple[bytes, bytes] | None
     qrels: dict[str, Held]
     metrics: Metrics
@@ -70,63 +62,30 @@ async def _serve(plan: Plan, number: int, database: Database, on_ready: Callable
     config, tokens = plan.config, TokenStore(database)
     # By the server's process id, so that the servers of one machine do not all take its first cores.
     unpin = pin(plan.pid + number) if config.pin else None
-    dispatcher = Dispatcher(Access(tokens, config.guest), config.limits, unpin)
-    open_qrels = OpenQrels(database, plan.qrels)
-    answers = (
-        ScoringService(open_qrels, config.limits),
-        QrelsService(open_qrels),
-        LeaderboardService(Tasks(database, open_qrels, config.limits)),
-        TokenService(tokens),
-        JudgingService(database),
-    )
-    server = grpc.aio.server(options=_options(config))
-    for service, answering in zip(SERVICES, answers, strict=True):
-        handlers = {
-            method.name: dispatcher.handler(
-                method, getattr(answering, _snake_case(method.name)), plan.metrics.of(number, method.name)
-            )
-            for method in service.methods
-        }
-        server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(service.full_name, handlers)])
+    methods = methods_of(database, OpenQrels(database, plan.qrels), config.limits, config.services)
+    metrics = {name: plan.metrics.of(number, name) for name in METHODS}
+    dispatcher = Dispatcher(methods, Access(tokens, config.guest), config.limits, metrics, unpin)
     health = Health([service.full_name for service in SERVICES])
-    server.add_generic_rpc_handlers(standard_handlers(health))
-    try:
-        if plan.tls:
-            server.add_secure_port(plan.address, grpc.ssl_server_credentials([plan.tls]))
-        else:
-            server.add_insecure_port(plan.address)
-    except RuntimeError:
-        raise InputError(f"cannot listen on {plan.address}") from None
+    listeners: list[Listener] = []
+    if plan.address:
+        listeners.append(GrpcListener(dispatcher, health, config, plan.address, plan.tls))
+    if plan.http_address:
+        from evalkit_server.web.listener import HttpListener
+
+        listeners.append(HttpListener(dispatcher, health, config, plan.http_address, plan.tls))
 
     ending, sweeping = _ending(), asyncio.create_task(dispatcher.end_idle_calls())
     # Until the first probe: the server does not start without its database.
     health.report(True)
     with _watching(database, lambda is_up: health.report(is_up and not ending.done())):
-        await server.start()
+        for listener in listeners:
+            await listener.start()
         on_ready()
         await ending
         log("draining", calls=dispatcher.active)
         health.report(False)
-        stopping = asyncio.create_task(server.stop(config.drain_seconds))
-        while not (await asyncio.wait([stopping], timeout=0.05))[0]:
-            if not dispatcher.active:
-                # What is left is the last replies on their way, and watchers of health, who never end their calls.
-                await server.stop(_FLUSH_SECONDS)
+        await asyncio.gather(*(listener.stop() for listener in listeners))
     sweeping.cancel()
-
-
-def _options(config: Config) -> list[tuple[str, int]]:
-    return [
-        ("grpc.so_reuseport", int(config.workers > 1)),
-        ("grpc.max_receive_message_length", config.limits.max_message_bytes),
-        # Bounds the calls of a connection that have not sent their request yet.
-        ("grpc.max_concurrent_streams", 2 * (config.limits.max_calls + config.limits.max_streams)),
-        ("grpc.enable_channelz", 0),
-        ("grpc.keepalive_time_ms", 60_000),
-        # By default gRPC hangs up on a client that pings more often than every five minutes.
-        ("grpc.http2.min_ping_interval_without_data_ms", 1000),
-        ("grpc.keepalive_permit_without_calls", 1),
-    ]
 
 
 def _ending() -> "asyncio.Task[Any]":
@@ -167,7 +126,3 @@ def _watching(database: Database, report: Callable[[bool], None]) -> Iterator[No
         yield
     finally:
         is_over.set()
-
-
-def _snake_case(name: str) -> str:
-    return re.sub(r"(?<!^)(?=[A-Z])", "_", name).lower()

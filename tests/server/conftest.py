@@ -18,7 +18,7 @@ def _no_settings_of_the_user(monkeypatch):
 def server(tmp_path_factory):
     """With no tokens, and the open qrels `small` and `forty`."""
     named = ["--qrels", f"small={EXAMPLES / 'qrels.txt'}", "--qrels", f"forty={COMPARE / 'qrels.txt'}"]
-    with Server(tmp_path_factory.mktemp("data"), *named) as running:
+    with Server(tmp_path_factory.mktemp("data"), "--http-port", 0, *named) as running:
         yield running
     assert running.complaints() == []
 
@@ -38,7 +38,7 @@ def stub(server):
 @pytest.fixture(scope="session")
 def guarded(tmp_path_factory):
     """Two workers, a log of every call, and tokens."""
-    with Server(tmp_path_factory.mktemp("data"), "--log-level", "debug", workers=WORKERS) as running:
+    with Server(tmp_path_factory.mktemp("data"), "--http-port", 0, "--log-level", "debug", workers=WORKERS) as running:
         with running.client() as first:
             running.tokens = {"admin": first.admin.create_token("admin")[0]["secret"]}
         with running.client(running.tokens["admin"]) as client:

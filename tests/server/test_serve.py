@@ -291,7 +291,7 @@ from evalkit_server.standard import Health
 def report(self, is_serving, report=Health.report):
     if not is_serving:
         gc.collect()
-        pathlib.Path({str(tmp_path / "kept")!r}).write_text(str(sum(type(each) is Call for each in gc.get_objects())))
+        pathlib.Path({str(tmp_path / "kept")!r}).write_text(str(sum(isinstance(it, Call) for it in gc.get_objects())))
     report(self, is_serving)
 
 Health.report = report

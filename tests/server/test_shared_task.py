@@ -296,7 +296,7 @@ def test_teams_keep_to_their_own(task, tmp_path):
 def test_every_call_needs_its_role(guarded):
     from google.protobuf.message_factory import GetMessageClass
 
-    from evalkit_server.worker import SERVICES
+    from evalkit_server.services.registry import SERVICES
 
     reading = r"Score.*|Compare.*|List(Measures|Qrels|Leaderboards)|(Get|Read|Export)Leaderboard"
     submitting = r"Submit.*|ListSubmissions|Withdraw|ChooseFinalRuns|ExportRun"

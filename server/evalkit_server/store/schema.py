@@ -35,6 +35,14 @@ tokens = Table(
     Column("revoked", Boolean, nullable=False),
 )
 
+sign_ins = Table(
+    "sign_ins",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("token", Text, ForeignKey("tokens.id"), nullable=False, index=True),
+    Column("created", Double, nullable=False),
+)
+
 open_qrels = Table(
     "open_qrels",
     metadata,

@@ -11,10 +11,12 @@ from evalkit.core.errors import InputError, require_choice, shown
 from evalkit.remote.errors import ServerError
 from evalkit_server.names import checked_name
 from evalkit_server.store.database import Database
-from evalkit_server.store.schema import tokens
+from evalkit_server.store.schema import sign_ins, tokens
 
 # Each role may do all that the ones before it may.
 ROLES = ("score", "submit", "admin")
+SIGN_IN_SECONDS = 30 * 24 * 3600
+_MOST_SIGN_INS = 100
 # An assessor may do nothing else, and of the others only an admin may judge. The token's team is their name.
 JUDGE = "judge"
 
@@ -59,6 +61,25 @@ class TokenStore:
         with self._database.reading() as connection:
             row = connection.execute(_TOKENS.where(tokens.c.digest == digest, ~tokens.c.revoked)).first()
         return Token(*row) if row else None
+
+    def sign_in(self, token: Token) -> str:
+        """A secret that stands for the token in one browser. The token's oldest makes way."""
+        secret, now, own = secrets.token_urlsafe(32), time.time(), sign_ins.c.token == token.id
+        kept = sa.select(sign_ins.c.digest).where(own).order_by(sign_ins.c.created.desc()).limit(_MOST_SIGN_INS - 1)
+        with self._database.writing() as connection:
+            connection.execute(sign_ins.delete().where(own, sign_ins.c.digest.not_in(kept)))
+            connection.execute(sign_ins.insert().values(digest=digest_of(secret), token=token.id, created=now))
+        return secret
+
+    def find_signed_in(self, digest: str) -> Token | None:
+        holds = sign_ins.c.digest == digest, sign_ins.c.created > time.time() - SIGN_IN_SECONDS, ~tokens.c.revoked
+        with self._database.reading() as connection:
+            row = connection.execute(_TOKENS.join_from(tokens, sign_ins).where(*holds)).first()
+        return Token(*row) if row else None
+
+    def sign_out(self, digest: str) -> None:
+        with self._database.writing() as connection:
+            connection.execute(sign_ins.delete().where(sign_ins.c.digest == digest))
 
     def any_made(self) -> bool:
         """Revoked tokens count: revoking the last one must not open the server to all."""

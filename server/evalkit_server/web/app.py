@@ -1,0 +1,72 @@
+"""The routes, and how a failure is shown on each kind."""
+
+import importlib
+import logging
+import pkgutil
+from collections.abc import Iterator, Sequence
+
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.routing import Route
+from starlette.types import ASGIApp
+
+from evalkit.remote.errors import ServerError
+from evalkit_server.calls import Dispatcher
+from evalkit_server.config import Config
+from evalkit_server.failures import Refusal, failure_of
+from evalkit_server.logs import log
+from evalkit_server.standard import Health
+from evalkit_server.web import api, pages
+from evalkit_server.web.guard import require_own_site, with_headers
+from evalkit_server.web.statuses import error_json
+from evalkit_server.web.visit import Handler, Visit
+
+
+def application(dispatcher: Dispatcher, health: Health, config: Config) -> ASGIApp:
+    async def answer(request: Request, handler: Handler, is_page: bool) -> Response:
+        visit = Visit(request, dispatcher, config)
+        try:
+            require_own_site(request, config)
+            if is_page:
+                visit.caller = await visit.identify()
+            return await handler(visit)
+        except Exception as error:
+            code, message, is_ours = failure_of(error)
+            if is_ours:
+                log("page failed", logging.ERROR, error, cause=message)
+            refusal = error if isinstance(error, Refusal) else Refusal(code, message)
+            is_shown = is_page and "application/json" not in request.headers.get("accept", "")
+            return visit.error_page(refusal) if is_shown else error_json(refusal)
+        finally:
+            for form in visit.forms:
+                await form.close()
+
+    def route(path: str, method: str, handler: Handler, is_page: bool) -> Route:
+        async def endpoint(request: Request) -> Response:
+            return await answer(request, handler, is_page)
+
+        return Route(path, endpoint, methods=[method])
+
+    async def is_healthy(_: Request) -> Response:
+        return PlainTextResponse("serving\n") if health.is_serving else PlainTextResponse("not serving\n", 503)
+
+    async def not_found(request: Request, _: Exception) -> Response:
+        return await answer(request, _no_page, True)
+
+    routes = [route(path, "POST", handler, False) for path, handler in api.handlers(dispatcher)]
+    routes += [route(*vars(handler)["route"], handler, True) for handler in _page_handlers(config.pages)]
+    app = Starlette(routes=[*routes, Route("/healthz", is_healthy)], exception_handlers={404: not_found})
+    return with_headers(app)
+
+
+async def _no_page(visit: Visit) -> Response:
+    raise ServerError("NOT_FOUND", "there is no page at this address")
+
+
+def _page_handlers(only: Sequence[str]) -> Iterator[Handler]:
+    for name in only or [module.name for module in pkgutil.iter_modules(pages.__path__)]:
+        module = importlib.import_module(f"{pages.__name__}.{name}")
+        for value in vars(module).values():
+            if getattr(value, "__module__", None) == module.__name__ and hasattr(value, "route"):
+                yield value
