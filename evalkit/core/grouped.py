@@ -33,10 +33,12 @@ class Grouped:
         self.origin = MADE
 
     @classmethod
-    def from_rows(cls, queries: Ids, docs: Ids, values: Floats, *, lines: Ints | None = None, name: str = "") -> Self:
+    def from_rows(
+        cls, queries: Ids, docs: Ids, values: Floats, *, lines: Ints | None = None, name: str = "", **fields: object
+    ) -> Self:
         """From three columns of equal length, in any order."""
         offsets = segments.offsets_at(queries.changes())
-        return cls.from_groups(queries.take(offsets[:-1]), offsets, docs, values, lines=lines, name=name)
+        return cls.from_groups(queries.take(offsets[:-1]), offsets, docs, values, lines=lines, name=name, **fields)
 
     @classmethod
     def from_groups(

@@ -19,8 +19,8 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 _are_reported: ContextVar[bool] = ContextVar("are_reported", default=False)
-# That a collection has a convention is no cause for doubt. Notices also come as plain text, from a server.
-_INFORMS = re.compile(r" selects the \S+ convention")
+# A collection's convention and a model's labels are no sign of a slip. Notices also come as plain text, from a server.
+_INFORMS = re.compile(r" selects the \S+ convention|the qrels are model-labelled|a model judged [\d.]+% of")
 
 
 class InputWarning(UserWarning):

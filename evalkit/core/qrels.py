@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from evalkit.core import segments
-from evalkit.core.arrays import Floats, Ints
+from evalkit.core.arrays import Bools, Floats, Ints
 from evalkit.core.errors import InputError, counted
 from evalkit.core.grouped import Grouped, whole_if_possible
 from evalkit.core.ids import Ids
+from evalkit.core.model_marks import MODEL_LABELLED, is_marked, model_notices, no_marks
 from evalkit.core.notices import Shareable
 from evalkit.core.options import hint
 
@@ -36,6 +37,7 @@ class Qrels(Grouped):
     As read, rows may name their subtopic or judgment group in `groups`, and for preferences a set within that in
     `subgroups`. Once checked with `grouped=True` there is one row per document, and `by_group` holds those rows.
     Unless `match` is `id`, each row is an answer within a document, which `details` gives by `span`, `page` or `text`.
+    If a model gave any label, `judged_by` has its mark for each such row, and is empty for the others.
     """
 
     value_name = "grade"
@@ -43,6 +45,7 @@ class Qrels(Grouped):
     dataset_id: str | None = None
     groups: Ids | None = None
     subgroups: Ids | None = None
+    judged_by: Ids | None = None
     by_group: "GroupTable | None" = None
     _is_checked = False
 
@@ -57,20 +60,28 @@ class Qrels(Grouped):
         *,
         lines: Ints | None = None,
         name: str = "",
+        judged_by: Ids | None = None,
     ) -> Self:
         """From columns of equal length, in any order."""
         offsets = segments.offsets_at(queries.changes())
         qrels = cls(queries.take(offsets[:-1]), offsets, docs, np.asarray(grades, np.float64), lines=lines, name=name)
-        return qrels.replace(groups=groups, subgroups=subgroups)._join_repeated_queries()
+        return qrels.replace(groups=groups, subgroups=subgroups, judged_by=judged_by)._join_repeated_queries()
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
+        if any(part.judged_by is not None for part in parts):
+            parts = [part.replace(judged_by=part.judged_by or no_marks(len(part))) for part in parts]
         labels = {name: Ids.concatenate([getattr(part, name) for part in parts]) for name in parts[0]._labels()}
         return super().concatenate([parts[0].replace(**labels), *parts[1:]])
 
     @property
     def grades(self) -> Floats:
         return self.values
+
+    @property
+    def by_model(self) -> Bools | None:
+        """Per row, whether a model gave the label. None if it gave none."""
+        return None if self.judged_by is None or not (flags := is_marked(self.judged_by)).any() else flags
 
     def take(self, rows: Ints | slice, offsets: Ints, queries: Ids | None = None) -> Self:
         labels = {name: ids.take(rows) for name, ids in self._labels().items()}
@@ -95,7 +106,8 @@ class Qrels(Grouped):
 
     def _columns(self) -> dict[str, Any]:
         groups = {"subtopic_id": self.groups.tolist()} if self.groups is not None else {}
-        return {"relevance": whole_if_possible(self.grades)} | groups | super()._columns()
+        marks = {"judged_by": self.judged_by.tolist()} if self.judged_by is not None else {}
+        return {"relevance": whole_if_possible(self.grades)} | groups | marks | super()._columns()
 
     def to_pandas(self) -> Any:
         """A row for each judgment: `query_id`, `doc_id`, `relevance`, and any `subtopic_id`, span or text."""
@@ -116,12 +128,12 @@ class Qrels(Grouped):
         if grouped and self.match != "id":
             raise InputError(f"{self.name}: answers that are marked by {self.match} have no subtopics")
         if not grouped:
-            return qrels.without_repeats(qrels.repeats()).replace(_is_checked=True)
+            return qrels.without_repeats(qrels.repeats()).replace(_is_checked=True)._noting_models()
         if self._is_checked:
             raise InputError(f"{self.name} was loaded without its groups; pass the file, or load it with grouped=True")
         from evalkit.core.qrels_groups import merge_groups
 
-        return merge_groups(qrels)
+        return merge_groups(qrels)._noting_models()
 
     def without_repeats(self, repeats: tuple[Ints, Ints] | None) -> Self:
         """`repeats` holds the rows that judge something again, and the rows that judged it first."""
@@ -131,13 +143,20 @@ class Qrels(Grouped):
         if (conflicts := self.grades[later] != self.grades[first]).any():
             row, earlier = min(zip(later[conflicts].tolist(), first[conflicts].tolist(), strict=True))
             cause = f"judged both {self.grades[earlier]:g} and {self.grades[row]:g}"
-            raise self.refusal(row, cause + (_remedies() if self.groups is None else ""), earlier)
+            fix = "; join labels with evalkit merge, where the first wins" if self.judged_by else _remedies()
+            raise self.refusal(row, cause + fix * (self.groups is None), earlier)
         wanted = np.ones(len(self), bool)
         wanted[later] = False
         return self.keep(wanted).replace(notices=[*self.notices, *repeated_notices(self.name, len(later))])
 
+    def _noting_models(self) -> Self:
+        if self.judged_by is None:
+            return self
+        others = [notice for notice in self.notices if not notice.startswith(MODEL_LABELLED)]
+        return self.replace(notices=[*others, *model_notices(self.name, self.judged_by)])
+
     def _labels(self) -> dict[str, Ids]:
-        return {name: ids for name in ("groups", "subgroups") if (ids := getattr(self, name)) is not None}
+        return {name: ids for name in ("groups", "subgroups", "judged_by") if (ids := getattr(self, name)) is not None}
 
 
 def repeated_notices(name: str, count: int) -> list[str]:

@@ -75,6 +75,7 @@ ROLES: dict[str, tuple[str, ...]] = {
         "score",
     ),
     "iteration": ("iteration iter q0",),
+    "judged_by": ("judged_by",),
     "subtopic": ("subtopic_id subtopic",),
     "tag": ("run_id run_name run_tag tag run system system_id system_name ranker retriever algorithm",),
     # The name of a system, or else of each document.

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from evalkit.core.errors import InputError, counted, joined, samples, shown
+from evalkit.core.model_marks import MARK_START
 from evalkit.core.options import hint
 from evalkit.core.origin import Origin
 from evalkit.inputs import nested
@@ -51,6 +52,7 @@ class Roles(NamedTuple):
         may_be_ratings: four columns with no names might also be `user item rating time`.
         is_listed: whether a row lists its documents. If those are records, they stand at `records` and have `keys`.
         spans_at: where a row has one document and lists its spans, the path of their starts.
+        judged_by: the column that may mark a row as a model's label.
     """
 
     query: tuple[str, ...]
@@ -69,6 +71,7 @@ class Roles(NamedTuple):
     may_be_ratings: bool = False
     details: Details = Details()
     spans_at: str | None = None
+    judged_by: str | None = None
 
     @property
     def has_only_texts(self) -> bool:
@@ -80,7 +83,8 @@ class Roles(NamedTuple):
     @property
     def paths(self) -> list[str]:
         named = *self.query, *self.doc, self.value, self.rank, self.group, self.subgroup, *self.tags, self.spans_at
-        return list(dict.fromkeys(filter(None, [*named, *self.details.rows.values(), *self.details.of_calls])))
+        details = *self.details.rows.values(), *self.details.of_calls
+        return list(dict.fromkeys(filter(None, [*named, *details, self.judged_by])))
 
     def origin(self, table: InputTable, kind: str, chosen: Mapping[str, str]) -> Origin:
         number = "grade" if kind == "qrels" else "score"
@@ -119,14 +123,28 @@ def find_roles(table: InputTable, kind: str, chosen: Mapping[str, str], grouped:
         error.table = table
         raise error
     more = {role: column for role, column in chosen.items() if role in (*OF_ROWS, *OF_CALLS)}
-    main = {role: column for role, column in chosen.items() if role not in more}
+    main = {role: column for role, column in chosen.items() if role not in (*more, "judged_by")}
     if table.has_header:
         roles = _Names(table, kind, main, more).roles()
     else:
         roles = _by_place(
             table, kind, main, grouped, find_details(table, kind, more, (), (), False) if more else Details()
         )
+    if kind == "qrels":
+        roles = roles._replace(judged_by=_judged_by(table, roles, chosen.get("judged_by")))
     return roles if grouped or roles.is_listed else roles._replace(group=None, subgroup=None)
+
+
+def _judged_by(table: InputTable, roles: Roles, chosen: str | None) -> str | None:
+    """By its name, or with no header the second of TREC's four."""
+    if chosen is not None:
+        if chosen != "none" and roles.is_listed:
+            raise InputError(f"{table.name}: only a table with a row to each judgment can say who gave it")
+        return None if chosen == "none" else named_column(table.names, chosen, table.name)
+    if table.has_header:
+        return None if roles.is_listed else find_column(table.names, "judged_by", table.name)
+    is_trec = table.format == "trec" or any(cell.startswith(MARK_START) for row in table.sample for cell in row[1:2])
+    return "2" if roles.group == "2" and not roles.subgroup and is_trec else None
 
 
 def header_names(chosen: Mapping[str, str]) -> list[str]:
@@ -562,6 +580,7 @@ def _width(table: InputTable) -> int:
 def _mark(table: InputTable) -> str:
     """The `Q0` or `0` that stands second in TREC's layouts, if the first rows have it."""
     seconds = [row[1] for row in table.sample if len(row) == len(table.names) > 1]
+    seconds = ["0" if cell.startswith(MARK_START) else cell for cell in seconds]
     return seconds[0] if seconds and all(cell in MARKS for cell in seconds) else ""
 
 

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
 from evalkit.core import segments
 from evalkit.core.arrays import Floats
 from evalkit.core.errors import InputError, counted, shown
+from evalkit.core.ids import Ids
+from evalkit.core.model_marks import MOST_GRADES, Mark, is_marked, marks_among, repeated
 from evalkit.core.notices import Shareable
 from evalkit.core.options import hint
 from evalkit.core.parallel import map_ahead
@@ -83,14 +86,39 @@ def rows_qrels(rows: Rows, roles: Roles, words: Mapping[str, float]) -> tuple[Qr
     if is_graded is not None:
         rows, grades = rows.take(is_graded.nonzero()[0]), grades[is_graded]
     docs, (queries, offsets) = doc_ids(rows, roles.doc, roles.has_only_texts), query_ids(rows, roles.query)
+    marks = _marks(rows, roles.judged_by, words) if roles.judged_by else None
+    fields: dict[str, Any] = {"lines": rows.lines, "name": rows.name, "judged_by": marks}
     if roles.group:
-        labels = (rows.ids(column, what="the group") for column in (roles.group, roles.subgroup) if column)
+        labels = (_groups(rows, column) for column in (roles.group, roles.subgroup) if column)
         per_row = queries.take(segments.segment_of(offsets))
-        qrels = Qrels.from_grouped_rows(per_row, docs, grades, *labels, lines=rows.lines, name=rows.name)
+        qrels = Qrels.from_grouped_rows(per_row, docs, grades, *labels, **fields)
     else:
         details = read_details(rows, roles.details.rows)
-        qrels = Qrels.from_groups(queries, offsets, docs, grades, lines=rows.lines, name=rows.name, details=details)
+        qrels = Qrels.from_groups(queries, offsets, docs, grades, details=details, **fields)
     return qrels, count - len(grades)
+
+
+def _groups(rows: Rows, column: str) -> Ids:
+    """A model's mark stands where TREC's qrels otherwise have 0, and names no group."""
+    groups = rows.ids(column, what="the group")
+    if (marks := marks_among(groups)) is None:
+        return groups
+    return Ids.concatenate([groups, repeated("0", 1)]).take(np.where(is_marked(marks), len(groups), range(len(groups))))
+
+
+def _marks(rows: Rows, column: str, words: Mapping[str, float]) -> Ids | None:
+    """Grades that are changed on reading are on another scale than the one that a mark names."""
+    if (marks := marks_among(rows.optional_ids(column))) is None or not words:
+        return marks
+
+    def rescaled(mark: Mark) -> Mark:
+        if mark.scale is None or not 0 < mark.scale[1] - mark.scale[0] <= MOST_GRADES:
+            return mark._replace(scale=None)
+        grades = regraded(np.arange(mark.scale[0], mark.scale[1] + 1.0), words)
+        return mark._replace(scale=None if (grades % 1).any() else (int(grades.min()), int(grades.max())))
+
+    codes, firsts = marks.factorize()
+    return Ids.from_strings([text and str(rescaled(Mark.read(text))) for text in marks.take(firsts)]).take(codes)
 
 
 def grades_of(rows: Rows, column: str, words: Mapping[str, float]) -> Floats:

@@ -1,10 +1,17 @@
 """The options of judging, apart from the code so that `--help` stays quick."""
 
-from collections.abc import Sequence
-from typing import Annotated, Any
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, TypedDict
 
 from evalkit.core.options import Option
 from evalkit.inputs.options import TextReading
+
+
+class ScaleOptions(TypedDict, total=False):
+    scale: Annotated[
+        str | Mapping[int, str] | None,
+        Option("the grades, as in 0-4 or '0=Wrong,1=Right: it answers the query' (default: 0 to 3)", "SCALE"),
+    ]
 
 
 class TextOptions(TextReading, total=False):

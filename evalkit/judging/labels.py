@@ -12,6 +12,7 @@ from evalkit.core.categories import categories
 from evalkit.core.errors import InputError, counted, samples, shown
 from evalkit.core.ids import Ids
 from evalkit.core.integer_ids import integer_ids
+from evalkit.core.model_marks import no_marks
 from evalkit.core.options import among, checked, declared, hint, refuse_unused
 from evalkit.inputs.numbers import is_number
 from evalkit.inputs.options import QrelsReading, Reading
@@ -37,6 +38,7 @@ class Labels(NamedTuple):
     docs: Ids | None
     clusters: Ints | None
     notices: list[str]
+    judged_by: Ids | None = None
 
 
 def read_labels(sources: Any, options: Mapping[str, Any]) -> Labels:
@@ -100,7 +102,9 @@ def _from_qrels(sources: Any, options: dict[str, Any]) -> Labels:
     docs = Ids.concatenate([qrels.docs for qrels in every])
     assessors = np.arange(len(every)).repeat([len(qrels) for qrels in every])
     items, clusters = _items(queries, docs)
-    return Labels(items, assessors, codes, values, None, list(named), queries, docs, clusters, notices)
+    has_marks = any(qrels.judged_by for qrels in every)
+    marks = Ids.concatenate([qrels.judged_by or no_marks(len(qrels)) for qrels in every]) if has_marks else None
+    return Labels(items, assessors, codes, values, None, list(named), queries, docs, clusters, notices, marks)
 
 
 def _from_table(table: LabelTable, grades: Mapping[str, float]) -> Labels:

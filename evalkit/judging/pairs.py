@@ -40,6 +40,7 @@ class Pairs:
         texts: those of `TEXT_COLUMNS` that are known. A `description` is the query's, and a `title` the document's.
         grades: the sheet's own, NaN where a cell is empty; None if it has no such column.
         design: the cells of a sample's `SAMPLE_COLUMN`, which whoever writes its grades must keep.
+        own_texts: those of `TEXT_COLUMNS` that the file itself has.
         inputs: what no output may replace.
     """
 
@@ -51,6 +52,7 @@ class Pairs:
     design: list[str] | None = None
     inputs: list[Any] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+    own_texts: Sequence[str] = ()
 
     def __len__(self) -> int:
         return len(self.docs)
@@ -127,8 +129,9 @@ def _read(pool: Any, encoding: str | None, needs_texts: bool) -> Pairs:
             raise InputError(f"{where}: document {shown(doc)} stands twice for query {shown(query)}")
         seen.add((query, doc))
     texts = {name: cells[name] for name in own if name != SAMPLE_COLUMN}
+    held = [name for name in TEXT_COLUMNS if name in names]
     grades, design = np.array(cells["grade"]) if grade else None, cells.get(SAMPLE_COLUMN)
-    return Pairs(table.name, cells["query"], cells["doc"], texts, grades, design, [pool], list(table.notices))
+    return Pairs(table.name, cells["query"], cells["doc"], texts, grades, design, [pool], list(table.notices), held)
 
 
 def _part(rows: Rows, roles: Roles, texts: Sequence[str], grade: str | None) -> dict[str, list[Any]]:

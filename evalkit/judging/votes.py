@@ -7,6 +7,8 @@ import numpy as np
 from evalkit.core import segments
 from evalkit.core.arrays import Bools, Ints
 from evalkit.core.errors import InputError, counted, joined, require_choice, samples, shown
+from evalkit.core.ids import Ids
+from evalkit.core.model_marks import is_marked
 from evalkit.core.notices import warns
 from evalkit.core.options import hint
 from evalkit.core.qrels import Qrels
@@ -70,8 +72,17 @@ def vote(
     # In the order in which the documents first came.
     winners = winners[wanted][np.minimum.reduceat(rows, starts)[wanted].argsort()]
     grades = labels.values[labels.codes[winners]]
-    merged = Qrels.from_rows(labels.queries.take(winners), labels.docs.take(winners), grades, name="majority vote")
+    marks = None if labels.judged_by is None else _backing(labels, labels.judged_by, winners)
+    queries, docs = labels.queries.take(winners), labels.docs.take(winners)
+    merged = Qrels.from_rows(queries, docs, grades, name="majority vote", judged_by=marks)
     return merged.replace(notices=notices)
+
+
+def _backing(labels: Labels, marks: Ids, winners: Ints) -> Ids:
+    """A grade stays a model's unless a person gave it too."""
+    cells = labels.items * len(labels.values) + labels.codes
+    is_own = np.isin(cells[winners], cells[~is_marked(marks)])
+    return Ids(marks.data, marks.starts[winners], marks.lengths[winners] * ~is_own)
 
 
 def _broken_ties(labels: Labels, is_tied: Bools, place: Ints, leaders: Ints, winning_codes: Ints) -> str:

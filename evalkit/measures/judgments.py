@@ -39,9 +39,11 @@ class Judgments(Memory):
     """Query i has the `grades` at `offsets[i]:offsets[i + 1]`, retrieved or not, in any order.
 
     `groups` has the grades per subtopic or judgment group, where a measure needs them. `is_sample` says that the
-    grade -1 stands for "not drawn", which is decided for the qrels as a whole.
+    grade -1 stands for "not drawn", which is decided for the qrels as a whole. `by_model` says which grades a model
+    gave, if it gave any.
     """
 
+    by_model: Bools | None = None
     _source: "tuple[Judgments, Ints] | None" = None
 
     def __init__(self, offsets: Ints, grades: Floats, groups: "Groups | None" = None, is_sample: bool = False) -> None:
@@ -82,4 +84,6 @@ class Judgments(Memory):
         groups = self.groups and self.groups.select(queries, offsets[:-1] - self.offsets[queries])
         chosen = Judgments(offsets, self.grades[rows], groups, self.is_sample)
         chosen._source = self, queries
+        if self.by_model is not None:
+            chosen.by_model = self.by_model[rows]
         return chosen

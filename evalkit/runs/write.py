@@ -93,8 +93,23 @@ def write_qrels(
         if whole.repeats() is not None:
             raise InputError(f"{whole.name}: {name} cannot hold a document's grades in several subtopics or groups")
         whole = whole.replace(groups=None)
-    blocks = (_block(part, name, writer, groups=part.groups, subgroups=part.subgroups) for part in _spans(whole))
+    whole = _with_marks(whole, name)
+    blocks = (
+        _block(part, name, writer, groups=part.groups, subgroups=part.subgroups, judged_by=part.judged_by)
+        for part in _spans(whole)
+    )
     _write(blocks, whole.name, writer, path, force, inputs)
+
+
+def _with_marks(qrels: Qrels, name: str) -> Qrels:
+    """A model's labels must not come out looking like people's."""
+    if qrels.judged_by is None or qrels.by_model is None:
+        return qrels.replace(judged_by=None)
+    is_word = not any(re.search(r"[\s\x00-\x1f]", text) for text in set(qrels.judged_by.tolist()))
+    if name not in _WITH_SPANS and not (name in ("trec", "msmarco") and qrels.groups is None and is_word):
+        fix = f"write {joined(_WITH_SPANS, 'or')}, or drop that with {hint('qrels_columns', 'judged_by=none')}"
+        raise InputError(f"{qrels.name}: {name} has no place to say which labels are a model's; {fix}")
+    return qrels
 
 
 def _with_groups(source: Any, reading: dict[str, Any]) -> Qrels:

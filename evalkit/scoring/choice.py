@@ -96,12 +96,14 @@ def choose(qrels: Qrels, names: MeasureNames | None, options: dict[str, Any], *,
 
 
 def judgments_of(qrels: Qrels) -> Judgments:
-    if (table := qrels.by_group) is None:
-        return Judgments(qrels.offsets, qrels.grades, is_sample=is_sample(qrels))
-    from evalkit.measures.groups import Groups
+    judgments = Judgments(qrels.offsets, qrels.grades, is_sample=is_sample(qrels))
+    judgments.by_model = qrels.by_model
+    if (table := qrels.by_group) is not None:
+        from evalkit.measures.groups import Groups
 
-    groups = Groups(table.query_offsets, Judgments(table.offsets, table.rows.grades), table.document, table.subgroup)
-    return Judgments(qrels.offsets, qrels.grades, groups, is_sample(qrels))
+        rows = Judgments(table.offsets, table.rows.grades)
+        judgments.groups = Groups(table.query_offsets, rows, table.document, table.subgroup)
+    return judgments
 
 
 def _named(options: Mapping[str, Any]) -> Convention:

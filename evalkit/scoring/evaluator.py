@@ -8,6 +8,7 @@ from evalkit.core.arrays import Ints
 from evalkit.core.errors import InputError, shown
 from evalkit.core.fingerprint import fingerprint
 from evalkit.core.ids import Ids
+from evalkit.core.model_marks import MODEL_SHARE
 from evalkit.core.notices import Shareable, warn_of, warns
 from evalkit.core.options import checked
 from evalkit.core.origin import Origin
@@ -15,7 +16,7 @@ from evalkit.core.qrels import DETAILS_OF
 from evalkit.inputs import vetoes
 from evalkit.inputs.load import RunDicts, open_qrels, open_run
 from evalkit.inputs.source_types import QrelsSource, RunSource
-from evalkit.measures import JudgedRanking, MeasureNames
+from evalkit.measures import JudgedRanking, MeasureNames, parse_measure
 from evalkit.scoring.choice import by_convention, choose, needs_groups, reads_groups
 from evalkit.scoring.match import RunMatcher, join
 from evalkit.scoring.match_dicts import DictMatcher
@@ -152,6 +153,7 @@ class Evaluator:
         if not partial:
             self._veto_pair(source.name, origin, judged.ranking)
             notices += [] if matched.keeps_order else self._tie_notices(judged.ranking)
+            notices += self._model_share(judged.ranking) if self.has_merged_labels else []
         ranking = transformed(judged.ranking, self.settings) if transform else judged.ranking
         return Judged(ranking, judged.queries, judged.counts, notices, origin, matched.merged)
 
@@ -162,6 +164,17 @@ class Evaluator:
         is_alike = vetoes.may_be_one_table(origin, qrels.origin)
         if is_alike and not count_differences(ranking, qrels.origin) and (not self._answers or name == qrels.name):
             raise vetoes.one_table(name, qrels.origin)
+
+    @cached_property
+    def has_merged_labels(self) -> bool:
+        """Whether a model gave some of the labels, but not all."""
+        return (by_model := self.qrels.by_model) is not None and not by_model.all()
+
+    def _model_share(self, ranking: JudgedRanking) -> list[str]:
+        depth = self.measures[0].parameters.get("k") or 10
+        model, judged = (parse_measure(f"{name}@{depth}")(ranking).mean() for name in ("ModelJudged", "Judged"))
+        others = f"{max(judged - model, 0):.1%} has other labels, and {max(1 - judged, 0):.1%} none"
+        return [Shareable(f"{MODEL_SHARE} {model:.1%} of the top {depth}; {others}")]
 
     def _tie_notices(self, ranking: JudgedRanking) -> list[str]:
         first = self.measures[0]

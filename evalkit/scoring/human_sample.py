@@ -48,6 +48,11 @@ class HumanSample:
             if each.match != "id":
                 cause = f"marks answers by {each.match}, which does not show what else was judged"
                 raise InputError(f"{each.name}: {cause}; {hint('human_qrels')} needs judgments of documents")
+        if qrels.by_model is not None:
+            raise InputError(f"{qrels.name}: has a model's labels, and {hint('human_qrels')} takes only people's")
+        if model.has_merged_labels:
+            cause = "has people's labels among the model's, which would hide the model's errors"
+            raise InputError(f"{model.qrels.name}: {cause}; with {hint('human_qrels')}, give the model's own labels")
         places = {query: place for place, query in enumerate(queries)}
         judged = qrels.queries.tolist()
         shared = [query for query in judged if query in places]

@@ -7,6 +7,7 @@ from typing import Any, TypeVar, Unpack
 import numpy as np
 
 from evalkit.core.errors import InputError, import_extra
+from evalkit.core.model_marks import MODEL_LABELLED
 from evalkit.core.notices import warns
 from evalkit.core.options import checked
 from evalkit.core.origin import Origin
@@ -237,7 +238,12 @@ def _refuse_meaningless(rows: Any, totals: Any, task: Task, verdict: vetoes.Verd
 def _notices(rows: Any, totals: Any, task: Task, of_choice: list[str], verdict: vetoes.Verdict) -> list[str]:
     """In the order of local scoring."""
     settings, other, qrels = task.settings, _counts(totals, OtherCounts), task.qrels_reader.name
-    notices = [*empty_grades_notices(qrels, other.ungraded), *repeated_notices(qrels, other.repeated), *of_choice]
+    notices = [*empty_grades_notices(qrels, other.ungraded), *repeated_notices(qrels, other.repeated)]
+    if other.by_model:
+        if any(measure.definition.name == "ModelJudged" for measure in task.measures):
+            raise InputError("Spark counts a model's labels, but cannot give ModelJudged; evalkit.score can")
+        notices.append(f"{MODEL_LABELLED}: {other.by_model:,} of the labels in {qrels} are by a model")
+    notices += of_choice
     if not isinstance(settings.queries, str) and totals.wanted < len(settings.queries):
         # No more ids come to the driver than it listed.
         known = {row.query for row in rows.where("is_wanted").select("query").collect()}

@@ -14,11 +14,11 @@ from evalkit.core.qrels import Qrels
 from evalkit.core.run import Run
 
 # `is_first` marks the start of a query within its block of the input, and `tags` is a hash of that block's.
-# A row with an `error` or a count of `ungraded` judgments has nothing else.
+# A row with an `error` or with counts of `ungraded` judgments and of those `by_model` has nothing else.
 PACKED = pyarrow.schema(
     dict.fromkeys(("query", "error"), pyarrow.string())
     | dict.fromkeys(("is_run", "is_first"), pyarrow.bool_())
-    | dict.fromkeys(("position", "tags", "ungraded"), pyarrow.int64())
+    | dict.fromkeys(("position", "tags", "ungraded", "by_model"), pyarrow.int64())
     | dict.fromkeys(("docs", "values", "ranks", "groups", "subgroups"), pyarrow.binary())
 )
 MIXED_TAGS = 0

@@ -90,7 +90,8 @@ class RowReader(NamedTuple):
         if claim is None:
             qrels, ungraded = table_qrels.rows_qrels(rows, roles, self.reading.grade_words())
             yield pack(qrels.select(qrels.sizes.nonzero()[0]))
-            yield from [{"query": [""], "ungraded": [ungraded]}] * bool(ungraded)
+            by_model = 0 if qrels.by_model is None else int(qrels.by_model.sum())
+            yield from [{"query": [""], "ungraded": [ungraded], "by_model": [by_model]}] * bool(ungraded or by_model)
             return
         if self.tag:
             yield pack(table_run.tagged_run(rows, roles, self.tag))

@@ -34,6 +34,7 @@ class OtherCounts(NamedTuple):
     merged: int = 0
     repeated: int = 0
     ungraded: int = 0
+    by_model: int = 0
     differences: int = 0
     unbounded: int = 0
 
@@ -93,8 +94,9 @@ class Task(NamedTuple):
             try:
                 if len(errors := packed["error"].drop_null()):
                     raise InputError(errors[0].as_py())
-                if ungraded := pyarrow.compute.sum(packed["ungraded"]).as_py():
-                    yield record_batch(self.schema, {"query": [""]} | _in_first_row(OtherCounts(ungraded=ungraded), 1))
+                counts = {name: pyarrow.compute.sum(packed[name]).as_py() for name in ("ungraded", "by_model")}
+                if any(counts.values()):
+                    yield record_batch(self.schema, {"query": [""]} | _in_first_row(OtherCounts(**counts), 1))
                     if not len(packed := packed.filter(packed["ungraded"].is_null())):
                         continue
                 columns = self._score(packed, listed)

@@ -425,6 +425,7 @@ class Qrels(google.protobuf.message.Message):
     COLLECTION_FIELD_NUMBER: builtins.int
     NOTICES_FIELD_NUMBER: builtins.int
     ORIGIN_FIELD_NUMBER: builtins.int
+    JUDGED_BY_FIELD_NUMBER: builtins.int
     name: builtins.str
     """What messages call them. Never opened. Default: "qrels"."""
     collection: builtins.str
@@ -447,6 +448,10 @@ class Qrels(google.protobuf.message.Message):
 
     @property
     def origin(self) -> global___Origin: ...
+    @property
+    def judged_by(self) -> global___PackedIds:
+        """With `packed`: "model=NAME" for each row that a model labelled, and nothing for the others."""
+
     def __init__(
         self,
         *,
@@ -459,9 +464,10 @@ class Qrels(google.protobuf.message.Message):
         collection: builtins.str | None = ...,
         notices: collections.abc.Iterable[builtins.str] | None = ...,
         origin: global___Origin | None = ...,
+        judged_by: global___PackedIds | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["file", b"file", "groups", b"groups", "origin", b"origin", "packed", b"packed", "subgroups", b"subgroups"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["collection", b"collection", "file", b"file", "groups", b"groups", "name", b"name", "notices", b"notices", "origin", b"origin", "packed", b"packed", "queries", b"queries", "subgroups", b"subgroups"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["file", b"file", "groups", b"groups", "judged_by", b"judged_by", "origin", b"origin", "packed", b"packed", "subgroups", b"subgroups"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["collection", b"collection", "file", b"file", "groups", b"groups", "judged_by", b"judged_by", "name", b"name", "notices", b"notices", "origin", b"origin", "packed", b"packed", "queries", b"queries", "subgroups", b"subgroups"]) -> None: ...
 
 global___Qrels = Qrels
 

@@ -15,7 +15,9 @@ from tests.measures import support
 RUN, QRELS = support.collection(1, ties=True)
 del RUN["7"]
 ROWS = {
-    "plain": support.qrels_rows(QRELS),
+    "plain": [
+        (query, "model=m" if doc < "d2" else 0, doc, grade) for query, _, doc, grade in support.qrels_rows(QRELS)
+    ],
     "subtopics": support.grouped_rows(2),
     "groups": support.grouped_rows(3),
     "preferences": support.preference_rows(4),

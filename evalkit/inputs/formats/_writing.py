@@ -26,7 +26,7 @@ _FORMULA = r"(?s)'+[=+\-@]|[=@]|[+-].*[^\w.\-]"
 
 
 class Block(NamedTuple):
-    """Whole queries, none of them empty. A run has a `tag`; qrels may have `groups` and `subgroups`."""
+    """Whole queries, none of them empty. A run has a `tag`; qrels may have `groups`, `subgroups` and `judged_by`."""
 
     queries: Ids
     offsets: Ints
@@ -37,6 +37,7 @@ class Block(NamedTuple):
     subgroups: Ids | None = None
     first_rank: int = 1
     spans: Mapping[str, Array] = {}
+    judged_by: Ids | None = None
 
     @property
     def ranks(self) -> Ints:
@@ -67,7 +68,14 @@ class Block(NamedTuple):
         if self.tag is not None:
             return ids | {"rank": self.ranks, "score": self.values}
         groups = {} if self.groups is None else {"subtopic_id": spelled(self.groups, spell)}
-        return ids | {"relevance": self.values} | groups
+        marks = {} if self.judged_by is None else {"judged_by": _marks(self.judged_by, spell)}
+        return ids | {"relevance": self.values} | groups | marks
+
+
+def _marks(marks: Ids, spell: Callable[[str], str] | None) -> Any:
+    """There are few distinct ones."""
+    codes, firsts = marks.factorize()
+    return spelled(marks.take(firsts), spell).take(from_numpy(codes))
 
 
 def unusual_rows(ids: Ids) -> Ints:

@@ -1,7 +1,7 @@
 """TREC's text: columns set apart by any white space, with no header. Only NumPy is imported, for a quick start.
 
 query Q0 document rank score tag        a run; NTCIR puts a <SYSDESC> line above it
-query 0 document grade                  qrels
+query 0 document grade                  qrels; a model's label has its mark in the place of the 0
 query 0 document stratum grade          NIST's sampled qrels
 query group subgroup document grade     preferences
 """
@@ -17,6 +17,7 @@ import numpy as np
 from evalkit.core.arrays import Array, Floats, Ints
 from evalkit.core.errors import counted, shown
 from evalkit.core.ids import Ids
+from evalkit.core.model_marks import filled, repeated
 from evalkit.inputs.column_names import key
 from evalkit.inputs.containers import container_of, first_lines
 from evalkit.inputs.decimals import parse_decimals, parse_one, parse_small_wholes
@@ -198,4 +199,6 @@ def columns(block: _writing.Block) -> list[Any]:
     if block.tag is not None:
         return [block.query_column(), "Q0", block.docs.to_arrow(), block.ranks, block.values, block.tag]
     groups = [ids.to_arrow() for ids in (block.groups, block.subgroups) if ids is not None] or ["0"]
+    if block.judged_by is not None:
+        groups = [filled(block.judged_by, repeated("0", len(block.values))).to_arrow()]
     return [block.query_column(), *groups, block.docs.to_arrow(), block.values]

@@ -53,6 +53,17 @@ def judged(ranking: JudgedRanking, k: int | None = None) -> Floats:
     return share(ranking.sum(ranking.is_judged, k), ranking.length(k))
 
 
+@measure("ModelJudged", lower_is_better=True, reveals_judged=True)
+def model_judged(ranking: JudgedRanking, k: int | None = None) -> Floats:
+    """The share of the first k retrieved documents whose label is a model's, as `evalkit judge` marks them.
+
+    As for Judged, a ranking shorter than k is divided by its own length.
+    """
+    if (by_model := ranking.judgments.by_model) is None:
+        return np.zeros(ranking.query_count)
+    return share(ranking.sum(by_model[ranking.judgment], k), ranking.length(k))
+
+
 @measure("Unjudged", lower_is_better=True, reveals_judged=True)
 def unjudged(ranking: JudgedRanking, k: int | None = None) -> Floats:
     """The share of the first k ranks that hold an unjudged document.

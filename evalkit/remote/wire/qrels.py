@@ -9,6 +9,7 @@ import numpy as np
 
 from evalkit.core.errors import InputError, shown
 from evalkit.core.ids import Ids
+from evalkit.core.model_marks import marks_among
 from evalkit.core.qrels import DETAILS_OF, Qrels
 from evalkit.inputs.datasets import is_dataset
 from evalkit.inputs.files import InputFile, as_input_file
@@ -57,9 +58,9 @@ def qrels_message(source: Any, reading: Reading, grouped: bool | None = None) ->
     message.origin.CopyFrom(origin_message(qrels.origin))
     rows = qrels.by_group.rows if qrels.by_group else qrels
     pack_rows(rows, message.packed)
-    for ids, column in ((rows.groups, message.groups), (rows.subgroups, message.subgroups)):
-        if ids is not None:
-            pack_ids(ids, column)
+    for column in ("groups", "subgroups", "judged_by"):
+        if (ids := getattr(rows, column)) is not None:
+            pack_ids(ids, getattr(message, column))
     return message
 
 
@@ -76,6 +77,7 @@ def qrels_source(
         file.is_vouched = is_stored
         return file, reading_options(message.file, "qrels")
     labels: list[Ids] = []
+    marks = None
     if form == "packed":
         queries, offsets, docs, grades, lines = unpack_rows(message.packed)
         if grades is None and len(docs):
@@ -83,6 +85,8 @@ def qrels_source(
         for column in ("groups", "subgroups"):
             if message.HasField(column):
                 labels.append(unpack_ids(getattr(message, column), len(docs), column))
+        if message.HasField("judged_by"):
+            marks = marks_among(unpack_ids(message.judged_by, len(docs), "judged_by"))
     else:
         has_groups = any(each.groups for each in message.queries)
         for each in message.queries:
@@ -98,13 +102,15 @@ def qrels_source(
         raise InputError(f"{name}: answers within documents have no groups")
     if labels:
         by_row = queries.take(np.arange(len(queries)).repeat(np.diff(offsets)))
-        qrels = Qrels.from_grouped_rows(by_row, docs, grades, *labels, lines=lines, name=name)
+        qrels = Qrels.from_grouped_rows(by_row, docs, grades, *labels, lines=lines, name=name, judged_by=marks)
     else:
         details = unpack_details(message.packed, len(docs))
         matches = [match for match, names in DETAILS_OF.items() if set(names) == details.keys()]
         if not matches:
             raise InputError(f"{name}: give start and end, or first_page and last_page, or text")
-        qrels = Qrels.from_groups(queries, offsets, docs, grades, lines=lines, name=name, details=details)
+        qrels = Qrels.from_groups(
+            queries, offsets, docs, grades, lines=lines, name=name, details=details, judged_by=marks
+        )
         qrels.match = matches[0]
     qrels = qrels.replace(
         dataset_id=message.collection[:200] or None, notices=message.notices[:], origin=origin_of(message.origin)
