@@ -8,6 +8,7 @@ import numpy as np
 
 from evalkit.boards.curves import Curve, curves_of, named_measure
 from evalkit.core.arrays import Floats
+from evalkit.core.model_marks import MODEL_JUDGED, MODEL_SHARE
 from evalkit.core.options import hint
 from evalkit.core.result_table import Value
 from evalkit.inputs.checksums import checksum
@@ -84,10 +85,13 @@ def score_entry(
     elif share := _judged_share(evaluator):
         values[JUDGED] = share(judged.ranking)
         summary[JUDGED] = share.summarise(values[JUDGED])
+    if share := _model_share(evaluator):
+        values[MODEL_JUDGED] = share(judged.ranking)
+        summary[MODEL_JUDGED] = share.summarise(values[MODEL_JUDGED])
     drawn = curves_of(judged.ranking, evaluator) if curves else {}
     # Many entries can share one list of ids, given as `queries`.
     queries = fields.pop("queries", None) or scores.queries
-    fields = {"notices": scores.notices, "qrels_fingerprint": scores.qrels_fingerprint} | fields
+    fields = {"notices": _without_share(scores.notices), "qrels_fingerprint": scores.qrels_fingerprint} | fields
     return Entry(run, summary, queries, values, drawn, coverage=scores.coverage if coverage else {}, **fields)
 
 
@@ -101,8 +105,11 @@ def saved_entry(run: str, evaluator: Evaluator, source: Any, *, details: bool = 
             fix = f"score the run with {hint('measures', JUDGED)} too"
             raise saved.refusal(f"these scores lack the {JUDGED} that a leaderboard shows; {fix}")
         values[JUDGED], summary[JUDGED] = shares, share.summarise(shares)
+    if share := _model_share(evaluator):
+        values[MODEL_JUDGED] = saved.values_of(share, evaluator)
+        summary[MODEL_JUDGED] = share.summarise(values[MODEL_JUDGED])
     digest = checksum(source) if details and isinstance(source, InputFile) else None
-    fields: dict[str, Any] = {"notices": scores.notices, "qrels_fingerprint": scores.qrels_fingerprint}
+    fields: dict[str, Any] = {"notices": _without_share(scores.notices), "qrels_fingerprint": scores.qrels_fingerprint}
     return Entry(run, summary, scores.queries, values, checksum=digest, coverage=scores.coverage, **fields)
 
 
@@ -110,6 +117,17 @@ def _judged_share(evaluator: Evaluator) -> Measure | None:
     """The measure to add. Qrels that mark answers within documents judge no chunk, so it would mean nothing."""
     share = named_measure(JUDGED)
     return share if share not in evaluator.measures and evaluator.qrels.match == "id" else None
+
+
+def _model_share(evaluator: Evaluator) -> Measure | None:
+    """The measure to add where a model gave some of the labels."""
+    share = named_measure(MODEL_JUDGED)
+    return share if evaluator.has_merged_labels and share not in evaluator.measures else None
+
+
+def _without_share(notices: Sequence[str]) -> list[str]:
+    """A column says it for each run."""
+    return [notice for notice in notices if not notice.startswith(MODEL_SHARE)]
 
 
 def _arrays(values: "Mapping[str, ArrayLike]") -> dict[str, Floats]:

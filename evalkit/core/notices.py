@@ -20,7 +20,7 @@ R = TypeVar("R")
 
 _are_reported: ContextVar[bool] = ContextVar("are_reported", default=False)
 # A collection's convention and a model's labels are no sign of a slip. Notices also come as plain text, from a server.
-_INFORMS = re.compile(r" selects the \S+ convention|the qrels are model-labelled|a model judged [\d.]+% of")
+_INFORMS = re.compile(r" selects the \S+ convention|model-labelled|a model judged [\d.]+% of")
 
 
 class InputWarning(UserWarning):

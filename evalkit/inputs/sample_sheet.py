@@ -89,6 +89,7 @@ class SampleSheet:
     """The sample as far as it was judged. Blank rows at its end were never reached, which leaves a smaller sample.
 
     Attributes:
+        order: the table's rows, as they were drawn.
         rows: the pairs that were reached.
         grades: theirs, which are NaN where a row was skipped.
         chances: for each pair of the pool, to be among them.
@@ -97,6 +98,7 @@ class SampleSheet:
     def __init__(self, table: InputTable, words: Mapping[str, float]) -> None:
         self.name, cells = table.name, table.read(["query", "doc", "grade", SAMPLE_DESIGN])
         order, text = _pieces(cells)
+        self.order = order
         self.design = design = Design.from_text(text, self.name)
         if len(design.drawn) != len(order):
             raise InputError(f"{self.name}: the column {SAMPLE_DESIGN} is that of a sheet of another length")

@@ -12,14 +12,16 @@ from evalkit.core import segments
 from evalkit.core.arrays import Floats
 from evalkit.core.errors import InputError, counted, samples, shown
 from evalkit.core.options import hint, refuse_unused
-from evalkit.inputs.column_names import among, find_column
+from evalkit.core.results import Result
+from evalkit.inputs.column_names import SAMPLE_DESIGN, among, find_column
 from evalkit.inputs.files import as_input_file, in_encoding
 from evalkit.inputs.id_columns import doc_ids, query_ids
 from evalkit.inputs.json_text import read_json
 from evalkit.inputs.load import open_source
 from evalkit.inputs.objects.dicts import ByQuery, Dicts
 from evalkit.inputs.options import Reading
-from evalkit.inputs.roles import Roles, find_roles
+from evalkit.inputs.roles import Roles, SampleError, find_roles
+from evalkit.inputs.sample_sheet import SampleSheet
 from evalkit.inputs.table import InputTable, Rows
 from evalkit.inputs.table_qrels import flat, grades_of
 from evalkit.judging.judge_options import TextOptions
@@ -27,7 +29,6 @@ from evalkit.retrieval.collections.collection import load_collection
 from evalkit.retrieval.collections.texts import DocumentText, document_texts, query_texts
 
 TEXT_COLUMNS = ("query_text", "description", "title", "text")
-SAMPLE_COLUMN = "evalkit_sample"
 _NEEDED = ("query_text", "text")
 _NO_DOCUMENT = DocumentText("", "")
 
@@ -39,8 +40,9 @@ class Pairs:
     Attributes:
         texts: those of `TEXT_COLUMNS` that are known. A `description` is the query's, and a `title` the document's.
         grades: the sheet's own, NaN where a cell is empty; None if it has no such column.
-        design: the cells of a sample's `SAMPLE_COLUMN`, which whoever writes its grades must keep.
+        design: the cells of a sample's `SAMPLE_DESIGN`, which whoever writes its grades must keep.
         own_texts: those of `TEXT_COLUMNS` that the file itself has.
+        whole: for a sample, all of the pool that it was drawn from, with no texts.
         inputs: what no output may replace.
     """
 
@@ -53,6 +55,7 @@ class Pairs:
     inputs: list[Any] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     own_texts: Sequence[str] = ()
+    whole: "Pairs | None" = None
 
     def __len__(self) -> int:
         return len(self.docs)
@@ -62,9 +65,18 @@ class Pairs:
         return self.texts.get(column) or [""] * len(self)
 
 
-def read_pairs(pool: Any, collection: Any = None, **options: Any) -> Pairs:
-    """`options` are those of `TextOptions`. The collection's texts replace a sheet's own, which may have been cut."""
+def read_pairs(pool: Any, collection: Any = None, *, whole: bool = False, **options: Any) -> Pairs:
+    """`options` are those of `TextOptions`. The collection's texts replace a sheet's own, which may have been cut.
+
+    With `whole`, a sample stands for the pool that it was drawn from.
+    """
     pairs = _read(pool, options.get("encoding"), needs_texts=collection is None)
+    if whole and pairs.whole:
+        if collection is None:
+            cause = "is a sample, and a model labels all of the pool that it was drawn from"
+            raise InputError(f"{pairs.name}: {cause}; give the texts with {hint('collection')}")
+        notice = f"{pairs.name} is a sample, so the model is asked about all {len(pairs.whole):,} pairs of its pool"
+        pairs = replace(pairs.whole, notices=[notice])
     if collection is not None:
         return with_texts(pairs, collection, options)
     names = [name for name in TextOptions.__annotations__ if name != "encoding"]
@@ -113,9 +125,12 @@ def _read(pool: Any, encoding: str | None, needs_texts: bool) -> Pairs:
         return Pairs(table.name, queries.tolist(), table.docs.tolist(), inputs=[pool])
     names = table.names if table.has_header else []
     grade = find_column(among(names, "grade", tiers=slice(-1)), "grade", table.name)
-    roles = find_roles(table, "qrels", {} if isinstance(table, ByQuery) else {"grade": "none"})
-    wanted = [*TEXT_COLUMNS * needs_texts, SAMPLE_COLUMN]
-    own = [name for name in wanted if name in names and not roles.is_listed and name not in roles.doc]
+    try:
+        roles = find_roles(table, "qrels", {} if isinstance(table, ByQuery) else {"grade": "none"})
+    except SampleError:
+        return _of_sample(table, pool, needs_texts)
+    held = [name for name in TEXT_COLUMNS if name in names and not roles.is_listed and name not in roles.doc]
+    own = held * needs_texts
     grade = None if roles.is_listed else grade
     table = flat(table, roles, Reading())
     parts = [_part(piece(), roles, own, grade) for piece in table.pieces([*roles.paths, *own, *filter(None, [grade])])]
@@ -128,10 +143,20 @@ def _read(pool: Any, encoding: str | None, needs_texts: bool) -> Pairs:
             where = f"{table.name}, {place}" if table.has_places else table.name
             raise InputError(f"{where}: document {shown(doc)} stands twice for query {shown(query)}")
         seen.add((query, doc))
-    texts = {name: cells[name] for name in own if name != SAMPLE_COLUMN}
-    held = [name for name in TEXT_COLUMNS if name in names]
-    grades, design = np.array(cells["grade"]) if grade else None, cells.get(SAMPLE_COLUMN)
-    return Pairs(table.name, cells["query"], cells["doc"], texts, grades, design, [pool], list(table.notices), held)
+    texts, grades = {name: cells[name] for name in own}, np.array(cells["grade"]) if grade else None
+    return Pairs(table.name, cells["query"], cells["doc"], texts, grades, None, [pool], list(table.notices), held)
+
+
+def _of_sample(table: InputTable, source: Any, needs_texts: bool) -> Pairs:
+    """The ids are the design's, which no spreadsheet has respelled."""
+    held = [name for name in TEXT_COLUMNS if name in table.names]
+    sheet, rows = SampleSheet(table, {}), table.read(["grade", SAMPLE_DESIGN, *held * needs_texts])
+    pool, drawn = sheet.design.pool, sheet.design.drawn[segments.inverse(sheet.order)]
+    every = Pairs(table.name, pool.queries.take(segments.segment_of(pool.offsets)).tolist(), pool.docs.tolist())
+    texts = {name: rows.text(name, allow_empty=True).to_pylist() for name in [SAMPLE_DESIGN, *held * needs_texts]}
+    design, grades = texts.pop(SAMPLE_DESIGN), grades_of(rows, "grade", {})
+    queries, docs = ([ids[row] for row in drawn.tolist()] for ids in (every.queries, every.docs))
+    return Pairs(table.name, queries, docs, texts, grades, design, [source], [], held, replace(every, inputs=[source]))
 
 
 def _part(rows: Rows, roles: Roles, texts: Sequence[str], grade: str | None) -> dict[str, list[Any]]:
@@ -146,9 +171,11 @@ def _part(rows: Rows, roles: Roles, texts: Sequence[str], grade: str | None) -> 
 
 
 def _opened(pool: Any, encoding: str | None) -> Any:
-    """What `pool` returns, and its JSON, become `{query: [document]}`. All else is opened as qrels are."""
+    """The JSON of `pool` holds `{query: [document]}`. All else is opened as qrels are."""
     if isinstance(pool, str | os.PathLike) and os.path.isfile(pool):
         pool = as_input_file(in_encoding(pool, encoding))
         if re.match(rb'\s*\{\s*"pool":\s*\{', pool.head()):
             return Dicts(pool.name, read_json(pool)["pool"])
-    return open_source(getattr(pool, "documents", pool), "qrels", Reading(encoding=encoding))
+    if isinstance(pool, Result):
+        pool = pool.to_table().to_arrow()
+    return open_source(pool, "qrels", Reading(encoding=encoding))

@@ -6,8 +6,9 @@ from functools import lru_cache
 
 from evalkit.core.errors import InputError, counted
 from evalkit.core.escaping import spreadsheet_cell
+from evalkit.inputs.column_names import SAMPLE_DESIGN
 from evalkit.inputs.output import PathLike, open_output, table_format
-from evalkit.judging.pairs import SAMPLE_COLUMN, TEXT_COLUMNS, Pairs
+from evalkit.judging.pairs import TEXT_COLUMNS, Pairs
 
 # Excel holds 32,767 UTF-16 units in a cell, and spills the rest into the rows below.
 _LONGEST_TEXT = 32_000
@@ -47,7 +48,7 @@ def sheet_lines(pairs: Pairs, format: str) -> Iterator[str]:
         "doc": (_id_cell(each, separator) for each in pairs.docs),
         "grade": iter(grades),
         **{name: map(text_cell, pairs.texts[name]) for name in TEXT_COLUMNS if name in pairs.texts},
-        **({SAMPLE_COLUMN: iter(pairs.design)} if pairs.design else {}),
+        **({SAMPLE_DESIGN: iter(pairs.design)} if pairs.design else {}),
     }
     yield separator.join(columns)
     yield from map(separator.join, zip(*columns.values(), strict=True))

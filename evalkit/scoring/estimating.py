@@ -10,6 +10,7 @@ from evalkit.core import segments
 from evalkit.core.arrays import Floats, Ints
 from evalkit.core.errors import InputError, counted, joined, samples, shown
 from evalkit.core.id_index import IdIndex
+from evalkit.core.model_marks import distinct_marks
 from evalkit.core.notices import Shareable
 from evalkit.core.options import hint, refuse_unused
 from evalkit.core.origin import Origin
@@ -140,6 +141,9 @@ def grades_by_model(source: Any, pool: Qrels, options: dict[str, Any], notices: 
         raise InputError(f"{model.name}: the model labelled no document of the pool; {ids}")
     if len(pairs) < len(pool):
         notices.append(Shareable(f"the model labelled {len(pairs):,} of the pool's {len(pool):,} documents"))
+    if marks := distinct_marks(model.judged_by):
+        models = samples(mark.title for mark in marks)
+        notices.append(Shareable(f"{model.name}, model-labelled by {models}, only helps people's grades go further"))
     grades = np.full(len(pool), np.nan)
     grades[pairs] = model.grades[rows]
     return grades

@@ -66,6 +66,13 @@ class SavedScores:
         scores.settings, scores.notices = evaluator.settings, [*evaluator.notices, *own]
         return scores
 
+    def values_of(self, measure: Measure, evaluator: Evaluator) -> Floats:
+        """Of a measure that a leaderboard adds to the evaluator's."""
+        if str(measure) not in self._names.values():
+            fix = f"score the run with {hint('measures', measure.label)} too"
+            raise self.refusal(f"these scores lack the {measure.label} that a leaderboard shows; {fix}")
+        return self._scores([measure], evaluator.queries, "here").values[measure.label]
+
     def beside(self, first: "SavedScores", measures: MeasureNames | None) -> Scores:
         """With no qrels at hand, the `first` scores say what all must agree with."""
         self._require_same(first._fingerprint, f"different qrels than {first.name}")

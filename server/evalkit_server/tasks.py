@@ -11,6 +11,7 @@ from typing import Any
 
 from evalkit.boards.entries import Entry, score_entry
 from evalkit.core.errors import InputError, counted, samples
+from evalkit.core.model_marks import MODEL_LABELLED
 from evalkit.core.notices import Shareable
 from evalkit.core.qrels import Qrels
 from evalkit.core.run import Run
@@ -165,7 +166,7 @@ class Tasks:
                 notices: list[str] = []
                 if not len(judged.ranking.rank):
                     notices += [Shareable("none of the retrieved documents is judged")]
-                notices += [notice for notice in evaluator.notices if notice.startswith(SAMPLED)]
+                notices += [notice for notice in evaluator.notices if notice.startswith((SAMPLED, MODEL_LABELLED))]
                 fields: dict[str, Any] = {"metadata": _metadata(entry), "notices": notices, "qrels_fingerprint": None}
                 scored.append(score_entry(name, evaluator, judged, curves=True, **fields))
             return scored
