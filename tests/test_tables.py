@@ -103,3 +103,14 @@ def test_only_what_could_be_a_formula_gets_an_apostrophe(text, written):
 
 def test_equal_numbers_of_different_types_keep_their_own_text():
     assert Table(["x"], [[1], [1.0], [True]] * 2).render("csv").split() == ["x", *["1", "1.0", "True"] * 2]
+
+
+def test_wide_and_combining_characters_keep_the_columns_aligned():
+    table = Table(["名前", "n"], [["東京都", 1], ["e\u0301te\u0301", 22], ["abcdefg", 3]])
+    assert table.render().splitlines() == ["名前      n", "東京都    1", "e\u0301te\u0301      22", "abcdefg   3"]
+
+
+def test_highlighted_pieces_stay_text():
+    table = Table(["text"], [[Styled("<a> b\x1b", pieces=(("<a> ", False), ("b\x1b", True)))]])
+    assert table.render().splitlines()[1] == r"<a> *b\x1b*"
+    assert r"<td>&lt;a&gt; <mark>b\x1b</mark></td>" in table.render("html")

@@ -14,12 +14,16 @@ Value: TypeAlias = str | int | float | None
 
 
 class Styled(NamedTuple):
-    """A cell that people see as `text`, in bold or with superscript marks. CSV and data frames get `value`."""
+    """A cell that people see as `text`, in bold or with superscript marks. CSV and data frames get `value`.
+
+    In place of a text it may have `pieces`, each with whether it is highlighted.
+    """
 
     value: Value
     text: str | None = None
     bold: bool = False
     marks: str = ""
+    pieces: tuple[tuple[str, bool], ...] = ()
 
 
 Cell: TypeAlias = Value | Styled
@@ -90,6 +94,7 @@ class Table:
 
 
 _BOLD = {"table": "{}", "markdown": "**{}**", "latex": r"\textbf{{{}}}", "html": "<b>{}</b>"}
+_HIGHLIGHTED = _BOLD | {"table": "*{}*", "html": "<mark>{}</mark>"}
 _MARKS = {"table": " {}", "markdown": "<sup>{}</sup>", "latex": r"\textsuperscript{{{}}}", "html": "<sup>{}</sup>"}
 
 
@@ -100,6 +105,8 @@ def _value(cell: Cell) -> Value:
 
 def _shown(cell: Cell, format: str) -> str:
     if isinstance(cell, Styled):
+        if cell.pieces:
+            return "".join((_HIGHLIGHTED[format] if on else "{}").format(escape(it, format)) for it, on in cell.pieces)
         text = _shown(cell.value if cell.text is None else cell.text, format)
         text = _BOLD[format].format(text) if cell.bold else text
         return text + _MARKS[format].format(escape(cell.marks, format)) if cell.marks else text
@@ -140,6 +147,18 @@ def _shown_texts(cells: Sequence[Any], format: str) -> Sequence[str]:
     return cells if format == "table" else marked_up("\n".join(cells), format).split("\n")
 
 
+def same_width(texts: Sequence[str], *, right: bool = False) -> list[str]:
+    """Printable texts, padded to one width in a terminal, where a Chinese character takes two places."""
+    pad = str.rjust if right else str.ljust
+    if all(map(str.isascii, texts)):
+        return list(map(pad, texts, repeat(max(map(len, texts)))))
+    from wcwidth import wcswidth
+
+    widths = list(map(wcswidth, texts))
+    widest = max(widths)
+    return [pad(text, len(text) + widest - width) for text, width in zip(texts, widths, strict=True)]
+
+
 def _aligned(table: Table, format: str) -> tuple[Iterator[tuple[str, ...]], list[bool]]:
     """The header and the rows, padded; and which columns are numbers."""
     header, numeric = [], []
@@ -147,9 +166,9 @@ def _aligned(table: Table, format: str) -> tuple[Iterator[tuple[str, ...]], list
     def padded(name: str, cells: Sequence[Cell]) -> list[str]:
         texts = _shown_texts(cells, format)
         numeric.append(not any(isinstance(cell.value if isinstance(cell, Styled) else cell, str) for cell in cells))
-        pad, width = str.rjust if numeric[-1] else str.ljust, max(len(name), max(map(len, texts), default=0))
-        header.append(pad(name, width))
-        return list(map(pad, texts, repeat(width)))
+        heading, *below = same_width([name, *texts], right=numeric[-1])
+        header.append(heading)
+        return below
 
     named = zip(_shown_texts(table.columns, format), table.by_column(), strict=True)
     columns = [_converted(cells, partial(padded, name)) for name, cells in named]
