@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evalkit.core import segments
-from evalkit.core.arrays import Floats, Ints
+from evalkit.core.arrays import Bools, Floats, Ints
 from evalkit.measures.hits import total
 from evalkit.measures.judgments import Judgments
 from evalkit.measures.ranking import JudgedRanking, Placements
@@ -84,6 +84,21 @@ class AnswerRanking(JudgedRanking):
             return self
         chunks = segments.ranges(self._chunk_offsets[:-1], self.length(depth))
         return AnswerRanking(super().cut(depth), self.overlaps.of_chunks(chunks), self._answers, self._queries)
+
+    def keeping(self, rows: Ints) -> "AnswerRanking":
+        return AnswerRanking(super().keeping(rows), self.overlaps, self._answers, self._queries)
+
+    def keeping_pieces(self, pieces: Bools) -> "AnswerRanking":
+        """As if the chunks held no other pieces of answers, to the measures that count characters."""
+        overlaps = Overlaps(*self.overlaps[:2], *(column[pieces] for column in self.overlaps[2:]))
+        return AnswerRanking(self, overlaps, self._answers, self._queries)
+
+    @cached_property
+    def pieces(self) -> tuple[Ints, Ints, Ints]:
+        """For each piece of `overlaps`: its query, its chunk's rank, and its answer's row in `judgments`."""
+        query = self._query_of_chunk[self.overlaps.chunk]
+        shifts = self.judgments.offsets[:-1] - self._answers.judgments.offsets[self._queries]
+        return query, self.overlaps.chunk - self._chunk_offsets[query] + 1, self.overlaps.judgment + shifts[query]
 
     def seen_by(self, name: str, capped: bool, rel: float | None) -> JudgedRanking:
         if name != "P" and name not in _ON_OWN_RANKS and not capped:

@@ -110,6 +110,10 @@ class JudgedRanking(Memory):
             return self
         return JudgedRanking(self.judgments, self.length(depth), self.placements.take(self.rank <= depth))
 
+    def keeping(self, rows: Ints) -> "JudgedRanking":
+        """As if an unjudged document stood in the place of each other row."""
+        return JudgedRanking(self.judgments, self.retrieved, self.placements.take(rows))
+
     @cached_property
     def judged_only(self) -> "JudgedRanking":
         """As if the run had held judged documents only. As in trec_eval, a negative grade is no judgment."""

@@ -35,6 +35,7 @@ class Definition:
     aggregate: Aggregate
     rises_with_grade: bool
     averages_ties: bool
+    adds_up: bool
     lower_is_better: bool
     reveals_judged: bool
     bounds: tuple[float, float]
@@ -86,6 +87,7 @@ def measure(
     aggregate: Aggregate = "mean",
     rises_with_grade: bool = False,
     averages_ties: bool = False,
+    adds_up: bool = False,
     lower_is_better: bool | None = None,
     reveals_judged: bool = False,
     bounds: tuple[float, float] | None = None,
@@ -104,6 +106,8 @@ def measure(
             tied scores bound it.
         averages_ties: it is linear in the methods of `ranking.hits(rel)` and in `ranking.discounted`, and uses no
             other rank, so it has an exact mean over the orders of tied scores.
+        adds_up: it is a sum over the relevant documents retrieved, and no document's term depends on those below
+            it, so `explain` can give each one's part.
         lower_is_better: True or False. Without it or `rises_with_grade`, a gate asks for the direction, and
             comparisons say only higher and lower.
         reveals_judged: it tells how much of a run is judged, so a board with hidden qrels must not show it.
@@ -134,6 +138,7 @@ def measure(
             aggregate=aggregate,
             rises_with_grade=rises_with_grade,
             averages_ties=averages_ties,
+            adds_up=adds_up,
             lower_is_better=bool(lower_is_better),
             has_direction=_is_built_in(formula) or rises_with_grade or lower_is_better is not None,
             reads=reads,

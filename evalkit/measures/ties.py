@@ -26,6 +26,9 @@ class AveragedTies(JudgedRanking):
     def cut(self, depth: int | None) -> "AveragedTies":
         return self if depth is None else AveragedTies(self._ranking, min(depth, self._depth or depth))
 
+    def keeping(self, rows: Ints) -> "AveragedTies":
+        return AveragedTies(self._ranking.keeping(rows), self._depth)
+
     @cached_property
     def judged_only(self) -> "AveragedTies":
         assert self._depth is None, "which documents are left would depend on the order"

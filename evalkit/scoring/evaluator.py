@@ -13,6 +13,7 @@ from evalkit.core.notices import Shareable, warn_of, warns
 from evalkit.core.options import checked
 from evalkit.core.origin import Origin
 from evalkit.core.qrels import DETAILS_OF
+from evalkit.core.run import Run
 from evalkit.inputs import vetoes
 from evalkit.inputs.load import RunDicts, open_qrels, open_run
 from evalkit.inputs.source_types import QrelsSource, RunSource
@@ -156,6 +157,10 @@ class Evaluator:
             notices += self._model_share(judged.ranking) if self.has_merged_labels else []
         ranking = transformed(judged.ranking, self.settings) if transform else judged.ranking
         return Judged(ranking, judged.queries, judged.counts, notices, origin, matched.merged)
+
+    def in_order(self, block: Run) -> Run:
+        """Some whole queries of a run with every row in rank order, as `judge` sees them without `transform`."""
+        return (self._answers or self._runs).in_order(block)
 
     def _veto_pair(self, name: str, origin: Origin, ranking: JudgedRanking) -> None:
         qrels = self.qrels

@@ -12,7 +12,7 @@ from evalkit.core.qrels import Qrels
 from evalkit.core.run import Run
 from evalkit.measures import Placements
 from evalkit.scoring.order import ScoreOrder
-from evalkit.scoring.prepare import exclusions_of, prepare
+from evalkit.scoring.prepare import exclusions_of, first_chunks, prepare
 from evalkit.scoring.settings import Settings
 
 if TYPE_CHECKING:
@@ -49,6 +49,10 @@ class RunMatcher:
     @cached_property
     def indexes(self) -> tuple[IdIndex, IdIndex]:
         return IdIndex(self._qrels.queries), IdIndex(self._qrels.docs, self._qrels.offsets)
+
+    def in_order(self, run: Run) -> Run:
+        """All the documents that count, in the order in which `match` places the judged ones."""
+        return first_chunks(prepare(run, self._settings, self._exclusions), self._settings, None)
 
     def match(self, run: Run) -> Matched:
         queries, docs = self.indexes

@@ -32,7 +32,8 @@ class AnswerMatcher:
     def indexes(self) -> IdIndex:
         return IdIndex(self._qrels.queries)
 
-    def match(self, run: Run) -> Matched:
+    def in_order(self, run: Run) -> Run:
+        """The chunks that count, in rank order."""
         settings, match, rows = self._settings, self._qrels.match, len(run)
         if match != "text":
             run = run.replace(details=self._bounds_of(run))
@@ -42,15 +43,19 @@ class AnswerMatcher:
         merged, run = rows - len(run), first_chunks(run, settings, settings.chunk_depth)
         if settings.parent is not None and match != "text":
             run = run.replace(docs=settings.parent.of(run))
+        return run.replace(merged=merged)
+
+    def match(self, run: Run) -> Matched:
+        run = self.in_order(run)
         query = self.indexes.find(run.queries)
         overlaps, is_met = self._finder.overlaps(run, query)
         return Matched(
             query,
             run.sizes,
-            place_answers(overlaps, self.answers, run.offsets, settings.min_overlap),
+            place_answers(overlaps, self.answers, run.offsets, self._settings.min_overlap),
             [run.queries[index] for index in (query < 0).nonzero()[0][:SAMPLE_SIZE]],
             [] if is_met else [run.docs[row] for row in range(min(len(run), SAMPLE_SIZE))],
-            merged,
+            run.merged,
             run.keeps_order,
             overlaps,
             is_met,

@@ -12,7 +12,7 @@ from evalkit.measures.ranking import JudgedRanking, share
 from evalkit.measures.registry import measure, spelling
 
 
-@measure("AP", aliases=("MAP",), rises_with_grade=True, averages_ties=True)
+@measure("AP", aliases=("MAP",), rises_with_grade=True, averages_ties=True, adds_up=True)
 def average_precision(ranking: JudgedRanking, k: int | None = None, rel: float = 1, capped: bool = False) -> Floats:
     """Average precision: the mean, over the relevant documents, of the precision at each one's rank.
 
@@ -22,7 +22,7 @@ def average_precision(ranking: JudgedRanking, k: int | None = None, rel: float =
     return share(ranking.hits(rel).precision_sum(k), findable(ranking, k, rel, capped))
 
 
-@measure("RR", aliases=("MRR", "recip_rank"), rises_with_grade=True, averages_ties=True)
+@measure("RR", aliases=("MRR", "recip_rank"), rises_with_grade=True, averages_ties=True, adds_up=True)
 def reciprocal_rank(ranking: JudgedRanking, k: int | None = None, rel: float = 1) -> Floats:
     """Reciprocal rank: 1 over the rank of the first relevant document, or 0 if none is within the first k."""
     return ranking.hits(rel).reciprocal_rank(k)

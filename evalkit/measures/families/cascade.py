@@ -16,7 +16,7 @@ from evalkit.measures.registry import measure
 from evalkit.measures.scans import product_before
 
 
-@measure("ERR", rises_with_grade=True)
+@measure("ERR", rises_with_grade=True, adds_up=True)
 def expected_reciprocal_rank(
     ranking: JudgedRanking, k: int | None = None, max_rel: Annotated[float, Within(0, 900)] = 4
 ) -> Floats:

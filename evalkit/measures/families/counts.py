@@ -25,7 +25,9 @@ def retrieved_count(ranking: JudgedRanking, k: int | None = None, rel: float | N
     return ranking.length(k).astype(np.float64) if rel is None else relevant_retrieved_count(ranking, k, rel)
 
 
-@measure("NumRelRet", aliases=("num_rel_ret",), aggregate="sum", rises_with_grade=True, bounds=(0, np.inf))
+@measure(
+    "NumRelRet", aliases=("num_rel_ret",), aggregate="sum", rises_with_grade=True, bounds=(0, np.inf), adds_up=True
+)
 def relevant_retrieved_count(ranking: JudgedRanking, k: int | None = None, rel: float = 1) -> Floats:
     """The number of relevant documents retrieved."""
     return ranking.hits(rel).count(k)
@@ -44,7 +46,7 @@ def non_relevant_retrieved_count(ranking: JudgedRanking, k: int | None = None, r
     return ranking.hits(0).count(k) - ranking.hits(rel).count(k)
 
 
-@measure("hits", rises_with_grade=True, bounds=(0, np.inf))
+@measure("hits", rises_with_grade=True, bounds=(0, np.inf), adds_up=True)
 def mean_relevant_retrieved(ranking: JudgedRanking, k: int | None = None, rel: float = 1) -> Floats:
     """The number of relevant documents within the first k ranks, averaged over queries as in ranx."""
     return ranking.hits(rel).count(k)

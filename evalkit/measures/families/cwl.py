@@ -22,7 +22,7 @@ Target: TypeAlias = Annotated[float, Within(0.001, 1e6)]
 _DEPTH = 1000
 
 
-@measure("SDCG", rises_with_grade=True)
+@measure("SDCG", rises_with_grade=True, adds_up=True)
 def scaled_gain(
     ranking: JudgedRanking, k: int, max_rel: float, min_rel: float = 0, dcg: Literal["log2"] = "log2"
 ) -> Floats:
@@ -30,7 +30,7 @@ def scaled_gain(
     return _fixed_attention(ranking, min_rel, max_rel, 1 / np.log2(ranks_to(k) + 1))
 
 
-@measure("INSQ", rises_with_grade=True)
+@measure("INSQ", rises_with_grade=True, adds_up=True)
 def insq(ranking: JudgedRanking, max_rel: float, min_rel: float = 0, T: Target = 1, k: int = _DEPTH) -> Floats:
     """A user who seeks a total gain of T goes on from rank i with chance ((i + 2T - 1) / (i + 2T))^2."""
     return _fixed_attention(ranking, min_rel, max_rel, _inverse_squares(k, T))

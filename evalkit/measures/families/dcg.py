@@ -36,7 +36,7 @@ def gain_table(pairs: dict[str, float]) -> dict[int, float]:
     return {int(grade): gain for grade, gain in pairs.items()}
 
 
-@measure("DCG", rises_with_grade=True, averages_ties=True, bounds=(0, np.inf), suffix=read_gains)
+@measure("DCG", rises_with_grade=True, averages_ties=True, bounds=(0, np.inf), suffix=read_gains, adds_up=True)
 def discounted_gain(ranking: JudgedRanking, k: int | None = None, dcg: Form = "log2", gains: Gains = None) -> Floats:
     """Discounted cumulative gain: the sum of gain / log2(rank + 1) over the first k ranks.
 
@@ -47,7 +47,7 @@ def discounted_gain(ranking: JudgedRanking, k: int | None = None, dcg: Form = "l
     return ranking.discounted(gain_of(ranking.grade, dcg, gains), letor_divisor if dcg == "letor" else log_divisor, k)
 
 
-@measure("nDCG", rises_with_grade=True, averages_ties=True, suffix=read_gains)
+@measure("nDCG", rises_with_grade=True, averages_ties=True, suffix=read_gains, adds_up=True)
 def normalised_gain(ranking: JudgedRanking, k: int | None = None, dcg: Form = "log2", gains: Gains = None) -> Floats:
     """DCG over the DCG of the ideal ranking of all judged documents, at the same cutoff.
 

@@ -26,13 +26,19 @@ Weight: TypeAlias = Callable[[Array], Floats]
 _ABOVE_GREEDY = (0, np.inf)
 
 
-@measure("alpha_DCG", aliases=("alpha-DCG", "α_DCG", "α-DCG"), qrels="subtopics")  # noqa: RUF001
+@measure("alpha_DCG", aliases=("alpha-DCG", "α_DCG", "α-DCG"), qrels="subtopics", adds_up=True)  # noqa: RUF001
 def alpha_gain(ranking: JudgedRanking, k: int | None = None, rel: float = 1, alpha: Fraction = 0.5) -> Floats:
     """DCG with gains that fall as a subtopic is repeated, over that of documents relevant to every subtopic."""
     return _over_perfect(ranking, k, rel, alpha, _logarithmic)
 
 
-@measure("alpha_nDCG", aliases=("alpha-nDCG", "α_nDCG", "α-nDCG"), qrels="subtopics", bounds=_ABOVE_GREEDY)  # noqa: RUF001
+@measure(
+    "alpha_nDCG",
+    aliases=("alpha-nDCG", "α_nDCG", "α-nDCG"),  # noqa: RUF001
+    qrels="subtopics",
+    bounds=_ABOVE_GREEDY,
+    adds_up=True,
+)
 def normalised_alpha_gain(
     ranking: JudgedRanking, k: int | None = None, rel: float = 1, alpha: Fraction = 0.5
 ) -> Floats:
@@ -40,19 +46,19 @@ def normalised_alpha_gain(
     return _over_greedy(ranking, k, rel, alpha, _logarithmic)
 
 
-@measure("ERR_IA", aliases=("ERR-IA",), qrels="subtopics")
+@measure("ERR_IA", aliases=("ERR-IA",), qrels="subtopics", adds_up=True)
 def intent_aware_err(ranking: JudgedRanking, k: int | None = None, rel: float = 1, alpha: Fraction = 0.5) -> Floats:
     """Intent-aware ERR: alpha_DCG with 1 / rank as the discount."""
     return _over_perfect(ranking, k, rel, alpha, _reciprocal)
 
 
-@measure("nERR_IA", aliases=("nERR-IA",), qrels="subtopics", bounds=_ABOVE_GREEDY)
+@measure("nERR_IA", aliases=("nERR-IA",), qrels="subtopics", bounds=_ABOVE_GREEDY, adds_up=True)
 def normalised_err(ranking: JudgedRanking, k: int | None = None, rel: float = 1, alpha: Fraction = 0.5) -> Floats:
     """ERR_IA over that of a greedy ideal ranking."""
     return _over_greedy(ranking, k, rel, alpha, _reciprocal)
 
 
-@measure("NRBP", qrels="subtopics")
+@measure("NRBP", qrels="subtopics", adds_up=True)
 def novelty_rank_biased_precision(
     ranking: JudgedRanking, k: int | None = None, rel: float = 1, alpha: Fraction = 0.5, beta: Fraction = 0.5
 ) -> Floats:
@@ -61,7 +67,7 @@ def novelty_rank_biased_precision(
     return share((1 - (1 - alpha) * beta) * gain, _subtopic_count(ranking, rel))
 
 
-@measure("nNRBP", qrels="subtopics", bounds=_ABOVE_GREEDY)
+@measure("nNRBP", qrels="subtopics", bounds=_ABOVE_GREEDY, adds_up=True)
 def normalised_novelty(
     ranking: JudgedRanking, k: int | None = None, rel: float = 1, alpha: Fraction = 0.5, beta: Fraction = 0.5
 ) -> Floats:
@@ -70,19 +76,19 @@ def normalised_novelty(
     return _over_greedy(ranking, None if depth == np.inf else int(depth), rel, alpha, lambda rank: beta ** (rank - 1.0))
 
 
-@measure("AP_IA", aliases=("MAP_IA", "AP-IA", "MAP-IA"), qrels="subtopics")
+@measure("AP_IA", aliases=("MAP_IA", "AP-IA", "MAP-IA"), qrels="subtopics", adds_up=True)
 def intent_aware_average_precision(ranking: JudgedRanking, k: int | None = None, rel: float = 1) -> Floats:
     """AP for each subtopic, averaged."""
     return _over_subtopics(ranking, average_precision(by_group(ranking), k, rel), rel)
 
 
-@measure("P_IA", aliases=("P-IA",), qrels="subtopics")
+@measure("P_IA", aliases=("P-IA",), qrels="subtopics", adds_up=True)
 def intent_aware_precision(ranking: JudgedRanking, k: int | None = None, rel: float = 1) -> Floats:
     """Precision for each subtopic, averaged."""
     return _over_subtopics(ranking, precision(by_group(ranking), k, rel), rel)
 
 
-@measure("StRecall", aliases=("strec",), qrels="subtopics")
+@measure("StRecall", aliases=("strec",), qrels="subtopics", adds_up=True)
 def subtopic_recall(ranking: JudgedRanking, k: int | None = None, rel: float = 1) -> Floats:
     """The share of the subtopics that have a relevant document within the first k ranks."""
     return _over_subtopics(ranking, success(by_group(ranking), k, rel), rel)

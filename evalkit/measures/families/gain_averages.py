@@ -14,7 +14,7 @@ from evalkit.measures.registry import measure
 from evalkit.measures.scans import reached, running
 
 
-@measure("binG", rises_with_grade=True)
+@measure("binG", rises_with_grade=True, adds_up=True)
 def binary_gain(ranking: JudgedRanking, k: int | None = None, rel: float = 1) -> Floats:
     """The mean, over the relevant documents, of 1 / log2(2 + the number of non-relevant ones above)."""
     hits = ranking.hits(rel)

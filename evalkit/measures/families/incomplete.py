@@ -12,7 +12,7 @@ from evalkit.measures.registry import measure, spelling
 _SMOOTHING = 1e-5
 
 
-@measure("Bpref")
+@measure("Bpref", adds_up=True)
 def bpref(ranking: JudgedRanking, k: int | None = None, rel: float = 1) -> Floats:
     """How seldom judged non-relevant documents come before relevant ones (Buckley and Voorhees, 2004).
 
@@ -30,7 +30,7 @@ def geometric_bpref(ranking: JudgedRanking, k: int | None = None, rel: float = 1
     return bpref(ranking, k, rel)
 
 
-@measure("infAP")
+@measure("infAP", adds_up=True)
 def inferred_average_precision(ranking: JudgedRanking, k: int | None = None, rel: float = 1) -> Floats:
     """AP estimated from a judged sample of the pool (Yilmaz and Aslam, 2006).
 

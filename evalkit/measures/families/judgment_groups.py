@@ -13,19 +13,19 @@ from evalkit.measures.ranking import JudgedRanking
 from evalkit.measures.registry import measure, spelling
 
 
-@measure("map_avgjg", qrels="groups")
+@measure("map_avgjg", qrels="groups", adds_up=True)
 def mean_average_precision(ranking: JudgedRanking, k: int | None = None, rel: float = 1) -> Floats:
     """AP by each judgment group, averaged over the query's groups."""
     return groups_of(ranking).mean(average_precision(_per_group(ranking), k, rel))
 
 
-@measure("P_avgjg", qrels="groups")
+@measure("P_avgjg", qrels="groups", adds_up=True)
 def mean_precision(ranking: JudgedRanking, k: int, rel: float = 1) -> Floats:
     """Precision by each judgment group, averaged over the query's groups."""
     return groups_of(ranking).mean(precision(_per_group(ranking), k, rel))
 
 
-@measure("Rprec_mult_avgjg", qrels="groups", at="multiple")
+@measure("Rprec_mult_avgjg", qrels="groups", at="multiple", adds_up=True)
 def mean_precision_at_multiple(ranking: JudgedRanking, multiple: Multiple, rel: float = 1) -> Floats:
     """Rprec_mult by each judgment group, averaged over the query's groups."""
     return groups_of(ranking).mean(precision_at_multiple(_per_group(ranking), multiple, rel))

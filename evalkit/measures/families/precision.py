@@ -8,7 +8,7 @@ from evalkit.measures.ranking import JudgedRanking, share
 from evalkit.measures.registry import measure, spelling
 
 
-@measure("P", aliases=("Precision",), rises_with_grade=True, averages_ties=True)
+@measure("P", aliases=("Precision",), rises_with_grade=True, averages_ties=True, adds_up=True)
 def precision(ranking: JudgedRanking, k: int | None = None, rel: float = 1) -> Floats:
     """Precision: the share of the first k ranks that hold a relevant document.
 
@@ -19,7 +19,7 @@ def precision(ranking: JudgedRanking, k: int | None = None, rel: float = 1) -> F
     return share(found, ranking.retrieved) if k is None else found / k
 
 
-@measure("R", aliases=("Recall",), rises_with_grade=True, averages_ties=True)
+@measure("R", aliases=("Recall",), rises_with_grade=True, averages_ties=True, adds_up=True)
 def recall(ranking: JudgedRanking, k: int | None = None, rel: float = 1, capped: bool = False) -> Floats:
     """Recall: the share of the relevant documents that are within the first k ranks.
 
@@ -29,20 +29,20 @@ def recall(ranking: JudgedRanking, k: int | None = None, rel: float = 1, capped:
     return share(ranking.hits(rel).count(k), findable(ranking, k, rel, capped))
 
 
-@measure("F1", rises_with_grade=True)
+@measure("F1", rises_with_grade=True, adds_up=True)
 def f1(ranking: JudgedRanking, k: int | None = None, rel: float = 1) -> Floats:
     """The harmonic mean of precision and recall at the same cutoff."""
     p, r = precision(ranking, k, rel), recall(ranking, k, rel)
     return share(2 * p * r, p + r)
 
 
-@measure("Rprec", aliases=("R-precision", "R_precision", "R-prec"), rises_with_grade=True)
+@measure("Rprec", aliases=("R-precision", "R_precision", "R-prec"), rises_with_grade=True, adds_up=True)
 def r_precision(ranking: JudgedRanking, k: int | None = None, rel: float = 1) -> Floats:
     """Precision at rank R, where R is the query's number of relevant documents."""
     return precision_at_each(ranking, ranking.judgments.relevant(rel), k, rel)
 
 
-@measure("Success", aliases=("hit_rate", "HitRate", "HR"), rises_with_grade=True, averages_ties=True)
+@measure("Success", aliases=("hit_rate", "HitRate", "HR"), rises_with_grade=True, averages_ties=True, adds_up=True)
 def success(ranking: JudgedRanking, k: int | None = None, rel: float = 1) -> Floats:
     """1 if a relevant document is within the first k ranks, else 0."""
     return ranking.hits(rel).success(k)

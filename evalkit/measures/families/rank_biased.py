@@ -22,7 +22,7 @@ def _read_persistence_and_gains(suffix: str) -> dict[str, Any]:
     return parameters | ({"gains": gain_table(pairs)} if pairs else {})
 
 
-@measure("RBP", rises_with_grade=True)
+@measure("RBP", rises_with_grade=True, adds_up=True)
 def rank_biased_precision(ranking: JudgedRanking, k: int | None = None, rel: float = 1, p: Fraction = 0.8) -> Floats:
     """Rank-biased precision as in ir_measures: (1 - p) times the sum of p^(rank - 1) over the relevant documents."""
     return _weighted(ranking, ranking.relevant(rel), p, k)
@@ -37,7 +37,7 @@ def residual(ranking: JudgedRanking, k: int | None = None, p: Fraction = 0.8) ->
     return np.maximum(1 - _weighted(ranking, ranking.relevant(0), p, k), 0)
 
 
-@measure("GradedRBP", rises_with_grade=True, bounds=(0, np.inf))
+@measure("GradedRBP", rises_with_grade=True, bounds=(0, np.inf), adds_up=True)
 def graded_precision(
     ranking: JudgedRanking, k: int | None = None, rel: float | None = None, p: Fraction = 0.8
 ) -> Floats:
@@ -48,7 +48,7 @@ def graded_precision(
     return _weighted(ranking, ranking.grade * ranking.relevant(rel or 0), p, k)
 
 
-@measure("rbp", rises_with_grade=True, suffix=_read_persistence_and_gains, cutoff_refusal=_NO_CUTOFF)
+@measure("rbp", rises_with_grade=True, suffix=_read_persistence_and_gains, cutoff_refusal=_NO_CUTOFF, adds_up=True)
 def scaled_precision(ranking: JudgedRanking, p: Fraction = 0.9, gains: Gains = None) -> Floats:
     """trec_eval's rank-biased precision, with graded gains and p = 0.9, as in `rbp.p=0.95`.
 

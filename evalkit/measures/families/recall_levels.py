@@ -63,7 +63,7 @@ def mean_interpolated_precision(
     return sums / len(points)
 
 
-@measure("Rprec_mult", rises_with_grade=True, at="multiple")
+@measure("Rprec_mult", rises_with_grade=True, at="multiple", adds_up=True)
 def precision_at_multiple(ranking: JudgedRanking, multiple: Multiple, rel: float = 1) -> Floats:
     """Precision at a multiple of R, the number of relevant documents. The rank is multiple times R, plus 0.9."""
     return precision_at_each(ranking, _rounded(multiple * ranking.judgments.relevant(rel), "up"), None, rel)

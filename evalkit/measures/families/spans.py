@@ -15,7 +15,7 @@ from evalkit.measures.registry import measure
 Budget: TypeAlias = Annotated[int, Within(1, MAX_CUTOFF)] | None
 
 
-@measure("SpanRecall", reads="spans")
+@measure("SpanRecall", reads="spans", adds_up=True)
 def span_recall(ranking: AnswerRanking, k: int | None = None, chars: Budget = None, rel: float = 1) -> Floats:
     """The share of the answers' characters that the first k chunks hold.
 
@@ -26,7 +26,7 @@ def span_recall(ranking: AnswerRanking, k: int | None = None, chars: Budget = No
     return share(found, wanted)
 
 
-@measure("SpanPrecision", reads="spans")
+@measure("SpanPrecision", reads="spans", adds_up=True)
 def span_precision(ranking: AnswerRanking, k: int | None = None, chars: Budget = None, rel: float = 1) -> Floats:
     """The answers' characters that the first k chunks hold, over the summed lengths of those chunks.
 

@@ -27,7 +27,7 @@ def _read_weights(suffix: str) -> dict[str, Any]:
     return dict(zip(_WEIGHTS, map(read_number, suffix.split(",")), strict=True))
 
 
-@measure("SetP", aliases=("set_P",), rises_with_grade=True)
+@measure("SetP", aliases=("set_P",), rises_with_grade=True, adds_up=True)
 def set_precision(ranking: JudgedRanking, rel: float = 1, relative: bool = False) -> Floats:
     """The share of the retrieved documents that are relevant.
 
@@ -36,13 +36,13 @@ def set_precision(ranking: JudgedRanking, rel: float = 1, relative: bool = False
     return recall(ranking, None, rel, capped=True) if relative else precision(ranking, None, rel)
 
 
-@measure("SetR", aliases=("set_recall",), rises_with_grade=True)
+@measure("SetR", aliases=("set_recall",), rises_with_grade=True, adds_up=True)
 def set_recall(ranking: JudgedRanking, rel: float = 1) -> Floats:
     """The share of the relevant documents that are retrieved."""
     return recall(ranking, None, rel)
 
 
-@measure("SetF", aliases=("set_F",), rises_with_grade=True, suffix=_read_beta)
+@measure("SetF", aliases=("set_F",), rises_with_grade=True, suffix=_read_beta, adds_up=True)
 def set_f(ranking: JudgedRanking, rel: float = 1, beta: Annotated[float, Within(0, 1e9)] = 1) -> Floats:
     """The weighted harmonic mean of SetP and SetR: (1 + beta) P R / (beta P + R).
 

@@ -85,7 +85,7 @@ class Documents:
             kept = rows.take(places)
             cells = {name: kept.text(name, allow_empty=True).to_pylist() for name in self._texts} if len(found) else {}
             for row, number in enumerate(found.tolist()):
-                title, body = ("\n".join(cells[name][row] for name in part).strip() for part in (titles, bodies))
+                title, body = ("\n".join(cells[name][row] for name in part) for part in (titles, bodies))
                 yield ids[number], title, body
 
     def ids(self) -> Ids:
