@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from evalkit import __version__
+from evalkit.boards.by_collection import MARKS, CollectionTests, about_gains, on_each_collection
 from evalkit.boards.curves import Curve
+from evalkit.boards.pair_tests import PairTests, every_pair
 from evalkit.comparing.unjudged import Gap, about_many, extra_depth, how_to_judge, pool_words, unequal_coverage
 from evalkit.core.arrays import Floats, Ints
 from evalkit.core.cell_text import interval_cell, interval_heading
@@ -19,15 +21,15 @@ from evalkit.core.result_table import Cell, Styled, Table
 from evalkit.core.results import Result
 from evalkit.inputs.output import PathLike
 from evalkit.scoring.estimated_scores import about_sample
+from evalkit.stats.procedure import Procedure
 
 if TYPE_CHECKING:
-    from evalkit.boards.pair_tests import PairTests
     from evalkit.stats.estimates import Estimates
 
 FORMAT_VERSION = 1
 _ALWAYS_WRITTEN = (
     *("title", "description", "measures", "lower_is_better", "directions", "means", "percentiles", "rows", "failures"),
-    *("statistics", "collections", "qrels", "query_count", "about", "notices", "version"),
+    *("statistics", "collections", "qrels", "query_count", "hidden_gains", "about", "notices", "version"),
 )
 _FULL = ("procedure", "queries", "texts", "shows_query_ids", "curves", "pool_options")
 _PAIRWISE = ("p_adjusted", "outcomes")
@@ -53,6 +55,7 @@ class Leaderboard(Result):
         outcomes: row by row, 1 where the first is significantly better, -1 where it is worse, and otherwise 0.
         curves: for each row, its curves by name.
         pool_options: how the runs were read and ranked, for the call that lists unjudged documents.
+        hidden_gains: each `run` that significantly beats another, `over`, on a `collection` but not in the mean.
         sample: on a sample of judgments, its `labels` and `pool`. Each row then has a `judging_ci`.
     """
 
@@ -83,6 +86,7 @@ class Leaderboard(Result):
     shows_query_ids: bool = False
     pool_options: dict[str, str] = field(default_factory=dict)
     sample: dict[str, Any] | None = None
+    hidden_gains: list[dict[str, Any]] = field(default_factory=list)
     estimates: "dict[str, Estimates]" = field(default_factory=dict)
 
     @property
@@ -97,16 +101,31 @@ class Leaderboard(Result):
         """Of the curves by "recall" or by "k" that any run has."""
         return list({name: None for each in self.curves for name, curve in each.items() if curve["axis"] == axis})
 
-    def pair_tests(self, label: str) -> "PairTests":
+    def pair_tests(self, label: str) -> PairTests:
         """Every pair of runs on any of the measures, by the board's test. Raises `InputError` if it has none."""
-        from evalkit.boards.pair_tests import every_pair
-        from evalkit.stats.procedure import Procedure
-
         if cause := self.why_untested(label):
             raise InputError(cause)
         procedure = Procedure(**self.procedure)
         percentile, estimates = self.percentiles.get(label), self.estimates.get(label)
         return every_pair(self.values[label], self.collections, procedure, percentile, estimates)
+
+    def collection_tests(self) -> CollectionTests | None:
+        """Every pair of runs on each of several collections, on the first measure."""
+        if len(self.collections) < 2 or self.why_untested(self.measures[0]):
+            return None
+        return on_each_collection(self.values[self.measures[0]], self.collections, Procedure(**self.procedure))
+
+    def mark(self, row: dict[str, Any], collection: str) -> str:
+        return MARKS[row.get("vs_leader", {}).get(collection, {}).get("lean", 0)]
+
+    @property
+    def about_marks(self) -> str | None:
+        if "by_collection" not in self.statistics:
+            return None
+        return (
+            "† and ‡ mark a run that is significantly higher and lower than the leader on one collection, by a "
+            f"{self.statistics['by_collection']}: every pair on every collection."
+        )
 
     def why_untested(self, label: str) -> str | None:
         if label not in self.values:
@@ -126,7 +145,8 @@ class Leaderboard(Result):
     @property
     def conclusion(self) -> str:
         """Who leads, whether that can be told from chance, and whether unjudged documents could change it."""
-        return self._lead() + about_many(self._leaders_gaps())
+        word = "better" if self.rows and self.sign_of(self.measures[0]) else "higher"
+        return self._lead() + about_gains(self.hidden_gains, word) + about_many(self._leaders_gaps())
 
     @property
     def about_sample(self) -> str | None:
@@ -233,6 +253,10 @@ class Leaderboard(Result):
             for name in self.collections
             for label in self.measures
         ]
+        columns += [
+            (f"{name} p_vs_leader", [row["vs_leader"][name]["p_adjusted"] for row in self.rows])
+            for name in (self.rows[0]["vs_leader"] if self._has("vs_leader") else ())
+        ]
         return self._table(columns)
 
     def sections(self) -> Sequence[Table | str]:
@@ -243,13 +267,12 @@ class Leaderboard(Result):
                 f"Top: the leader, and the runs that {self.query_count:,} queries cannot tell from it by a "
                 f"{self.statistics['description']}, at the {100 * self.statistics['alpha']:g}% level."
             )
+        sections += filter(None, [self.about_marks])
         return sections + [f"Not ranked: {each['run']}: {each['cause']}" for each in self.failures]
 
     def _readable_columns(self) -> list[tuple[str, list[Cell]]]:
         label, scores = self.measures[0], self._scores()
-        columns = [
-            (name, self._bold_best([row["collections"][name][label] for row in self.rows])) for name in self.collections
-        ]
+        columns = [(name, self._collection_cells(name)) for name in self.collections]
         lead = [Styled(row["summary"][label], bold=row["rank"] == 1 and bool(self.sign_of(label))) for row in self.rows]
         columns.append((f"mean {label}" if self.collections else label, list(lead)))
         for key in filter(self._has, ("judging_ci", "ci")):
@@ -261,9 +284,15 @@ class Leaderboard(Result):
             columns.append(("top", ["*" * row["tied_with_leader"] for row in self.rows]))
         return columns + scores[1:]
 
-    def _bold_best(self, values: list[float]) -> list[Cell]:
-        best = (min if self.lower_is_better else max)(values)
-        return [Styled(value, bold=value == best and bool(self.sign_of(self.measures[0]))) for value in values]
+    def _collection_cells(self, name: str) -> list[Cell]:
+        values = [row["collections"][name][self.measures[0]] for row in self.rows]
+        best = (min if self.lower_is_better else max)(values) if self.sign_of(self.measures[0]) else None
+        marks = [self.mark(row, name) for row in self.rows]
+        # A space in place of a mark keeps the digits in line.
+        return [
+            Styled(value, None, value == best, mark or " " * any(marks))
+            for value, mark in zip(values, marks, strict=True)
+        ]
 
     def _scores(self) -> list[tuple[str, list[Cell]]]:
         return [(label, [row["summary"][label] for row in self.rows]) for label in self.measures]

@@ -40,6 +40,10 @@ def every_pair(
         tests = paired_tests(matrix, pairs, weights=weights, estimates=estimates, **asdict(procedure))
     else:
         tests = percentile_tests(values.T, pairs, percentile, procedure)
+    return as_squares(tests)
+
+
+def as_squares(tests: PairedTests) -> PairTests:
     above = np.triu(tests.square(-tests.direction * tests.significant, 0)).astype(np.int64)
     return PairTests(tests.square(tests.p_adjusted), above - above.T, tests)
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from evalkit.boards.board import Leaderboard
+from evalkit.boards.by_collection import MOST_TESTS, against_leader, hidden_gains
 from evalkit.boards.entries import Entry
 from evalkit.boards.pair_tests import every_pair, within_collections
 from evalkit.core.arrays import Floats, Ints
@@ -194,6 +195,15 @@ def _add_uncertainty(board: Leaderboard, measure: Measure | None, procedure: Pro
         "seed": procedure.seed,
     }
     notices += tests.notices
+    if found := board.collection_tests():
+        board.statistics["by_collection"] = found.description
+        board.hidden_gains = hidden_gains(found, [row["run"] for row in board.rows], board.outcomes, board.sign)
+        for at, row in enumerate(board.rows):
+            row["vs_leader"] = against_leader(found, at)
+    elif len(board.collections) > 1:
+        notices.append(
+            f"no tests on single collections: each needs 2 queries, and all together at most {MOST_TESTS:,} pairs"
+        )
     if count < _FEW_QUERIES:
         notices.append(f"with only {counted(count, 'query', 'queries')}, rank intervals tend to be too narrow")
     # The tests saw only numbers.

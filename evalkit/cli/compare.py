@@ -59,7 +59,7 @@ def run(args: argparse.Namespace) -> int:
     from evalkit.comparing.compare import compare
 
     if len(args.files) == 1 and is_board_file(args.files[0]):
-        inputs = {"runs": args.files[0], "measures": args.measures}
+        inputs = {"runs": args.files[0], "measures": args.measures, "scores": args.scores}
     elif any(map(is_board_file, args.files)):
         raise InputError("a board file names its own runs and qrels; give it alone")
     else:

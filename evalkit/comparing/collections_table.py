@@ -83,7 +83,7 @@ class CollectionsTable(Comparison):
 
     def render(self, format: str = "table") -> str:
         if format == "latex":
-            return tables.with_daggers(latex_float(self._columns(), self.caption))
+            return latex_float(self._columns(), self.caption)
         return Result.render(_InTerminal(**vars(self)) if format == "table" else self, format)
 
     @property

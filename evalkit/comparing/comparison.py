@@ -79,8 +79,7 @@ class Comparison(Result):
     def render(self, format: str = "table") -> str:
         """As `table`, `json`, `csv` or `tsv`; `markdown`, `latex` and `html` start with a paper's table."""
         view = {"markdown": _Report, "html": _Report, "latex": _Paper}.get(format)
-        text = Result.render(self if view is None else view(**vars(self)), format)
-        return tables.with_daggers(text) if format == "latex" else text
+        return Result.render(self if view is None else view(**vars(self)), format)
 
     def _failure_sections(self) -> list[Table | str]:
         """A loss may be only one of judgments."""

@@ -119,10 +119,6 @@ def paper_column(comparison: "Comparison", label: str, means: Mapping[str, float
     return [Styled(means.get(run), texts.get(run), texts.get(run) == bold, separator.join(marks[run])) for run in keys]
 
 
-def with_daggers(latex: str) -> str:
-    return latex.replace("†", r"\dag{}").replace("‡", r"\ddag{}")
-
-
 def _keys(comparison: "Comparison") -> dict[str, str]:
     is_lettered = len(comparison.summary) <= len(ascii_lowercase)
     return {run: ascii_lowercase[at] if is_lettered else str(at + 1) for at, run in enumerate(comparison.summary)}

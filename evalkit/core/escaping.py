@@ -15,6 +15,8 @@ _LATEX_ESCAPES = str.maketrans(
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
         "`": r"\textasciigrave{}",
+        "†": r"\dag{}",
+        "‡": r"\ddag{}",
     }
 )
 # A negative number is no formula. Apostrophes count, since reading takes one off again.

@@ -109,7 +109,8 @@ def _shown(cell: Cell, format: str) -> str:
             return "".join((_HIGHLIGHTED[format] if on else "{}").format(escape(it, format)) for it, on in cell.pieces)
         text = _shown(cell.value if cell.text is None else cell.text, format)
         text = _BOLD[format].format(text) if cell.bold else text
-        return text + _MARKS[format].format(escape(cell.marks, format)) if cell.marks else text
+        marks = cell.marks if format == "table" else cell.marks.strip()
+        return text + _MARKS[format].format(escape(marks, format)) if marks else text
     if isinstance(cell, float):
         return "-" if math.isnan(cell) else f"{cell:z.4f}"
     return "-" if cell is None else escape(str(cell), format)

@@ -115,12 +115,23 @@ def _script_data(board: "Leaderboard") -> dict[str, Any]:
             _measure(board, label) | {"values": _compact(board.values[label]) if has_values else None}
             for label in labels
         ],
+        "collections": _collections(board),
         "queries": _query_names(board) if has_values else [],
         "texts": [board.texts.get(query, "") for query in board.queries] if has_values and board.texts else None,
         "curves": [
             {name: curve | {"y": _compact(curve["y"])} for name, curve in curves.items()} for curves in board.curves
         ],
     }
+
+
+def _collections(board: "Leaderboard") -> list[dict[str, Any]]:
+    """The first measure's scores and tests on each collection."""
+    found, label = board.collection_tests(), "".join(board.measures[:1])
+    return [
+        {"name": printable(name), "scores": [row["collections"][name][label] for row in board.rows]}
+        | {"tests": _tests(each.p_adjusted, each.leans)}
+        for name, each in (found.tests.items() if found else ())
+    ]
 
 
 def _measure(board: "Leaderboard", label: str) -> dict[str, Any]:

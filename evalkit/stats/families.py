@@ -7,7 +7,7 @@ import numpy as np
 
 from evalkit.core.errors import counted
 from evalkit.stats.corrections import CORRECTIONS, adjust
-from evalkit.stats.pairwise import PairedTests
+from evalkit.stats.pairwise import PairedTests, too_few_resamples
 from evalkit.stats.procedure import Procedure
 
 
@@ -15,6 +15,7 @@ def as_one_family(sets: Sequence[PairedTests]) -> list[PairedTests]:
     """With `p_adjusted` corrected over all of the sets."""
     if not sets:
         return []
+    sets = [replace(each, notices=[*_too_few_draws(each, sets), *each.notices]) for each in sets]
     if any(_needs_shared_queries(each.procedure) for each in sets):
         return [replace(each, p_adjusted=np.minimum(each.p_adjusted * len(sets), 1.0)) for each in sets]
     adjusted = adjust(np.concatenate([each.p for each in sets]), sets[0].procedure.correction)
@@ -28,6 +29,18 @@ def describe_family(procedure: Procedure, sizes: Sequence[int], what: str) -> st
     if len(sizes) > 1 and _needs_shared_queries(procedure):
         return f"{text} (within each {what}, and by Bonferroni's correction between the {counted(len(sizes), what)})"
     return text
+
+
+def _too_few_draws(tests: PairedTests, sets: Sequence[PairedTests]) -> list[str]:
+    """Draws that are enough for one set may not be for the family."""
+    procedure = tests.procedure
+    if tests.n_resamples is None or len(sets) == 1:
+        return []
+    if _needs_shared_queries(procedure):
+        factor = len(sets)
+    else:
+        factor = sum(len(each.p) for each in sets) if procedure.correction in ("holm", "bonferroni") else 1
+    return too_few_resamples(tests.n_resamples, factor, procedure.alpha)
 
 
 def _needs_shared_queries(procedure: Procedure) -> bool:

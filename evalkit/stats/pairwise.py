@@ -224,11 +224,16 @@ def _notices(sample: Pairs, procedure: Procedure, drawn: bool) -> list[str]:
 
 def _resolution_notices(sample: Pairs, procedure: Procedure) -> list[str]:
     multiplies = procedure.correction in ("holm", "bonferroni") and not procedure.method.simultaneous
-    needed = (len(sample) if multiplies else 1) / procedure.alpha
-    if sample.n_resamples + 1 >= needed:
-        return []
+    other = f" or {hint('correction', 'maxt')}" if multiplies and len(sample) > 1 else ""
     return [
-        f"with {counted(sample.n_resamples, 'resample')}, no adjusted p can reach {procedure.alpha:g}; "
-        f"use {hint('n_resamples', int(5 * needed))}"
-        + (f" or {hint('correction', 'maxt')}" if multiplies and len(sample) > 1 else "")
+        text + other
+        for text in too_few_resamples(sample.n_resamples, len(sample) if multiplies else 1, procedure.alpha)
     ]
+
+
+def too_few_resamples(n_resamples: int, factor: int, alpha: float) -> list[str]:
+    """A notice, if the correction multiplies the least possible p by a `factor` that takes it past alpha."""
+    if n_resamples + 1 >= factor / alpha:
+        return []
+    more = hint("n_resamples", int(5 * (factor / alpha)))
+    return [f"with {counted(n_resamples, 'resample')}, no adjusted p can reach {alpha:g}; use {more}"]

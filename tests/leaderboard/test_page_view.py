@@ -179,3 +179,24 @@ def test_print_cuts_off_no_column_and_covers_no_section(open_in_each, wide, tmp_
     assert sorted(map(int, re.findall(r"#(\d+) ", queries))) == list(range(1, 55))
     assert "#" not in record
     assert "Measures" in record
+
+
+def test_a_pair_is_tested_on_each_collection(open_page, tmp_path):
+    gains = np.concatenate([0.1 + SWING[:26] / 10, 4 * SWING[26:]])
+    values = {"new": 0.5 + gains, "old": np.full(53, 0.5)}
+    entries = [
+        Entry.from_values(
+            run,
+            QUERIES,
+            {"AP": each},
+            collections={"news": {"AP": each[:26].mean()}, "forum": {"AP": each[26:].mean()}},
+        )
+        for run, each in values.items()
+    ]
+    page = open_page(rank_entries(entries, collections={"news": 26, "forum": 27}).save(tmp_path))
+    rows = page.locator("#by-collection tbody tr").all_inner_texts()
+    assert [row.split("\t") for row in rows] == [
+        ["news", "+0.1000", "< 0.0001", "A is better"],
+        ["forum", "+0.0148", f"{ttest_rel(values['new'][26:], values['old'][26:]).pvalue:.3g}", "Not significant"],
+    ]
+    assert page.locator("#runs .lean").all_inner_texts() == ["", "", "‡", ""]

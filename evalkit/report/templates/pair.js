@@ -25,11 +25,15 @@ function setUpPair() {
     if ($("no-curves")) Object.assign($("no-curves"), {hidden: !bare.length, textContent});
     const others = measure.tests ? visibleRuns().filter((run) => run !== a) : [];
     $("rivals").closest("details").hidden = !others.length;
-    fillTable($("rivals"), others.map((run) => {
-      const {p, lean} = testOf(measure, a, run), difference = measure.scores[a] - measure.scores[run];
-      const open = unjudgedCaveat(measure, a, run) && ", but unequally judged";
-      return [names[run], change(difference), pText(p), [(lean ? `A is ${leanWord(measure, lean)}` : "Not significant") + open, `text ${sideOf(lean, measure)}`]];
-    }));
+    const finding = (name, tested, run, open = "") => {
+      const {p, lean} = testOf(tested, a, run), difference = tested.scores[a] - tested.scores[run];
+      return [name, change(difference), pText(p), [(lean ? `A is ${leanWord(measure, lean)}` : "Not significant") + open, `text ${sideOf(lean, measure)}`]];
+    };
+    fillTable($("rivals"), others.map((run) => finding(names[run], measure, run, unjudgedCaveat(measure, a, run) && ", but unequally judged")));
+    if (!$("by-collection")) return;
+    const collections = a !== b && measure === data.measures[0] ? data.collections : [];
+    $("by-collection").parentElement.hidden = !collections.length;
+    fillTable($("by-collection"), collections.map((each) => finding(each.name, each, b)));
   });
 }
 
