@@ -1,4 +1,4 @@
-"""Rank a collection's documents for its queries by BM25, TF-IDF or Rocchio feedback.
+"""Rank a collection's documents for its queries by BM25, query likelihood, RM3 and others.
 
 With --feedback, the judged documents are left out of the run, and the qrels without them are written beside it as
 RUN.residual.qrels. Score the run against those.
@@ -10,12 +10,13 @@ from evalkit.cli._collection import add_collection, indexing_options, open_colle
 from evalkit.cli._common import add_options, add_output, given, print_notices
 from evalkit.core.errors import InputError
 from evalkit.core.options import among
-from evalkit.retrieval.options import FeedbackSettings, RankerSettings, SumSettings
+from evalkit.retrieval.options import FeedbackSettings, LikelihoodSettings, RankerSettings, SumSettings
 
 GROUP = "Build baselines"
 EXAMPLES = """
 evalkit search vaswani --ranker bm25 --out bm25.run
-evalkit search documents.jsonl --queries queries.tsv --ranker rocchio-prf --out prf.run
+evalkit search documents.jsonl --queries queries.tsv --ranker rm3 --out rm3.run
+evalkit search vaswani --ranker ql --mu 500 --out ql.run
 evalkit search documents.trec.gz --queries topics.301-350 --query-field title+description --out td.run
 evalkit search cranfield --ranker rocchio-prf --feedback seen.qrels --out feedback.run
 evalkit search my-folder --ranker weighted-sum --weights cosine=1,density=0.2 --threshold 0.3 --out sum.run
@@ -24,11 +25,12 @@ evalkit search my-folder --ranker weighted-sum --weights cosine=1,density=0.2 --
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--ranker", default="bm25", metavar="NAME", help="bm25 (default), tfidf, rocchio-prf or weighted-sum"
+        "--ranker", default="bm25", metavar="NAME", help="bm25 (default), ql, rm3, tfidf, rocchio-prf or weighted-sum"
     )
     parser.add_argument("--depth", type=int, metavar="N", help="the most documents to a query (default: 1000)")
     add_output(parser, "RUN", "the run to write, or - for standard output", required=True)
     add_collection(parser)
+    add_options(parser.add_argument_group("query likelihood").add_argument, LikelihoodSettings)
     add = parser.add_argument_group("feedback").add_argument
     add("--feedback", metavar="QRELS", help="judgments of documents that the user has seen")
     add_options(add, FeedbackSettings)

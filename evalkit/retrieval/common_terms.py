@@ -28,6 +28,10 @@ class CommonTerms:
         self._counts = np.zeros((len(self._terms), len(model.postings.lengths)), model.postings.counts.dtype)
         self._levels = np.zeros(self._counts.shape, np.uint8)
         self.most: Floats = np.array(list(map_ahead(self._fill, range(len(self._terms)))))
+        self.most_prior = 0.0 if model.priors is None else float(model.priors[model.postings.lengths.min()])
+        if model.priors is not None and self.most_prior:
+            by_length = np.ceil(np.minimum(model.priors / self.most_prior, 1) * _TOP_LEVEL).astype(np.uint8)
+            self._prior_levels = by_length.take(model.postings.lengths)
 
     def holds(self, terms: Ints) -> Bools:
         return np.isin(terms, self._terms)
@@ -47,18 +51,22 @@ class CommonTerms:
         weights *= factors.repeat(sizes)
         np.add.at(hits.scores, found, weights)
 
-    def contenders(self, slots: Ints, factors: Floats, depth: int, floor: float) -> Ints:
-        """Every document that these terms alone put among the `depth` best and at `floor` or above, and a few more.
+    def contenders(self, slots: Ints, factors: Floats, query_sum: float, depth: int, floor: float) -> Ints:
+        """Those that these terms and the prior put among the `depth` best and at `floor` or above, and a few more.
 
         Small integers stand for the scores, since all documents are gone through. They err upward, by under `slack`.
         """
         tops = factors * self.most[slots]
+        tops = np.append(tops, query_sum * self.most_prior) if self.most_prior else tops
         unit = tops.sum() / max(248, 32 * len(tops))
         steps = np.ceil(tops / unit).astype(np.int64).tolist()
         kind, slack = np.min_scalar_type(_TOP_LEVEL * sum(steps)), _TOP_LEVEL * len(steps) + sum(steps)
         sums = np.multiply(self._levels[slots[0]], steps[0], dtype=kind)
-        for slot, step in zip(slots[1:].tolist(), steps[1:], strict=True):
+        for slot, step in zip(slots[1:].tolist(), steps[1 : len(slots)], strict=True):
             sums += np.multiply(self._levels[slot], step, dtype=kind)
+        if self.most_prior:
+            # A prior alone retrieves no document.
+            sums += np.multiply(self._prior_levels * (sums > 0), steps[-1], dtype=kind)
         least = max(int(floor / unit * _TOP_LEVEL) - 1, 1)
         if (width := max(4 * depth, 1024)) <= len(sums):
             # Each column's best is another document's, so `depth` documents reach the `depth`-th of them.

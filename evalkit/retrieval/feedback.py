@@ -1,13 +1,14 @@
-"""Rocchio's relevance feedback: move each query toward its relevant documents and away from the others."""
+"""Relevance feedback, and Rocchio's: move each query toward its relevant documents and away from the others."""
 
 import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from evalkit.core import segments
-from evalkit.core.arrays import Array, Bools, Floats, Ints
+from evalkit.core.arrays import Bools, Floats, Ints
 from evalkit.core.errors import InputError
 from evalkit.core.id_index import IdIndex
 from evalkit.core.options import defaults
@@ -26,56 +27,72 @@ _DEFAULTS = defaults(FeedbackSettings)
 
 
 class Seen(NamedTuple):
-    """The documents that give feedback: query i has `docs[offsets[i]:offsets[i + 1]]`."""
+    """The documents that give feedback: query i has `docs[offsets[i]:offsets[i + 1]]`.
+
+    Those of a first search have `weights`, from their scores.
+    """
 
     offsets: Ints
     docs: Ints
     relevant: Bools
+    weights: Floats | None = None
+
+    def span(self, first: int, stop: int) -> "Seen":
+        offsets = self.offsets[first : stop + 1]
+        rows = slice(offsets[0], offsets[-1])
+        weights = None if self.weights is None else self.weights[rows]
+        return Seen(offsets - offsets[0], self.docs[rows], self.relevant[rows], weights)
 
     def holds(self, queries: Ints, docs: Ints) -> Bools:
         return np.isin(queries << 32 | docs, segments.segment_of(self.offsets) << 32 | self.docs)
 
 
+class Expansion(ABC):
+    def expand(self, index: Index, queries: Vectors, seen: Seen) -> Vectors:
+        def of_span(span: tuple[int, int]) -> Vectors:
+            return self.moved(index, queries.select(np.arange(*span)), seen.span(*span))
+
+        return Vectors.concatenate(list(map_ahead(of_span, segments.batches(seen.offsets, _DOCUMENTS_AT_ONCE))))
+
+    @abstractmethod
+    def moved(self, index: Index, queries: Vectors, seen: Seen) -> Vectors:
+        """A few queries after their feedback. Every weight is above 0."""
+
+
 @dataclass(frozen=True)
-class Rocchio:
+class Rocchio(Expansion):
     """alpha x query + beta x the relevant documents' mean - gamma x the others' mean, all as unit vectors."""
 
     alpha: float = _DEFAULTS["alpha"]
     beta: float = _DEFAULTS["beta"]
     gamma: float = _DEFAULTS["gamma"]
-    terms: int = _DEFAULTS["feedback_terms"]
+    feedback_terms: int = 20
 
     def __post_init__(self) -> None:
-        if not all(0 <= weight < math.inf for weight in (self.alpha, self.beta, self.gamma, self.terms)):
-            raise InputError("alpha, beta, gamma and the number of feedback terms must be 0 or more")
+        if not all(0 <= weight < math.inf for weight in (self.alpha, self.beta, self.gamma)):
+            raise InputError("alpha, beta and gamma must be 0 or more")
 
-    def expand(self, index: Index, queries: Vectors, seen: Seen) -> Vectors:
-        """Each query keeps its own terms and gains the `terms` heaviest others. A weight below 0 is dropped."""
-        count, unit = len(seen.offsets) - 1, queries.unit()
-        spans = segments.batches(seen.offsets, _DOCUMENTS_AT_ONCE)
-        parts = map_ahead(lambda span: self._expand_span(index, unit, seen, *span), spans)
-        rows, terms, values = map(np.concatenate, zip(*parts, strict=True))
-        return Vectors(rows.searchsorted(np.arange(count + 1)), terms, values)
-
-    def _expand_span(self, index: Index, queries: Vectors, seen: Seen, first: int, stop: int) -> tuple[Array, ...]:
-        own, offsets = queries.select(np.arange(first, stop)), seen.offsets[first : stop + 1]
-        query_of, relevant = segments.segment_of(offsets - offsets[0]), seen.relevant[offsets[0] : offsets[-1]]
-        alike = np.bincount(sides := 2 * query_of + relevant)[sides]
-        shares = np.where(relevant, self.beta, -self.gamma) / alike
-        counts = Vectors.counted(index.tokens_of(seen.docs[offsets[0] : offsets[-1]]))
-        documents = Cosine(index.postings).query_weights(counts)
+    def moved(self, index: Index, queries: Vectors, seen: Seen) -> Vectors:
+        """Each query keeps its own terms and gains the heaviest others. A weight below 0 is dropped."""
+        own, query_of = queries.unit(), segments.segment_of(seen.offsets)
+        alike = np.bincount(sides := 2 * query_of + seen.relevant)[sides]
+        shares = np.where(seen.relevant, self.beta, -self.gamma) / alike
+        documents = Cosine(index.postings).query_weights(Vectors.counted(index.tokens_of(seen.docs)))
         moved = Vectors.summed(
-            stop - first,
+            len(seen.offsets) - 1,
             np.concatenate([own.rows, query_of[documents.rows]]),
             np.concatenate([own.terms, documents.terms]),
             np.concatenate([self.alpha * own.values, shares[documents.rows] * documents.values]),
         )
         is_own = np.isin(moved.rows << 32 | moved.terms, own.rows << 32 | own.terms, assume_unique=True)
-        order = segments.order_descending(np.where(is_own, -np.inf, moved.values), moved.offsets)
-        order = np.arange(len(is_own)) if order is None else order
-        is_heavy = segments.positions(moved.offsets)[segments.inverse(order)] < self.terms
-        kept = moved.keep((is_own | is_heavy) & (moved.values > 0))
-        return kept.rows + first, kept.terms, kept.values
+        is_heavy = heaviest(np.where(is_own, -np.inf, moved.values), moved.offsets, self.feedback_terms)
+        return moved.keep((is_own | is_heavy) & (moved.values > 0))
+
+
+def heaviest(values: Floats, offsets: Ints, count: int) -> Bools:
+    """Each segment's `count` highest values; of equal ones, the first."""
+    order, places = segments.order_descending(values, offsets), segments.positions(offsets)
+    return (places if order is None else places[segments.inverse(order)]) < min(count, len(values))
 
 
 def grades_of(run: Run, qrels: Qrels) -> Floats:

@@ -81,6 +81,16 @@ class Index:
         return invert(tokens, len(self.terms))
 
     @cached_property
+    def occurrences(self) -> Ints:
+        return self.postings.occurrences()
+
+    @cached_property
+    def alphabet(self) -> tuple[Ints, Ints]:
+        """The terms' numbers in alphabetical order, and each term's place in it."""
+        order = self.terms.order()
+        return order, segments.inverse(order)
+
+    @cached_property
     def _term_numbers(self) -> IdIndex:
         return IdIndex(self.terms)
 

@@ -1,4 +1,4 @@
-"""BM25 and TF-IDF cosine. Each scores a document by a sum, over terms, of a query weight times a document weight."""
+"""BM25, TF-IDF cosine and query likelihood: sums, over terms, of a query weight times a document weight."""
 
 import math
 from abc import ABC, abstractmethod
@@ -10,15 +10,23 @@ from evalkit.core import segments
 from evalkit.core.arrays import Array, Floats, Ints
 from evalkit.core.errors import InputError
 from evalkit.core.options import defaults
-from evalkit.retrieval.options import BM25Settings
+from evalkit.retrieval.hits import Hits
+from evalkit.retrieval.options import BM25Settings, LikelihoodSettings
 from evalkit.retrieval.postings import Postings, Vectors
 
 K1, B = (defaults(BM25Settings)[name] for name in ("k1", "b"))
+MU = defaults(LikelihoodSettings)["mu"]
 _BATCH_POSTINGS = 1 << 20
 
 
 class TermModel(ABC):
-    """Weights are never negative, which the search relies on to skip documents."""
+    """Weights are never negative, which the search relies on to skip documents.
+
+    Nor is a *prior*, which a document gets for each unit of the query's weight, whichever terms it holds.
+    """
+
+    # By the document's length.
+    priors: Floats | None = None
 
     def __init__(self, postings: Postings) -> None:
         self.postings = postings
@@ -33,6 +41,22 @@ class TermModel(ABC):
     @abstractmethod
     def document_weights(self, docs: Array, counts: Array, idf: Floats | float) -> Floats:
         """Of terms with this idf, that these documents hold so many times."""
+
+    def with_priors(self, hits: Hits, query_sums: Floats) -> Hits:
+        if self.priors is None:
+            return hits
+        scores = self.priors.take(self.postings.lengths.take(hits.docs))
+        scores *= query_sums.repeat(segments.sizes_of(hits.offsets))
+        scores += hits.scores
+        return hits._replace(scores=scores)
+
+    def reported(self, hits: Hits, queries: Vectors) -> Hits:
+        """With the part of the scores that is the same for all of a query's documents."""
+        return hits
+
+    def evidence(self, scores: Floats, offsets: Ints) -> Floats:
+        """How much each of a query's first documents counts as feedback, from the falling scores."""
+        return scores
 
 
 class BM25(TermModel):
@@ -86,6 +110,45 @@ class Cosine(TermModel):
             idf = self.idf(terms).repeat(self.postings.frequencies(terms))
             np.add.at(squares, docs[entries], _tfidf(counts[entries], idf) ** 2)
         return np.sqrt(squares)
+
+
+class QueryLikelihood(TermModel):
+    """The sum over the query's words of ln((tf + mu p) / (length + mu)), where p is the word's share of the collection.
+
+    That is ln(1 + tf / (mu p)), which only a held term adds, a prior for being short, and a constant.
+    """
+
+    priors: Floats
+
+    def __init__(self, postings: Postings, occurrences: Ints, mu: float = MU) -> None:
+        if not 1e-6 <= mu <= 1e9:
+            raise InputError(f"query likelihood needs mu from 0.000001 to 1e9, not {mu:g}")
+        super().__init__(postings)
+        self.mu, self._occurrences, self._words = mu, occurrences, int(postings.lengths.sum())
+        self._longest = int(postings.lengths.max())
+        self.priors = np.log((self._longest + mu) / (np.arange(self._longest + 1) + mu))
+
+    def idf(self, terms: Ints) -> Floats:
+        """1 / p."""
+        return self._words / np.maximum(self._occurrences[terms], 1)
+
+    def query_weights(self, counts: Vectors) -> Vectors:
+        return counts
+
+    def document_weights(self, docs: Array, counts: Array, idf: Floats | float) -> Floats:
+        weights: Floats = np.multiply(counts, idf, dtype=np.float64)
+        weights /= self.mu
+        np.log1p(weights, out=weights)
+        return weights
+
+    def reported(self, hits: Hits, queries: Vectors) -> Hits:
+        unseen = np.log(self.mu / (self._longest + self.mu) / self.idf(queries.terms))
+        constants = queries._replace(values=queries.values * unseen).sums()
+        return hits._replace(scores=hits.scores + constants.repeat(segments.sizes_of(hits.offsets)))
+
+    def evidence(self, scores: Floats, offsets: Ints) -> Floats:
+        likelihoods: Floats = np.exp(scores - scores[offsets[segments.segment_of(offsets)]])
+        return likelihoods
 
 
 def _tfidf(counts: Array, idf: Floats | float) -> Floats:

@@ -1,4 +1,4 @@
-"""The options that `index`, `search`, `features` and `baselines` share."""
+"""The options that `index`, `search`, `tune`, `features` and `baselines` share."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -40,15 +40,24 @@ class BM25Settings(TypedDict, total=False):
     b: Annotated[float | None, Option("how much a document's length counts against it", default=0.75)]
 
 
+class LikelihoodSettings(TypedDict, total=False):
+    mu: Annotated[float | None, Option("how many words of the whole collection smooth each document", default=1000)]
+
+
 class FeedbackSettings(TypedDict, total=False):
     feedback_docs: Annotated[
         int | None, Option("use each query's first N (default: 10, or all of the feedback)", "N", least=1)
     ]
-    feedback_terms: Annotated[int | None, Option("how many terms to add to a query", "N", 20)]
-    base: Annotated[Literal["bm25", "tfidf"] | None, Option("what rocchio-prf ranks with", default="bm25")]
-    alpha: Annotated[float | None, Option("the weight of the query", default=1.0)]
-    beta: Annotated[float | None, Option("the weight of the relevant documents", default=0.75)]
-    gamma: Annotated[float | None, Option("the weight against the others", default=0.15)]
+    feedback_terms: Annotated[int | None, Option("how many terms to add (default: 20, or 10 for rm3)", "N")]
+    base: Annotated[
+        Literal["bm25", "tfidf", "ql"] | None,
+        Option("what ranks: tfidf is for rocchio-prf, and ql for rm3", default="bm25"),
+    ]
+    alpha: Annotated[float | None, Option("Rocchio's weight of the query", default=1.0)]
+    beta: Annotated[float | None, Option("Rocchio's weight of the relevant documents", default=0.75)]
+    gamma: Annotated[float | None, Option("Rocchio's weight against the others", default=0.15)]
+    original_weight: Annotated[float | None, Option("RM3's weight of the query", "SHARE", 0.5)]
+    max_df: Annotated[float | None, Option("RM3 adds no term that is in more of the documents", "SHARE", 0.1)]
 
 
 class SumSettings(TypedDict, total=False):
@@ -58,7 +67,7 @@ class SumSettings(TypedDict, total=False):
     threshold: Annotated[float | None, Option("keep only the documents that score more", "T")]
 
 
-class RankerSettings(BM25Settings, FeedbackSettings, SumSettings, total=False):
+class RankerSettings(BM25Settings, LikelihoodSettings, FeedbackSettings, SumSettings, total=False):
     """Each ranker refuses those that it does not read."""
 
 

@@ -32,6 +32,12 @@ class Vectors(NamedTuple):
         counts = cls.summed(len(tokens.offsets) - 1, segments.segment_of(tokens.offsets), tokens.terms)
         return counts.keep(counts.terms != SKIPPED)
 
+    @classmethod
+    def concatenate(cls, parts: Sequence["Vectors"]) -> "Vectors":
+        offsets, terms, values = zip(*parts, strict=True)
+        sizes = np.concatenate(list(map(segments.sizes_of, offsets)))
+        return cls(segments.offsets_of(sizes), np.concatenate(terms), np.concatenate(values))
+
     @property
     def rows(self) -> Ints:
         return segments.segment_of(self.offsets)
@@ -43,6 +49,17 @@ class Vectors(NamedTuple):
     def keep(self, wanted: Array) -> "Vectors":
         entries = wanted.nonzero()[0]
         return Vectors(entries.searchsorted(self.offsets), self.terms[entries], self.values[entries])
+
+    def sums(self) -> Floats:
+        return np.bincount(self.rows, self.values, len(self.offsets) - 1).astype(np.float64, copy=False)
+
+    def scaled(self, factors: Array) -> "Vectors":
+        """Each row times its factor."""
+        return self._replace(values=self.values * factors[self.rows])
+
+    def shares(self) -> "Vectors":
+        """With each row summing to 1."""
+        return self._replace(values=self.values / self.sums()[self.rows])
 
     def unit(self) -> "Vectors":
         rows = self.rows
@@ -60,6 +77,15 @@ class Postings(NamedTuple):
     def frequencies(self, terms: Ints) -> Ints:
         """In how many documents each term is."""
         return self.offsets[terms + 1] - self.offsets[terms]
+
+    def occurrences(self) -> Ints:
+        """How often each term stands in all the documents."""
+        totals = np.zeros(len(self.offsets) - 1, np.int64)
+        for first, stop in segments.batches(self.offsets, _BATCH_WORDS):
+            offsets = self.offsets[first : stop + 1]
+            so_far = segments.offsets_of(self.counts[offsets[0] : offsets[-1]].astype(np.int64))
+            totals[first:stop] = segments.sizes_of(so_far[offsets - offsets[0]])
+        return totals
 
 
 class _Part(NamedTuple):

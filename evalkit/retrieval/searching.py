@@ -7,31 +7,25 @@ from typing import Any, Unpack
 import numpy as np
 
 from evalkit.core import segments
-from evalkit.core.errors import InputError, require_choice, require_count
+from evalkit.core.errors import InputError, require_count
 from evalkit.core.notices import warns
 from evalkit.core.options import among, checked, hint
 from evalkit.core.qrels import Qrels
 from evalkit.core.run import Run
 from evalkit.inputs.load import load_qrels
 from evalkit.retrieval.features import feature_rows
-from evalkit.retrieval.feedback import Rocchio, Seen, all_judged, grades_of, residual_qrels
+from evalkit.retrieval.feedback import Seen, all_judged, grades_of, residual_qrels
 from evalkit.retrieval.indexing import Task, open_task, split_options
-from evalkit.retrieval.models import BM25, K1, B, Cosine, TermModel
+from evalkit.retrieval.models import BM25, TermModel
 from evalkit.retrieval.options import RankerSettings, SearchOptions, TaskOptions
 from evalkit.retrieval.postings import Vectors
+from evalkit.retrieval.rankers import checked_settings, expansion_of, model_of, ranker_name
 from evalkit.retrieval.top import best_documents
-from evalkit.retrieval.weighted import above, parse_weights, weight_vector
+from evalkit.retrieval.weighted import above, weight_vector
 from evalkit.scoring.order import ranked
 
 DEPTH = 1000
 FEEDBACK_DOCS = 10
-# The settings that each ranker reads.
-RANKERS = {
-    "bm25": ("k1", "b"),
-    "tfidf": (),
-    "rocchio-prf": ("k1", "b", "base", "alpha", "beta", "gamma", "feedback_terms", "feedback_docs"),
-    "weighted-sum": ("k1", "b", "weights", "threshold"),
-}
 
 
 class SearchRun(Run):
@@ -48,22 +42,18 @@ def search(
 
     Args:
         collection: Anything that `evalkit.load_collection` takes, an index included.
-        ranker: `bm25`, `tfidf`, `rocchio-prf` or `weighted-sum`.
+        ranker: `bm25`, `ql`, `rm3`, `tfidf`, `rocchio-prf` or `weighted-sum`.
         depth: The most documents to a query. One that shares no term with the query is never retrieved.
         feedback: Qrels of documents that the user has seen. These are left out of the run and of its
-            `residual_qrels`, and `rocchio-prf` learns from them rather than from its own first documents.
+            `residual_qrels`, and `rm3` and `rocchio-prf` learn from them rather than from their first documents.
         **options: Those of `evalkit.load_collection` and `evalkit.build_index`, and the ranker's settings: `k1` and
-            `b`; `base`, `alpha`, `beta`, `gamma`, `feedback_docs` and `feedback_terms`; `weights` and `threshold`.
+            `b`; `mu`; `base`, `feedback_docs` and `feedback_terms`, with RM3's `original_weight` and `max_df` or
+            Rocchio's `alpha`, `beta` and `gamma`; `weights` and `threshold`.
     """
-    ranker = ranker.lower().replace("_", "-")
-    ranker = {"tf-idf": "tfidf", "rocchio": "rocchio-prf"}.get(ranker, ranker)
-    require_choice("ranker", ranker, RANKERS)
-    settings = among(RankerSettings, checked(SearchOptions, options))
-    for name in settings.keys() - {*RANKERS[ranker], *["feedback_docs"] * (feedback is not None)}:
-        raise InputError(f"{ranker} has no setting {name.replace('_', '-')}")
+    ranker = ranker_name(ranker)
+    given = among(RankerSettings, checked(SearchOptions, options))
+    settings = checked_settings(ranker, given, ["feedback_docs"] * (feedback is not None))
     require_count("the depth", depth)
-    if ranker == "weighted-sum":
-        settings["weights"] = parse_weights(settings.get("weights"))
     found, index_options = split_options(collection, among(TaskOptions, options))
     judgments = None if feedback is None else load_qrels(feedback, **found.reading.options("qrels")).of_documents()
     return rank(open_task(found, index_options), ranker, depth, settings, judgments)
@@ -71,17 +61,13 @@ def search(
 
 def rank(task: Task, ranker: str, depth: int, settings: Mapping[str, Any], judgments: Qrels | None = None) -> SearchRun:
     task = replace(task, notices=list(task.notices))
-    base = settings.get("base", "tfidf" if ranker == "tfidf" else "bm25")
-    postings = task.index.postings
-    model = Cosine(postings) if base == "tfidf" else BM25(postings, settings.get("k1", K1), settings.get("b", B))
+    model = model_of(task.index, ranker, settings)
     queries, seen, residual = model.query_weights(task.counts), None, None
     if judgments is not None:
         seen, residual = _given_feedback(task, model, judgments, settings.get("feedback_docs"))
-    if ranker == "rocchio-prf":
-        names = {"alpha": "alpha", "beta": "beta", "gamma": "gamma", "feedback_terms": "terms"}
-        rocchio = Rocchio(**{names[name]: value for name, value in settings.items() if name in names})
+    if expansion := expansion_of(ranker, settings):
         examples = seen or _first_documents(task, model, settings.get("feedback_docs", FEEDBACK_DOCS), None)
-        queries = rocchio.expand(task.index, queries, examples)
+        queries = expansion.expand(task.index, queries, examples)
     run = _top(task, model, queries, depth, seen)
     if ranker == "weighted-sum" and isinstance(model, BM25):
         rows = feature_rows(task, task.finished(run), model)
@@ -104,8 +90,10 @@ def _top(task: Task, model: TermModel, queries: Vectors, depth: int, seen: Seen 
 def _first_documents(task: Task, model: TermModel, count: int, judgments: Qrels | None) -> Seen:
     """The top of the plain ranking: relevant as judged, or all of it where there are no judgments."""
     first = _top(task, model, model.query_weights(task.counts), count)
-    relevant = np.ones(len(first), bool) if judgments is None else grades_of(first, judgments) > 0
-    return Seen(first.offsets, task.index.find(first.docs), relevant)
+    docs = task.index.find(first.docs)
+    if judgments is None:
+        return Seen(first.offsets, docs, np.ones(len(first), bool), model.evidence(first.scores, first.offsets))
+    return Seen(first.offsets, docs, grades_of(first, judgments) > 0)
 
 
 def _given_feedback(task: Task, model: TermModel, judgments: Qrels, count: int | None) -> tuple[Seen, Qrels | None]:

@@ -16,30 +16,36 @@ from evalkit.core.progress import progress
 from evalkit.retrieval.common_terms import CommonTerms
 from evalkit.retrieval.hits import Hits
 from evalkit.retrieval.models import TermModel
-from evalkit.retrieval.postings import Vectors
+from evalkit.retrieval.postings import Postings, Vectors
 
 _POSTINGS_AT_ONCE = 1 << 17
 # In postings. It keeps a block to a thousand queries.
 _LEAST_WORK = 1 << 7
-# A bound is summed in another order than a score, so it may be off in the last digits.
+# A bound is summed in another order than a score, and a query's constant may round two scores into one.
 _MARGIN = 1 - 1e-9
 
 
 def best_documents(model: TermModel, queries: Vectors, depths: Ints) -> Hits:
-    """For each query, the documents that score as much as its `depth`-th best or more, unordered. None scores 0."""
-    order = np.lexsort((model.postings.frequencies(queries.terms), queries.rows))
-    queries = Vectors(queries.offsets, queries.terms[order], queries.values[order])
-    table = CommonTerms(model, queries.terms)
+    """For each query, its `depth` best documents and any as good or nearly, unordered. Each has one of its terms."""
+    queries = rarest_first(model.postings, queries)
+    table, sums = CommonTerms(model, queries.terms), queries.sums()
     is_common = table.holds(queries.terms)
     rare, common = queries.keep(~is_common), queries.keep(is_common)
 
     def search(span: tuple[int, int]) -> Hits:
         chosen = np.arange(*span)
-        return _Block(table, common.select(chosen), depths[chosen]).best(_product(model, rare.select(chosen)))
+        block = _Block(model, table, common.select(chosen), sums[chosen], depths[chosen])
+        return model.reported(block.best(_product(model, rare.select(chosen))), queries.select(chosen))
 
     read = segments.offsets_of(model.postings.frequencies(rare.terms))[rare.offsets]
     spans = segments.batches(read + segments.offsets_of(depths + _LEAST_WORK), _POSTINGS_AT_ONCE)
     return Hits.concatenate(list(progress(map_ahead(search, spans), "searching", len(spans))))
+
+
+def rarest_first(postings: Postings, queries: Vectors) -> Vectors:
+    """With each query's terms in the order in which they are added."""
+    order = np.lexsort((postings.frequencies(queries.terms), queries.rows))
+    return Vectors(queries.offsets, queries.terms[order], queries.values[order])
 
 
 def _product(model: TermModel, queries: Vectors) -> Hits:
@@ -52,10 +58,13 @@ def _product(model: TermModel, queries: Vectors) -> Hits:
 
 
 class _Block:
-    """Goes through the queries' common terms in steps: each query's rarest, then each one's second, and so on."""
+    """Goes through the queries' common terms in steps: each query's rarest, then each one's second, and so on.
 
-    def __init__(self, table: CommonTerms, common: Vectors, depths: Ints) -> None:
-        self._table, self._depths = table, depths
+    A prior counts in every comparison but is added last, so that no sum depends on which terms are common.
+    """
+
+    def __init__(self, model: TermModel, table: CommonTerms, common: Vectors, query_sums: Floats, depths: Ints) -> None:
+        self._model, self._table, self._sums, self._depths = model, table, query_sums, depths
         # For each query, a score that its best documents are known to reach.
         self._floors = np.full(len(depths), np.finfo(np.float64).tiny)
         self._steps = int(segments.sizes_of(common.offsets).max())
@@ -66,39 +75,45 @@ class _Block:
         self._most_from = (self._factors * table.most[self._slots])[::-1].cumsum(axis=0)[::-1]
 
     def best(self, of_rare_terms: Hits) -> Hits:
-        self._raise_floors(of_rare_terms)
-        parts = [self._completed(of_rare_terms.at_least(self._needed(0)))]
+        self._raise_floors(self._model.with_priors(of_rare_terms, self._sums))
+        parts = [self._completed(self._with_a_chance(of_rare_terms, 0))]
         parts += map(self._completed, self._contenders())
         # A contender's score lacks its rare terms; if it has any, it is in the first part too.
         hits = Hits.union([part.at_least(self._floors) for part in parts])
-        return hits.at_least(hits.nth_best(self._depths))
+        return hits.at_least(hits.nth_best(self._depths) * _MARGIN)
 
     def _raise_floors(self, hits: Hits) -> None:
-        self._floors = np.maximum(self._floors, hits.nth_best(self._depths))
+        self._floors = np.maximum(self._floors, hits.nth_best(self._depths) * _MARGIN)
 
     def _needed(self, step: int) -> Floats:
         """The score that a document must have before this step, to stand a chance."""
-        needed: Floats = self._floors * _MARGIN - self._most_from[step]
+        needed: Floats = self._floors - self._most_from[step]
         return needed
+
+    def _with_a_chance(self, hits: Hits, step: int) -> Hits:
+        needed = self._needed(step).repeat(segments.sizes_of(hits.offsets))
+        return hits.keep(self._model.with_priors(hits, self._sums).scores >= needed)
 
     def _contenders(self) -> Iterator[Hits]:
         """The documents that stand a chance with no rare term, still with no score."""
-        waiting = (self._needed(0) <= 0).nonzero()[0].tolist()
+        waiting = (
+            ((self._needed(0) <= self._sums * self._table.most_prior) & (self._slots[0] > 0)).nonzero()[0].tolist()
+        )
         sizes, parts = np.zeros(len(self._depths), np.int64), []
         for query in waiting:
             slots, factors = self._slots[:, query], self._factors[:, query]
-            parts.append(
-                self._table.contenders(slots[slots > 0], factors[slots > 0], self._depths[query], self._floors[query])
-            )
+            bounds = self._sums[query], self._depths[query], self._floors[query]
+            parts.append(self._table.contenders(slots[slots > 0], factors[slots > 0], *bounds))
             sizes[query] = len(parts[-1])
             if query == waiting[-1] or sizes.sum() >= _POSTINGS_AT_ONCE:
                 yield Hits(segments.offsets_of(sizes), np.concatenate(parts), np.zeros(sizes.sum()))
                 sizes[:], parts = 0, []
 
     def _completed(self, hits: Hits) -> Hits:
-        """With the common terms, and without the documents that fall short."""
+        """With the common terms and the prior, and without the documents that fall short."""
         for step in range(self._steps):
             self._table.add(self._slots[step], self._factors[step], hits)
-            hits = hits.at_least(self._needed(step + 1))
+            hits = self._with_a_chance(hits, step + 1)
+        hits = self._model.with_priors(hits, self._sums)
         self._raise_floors(hits)
         return hits.at_least(self._floors)
