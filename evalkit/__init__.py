@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from evalkit.learning.stability import stability as stability
     from evalkit.learning.training import rerank as rerank
     from evalkit.learning.training import train as train
+    from evalkit.learning.tune import tune as tune
     from evalkit.live.calls import UnfinishedError as UnfinishedError
     from evalkit.live.live_run import LiveRun as LiveRun
     from evalkit.live.running import run as run
@@ -114,6 +115,7 @@ _HOMES = {
     "load_model": "learning.model_loading",
     "train": "learning.training",
     "rerank": "learning.training",
+    "tune": "learning.tune",
     "select": "learning.selection",
     "stability": "learning.stability",
     "query_risk": "learning.risk",

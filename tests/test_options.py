@@ -101,6 +101,7 @@ def test_the_values_that_are_kept_are_the_declared_ones():
         (evalkit.train, ["ranksvm", ROWS]),
         (evalkit.select, ["ranksvm"]),
         (evalkit.stability, []),
+        (evalkit.tune, [[OLD, NEW], QRELS]),
         (evalkit.baselines, [{"d": "text"}]),
     ],
 )
@@ -148,8 +149,8 @@ OTHER_MEANINGS = {
     "--lower-is-better": {"abtest", "study", "switchback"},
     "--metric": {"classify"},
     "--qrels": {"serve"},
-    "--queries": {"baselines", "features", "search"},
-    "--split": {"baselines", "features", "search"},
+    "--queries": {"baselines", "features", "search", "tune"},
+    "--split": {"baselines", "features", "search", "tune"},
     "--test": {"study"},
     "--ties": {"vote"},
     "--topics": {"submit"},

@@ -13,6 +13,10 @@ def add_documents(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "collection", metavar="COLLECTION", help="an ir_datasets id, a folder, a file of documents, or an index"
     )
+    add_indexing(parser)
+
+
+def add_indexing(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("indexing").add_argument
     add("--field", action="append", dest="fields", metavar="NAME", help=declared(Indexing)["fields"].help)
     add_options(add, Indexing, "language", "stopwords", "min_length")

@@ -48,13 +48,18 @@ def add_settings(parser: argparse.ArgumentParser, *, several: bool = False) -> N
 
 
 def settings(args: argparse.Namespace) -> dict[str, Any]:
-    named = {name: value for name, value in {"lambda": args.lambda_, "scale": args.scale}.items() if value is not None}
-    for text in args.set:
+    short = {"lambda": args.lambda_, "scale": args.scale}
+    return named_values([*(f"{name}={value}" for name, value in short.items() if value is not None), *args.set])
+
+
+def named_values(texts: list[str]) -> dict[str, str]:
+    named: dict[str, str] = {}
+    for text in texts:
         name, equals, value = map(str.strip, text.partition("="))
         if not equals:
             raise InputError(f"--set takes NAME=VALUE, not {shown(text)}")
         if name in named:
-            raise InputError(f"the setting {shown(name)} is given twice; select tries several as NAME=VALUE,VALUE")
+            raise InputError(f"the setting {shown(name)} is given twice; select and tune try several as NAME=A,B")
         named[name] = value
     return named
 

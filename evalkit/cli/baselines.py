@@ -1,13 +1,14 @@
-"""Write eight baseline runs for a collection, from BM25 to cross-validated SVMs.
+"""Write ten baseline runs for a collection, from BM25 to cross-validated SVMs.
 
-bm25, tfidf and rocchio-prf use no judgments. rocchio-centroid, knn, svm, ranksvm and irsvm rerank BM25's first
-candidates, each query by a model that never saw its judgments. All are scored against the collection's own qrels.
+bm25, ql, rm3, tfidf and rocchio-prf use no judgments. rocchio-centroid, knn, svm, ranksvm and irsvm rerank BM25's
+first candidates, each query by a model that never saw its judgments. All are scored against the collection's own qrels.
 """
 
 import argparse
 
 from evalkit.cli._collection import add_collection, indexing_options, open_collection
-from evalkit.cli._common import add_format, add_output, add_seed, given, print_result
+from evalkit.cli._common import add_format, add_options, add_output, add_seed, given, print_result
+from evalkit.retrieval.options import LikelihoodSettings
 
 GROUP = "Build baselines"
 EXAMPLES = """
@@ -28,11 +29,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_seed(parser)
     add_format(parser)
     add_collection(parser)
+    add_options(parser.add_argument_group("query likelihood").add_argument, LikelihoodSettings)
 
 
 def run(args: argparse.Namespace) -> None:
     from evalkit.learning.baselines import baselines
 
     collection, _ = open_collection(args)
-    names = "rankers", "measures", "depth", "rerank_depth", "folds", "seed", "out", "force", "k1", "b"
+    names = "rankers", "measures", "depth", "rerank_depth", "folds", "seed", "out", "force", "k1", "b", "mu"
     print_result(baselines(collection, **given(args, *names), **indexing_options(args)), args.format)

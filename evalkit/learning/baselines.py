@@ -10,7 +10,6 @@ from typing import Any, Unpack
 import numpy as np
 
 from evalkit.core import segments
-from evalkit.core.arrays import Ints
 from evalkit.core.errors import InputError, counted, require_count
 from evalkit.core.feature_rows import FeatureRows
 from evalkit.core.id_index import IdIndex
@@ -26,16 +25,17 @@ from evalkit.learning.ranker import Ranker
 from evalkit.learning.registry import make_ranker
 from evalkit.retrieval.features import CANDIDATES, feature_rows
 from evalkit.retrieval.indexing import Task, open_task, split_options
-from evalkit.retrieval.models import BM25, K1, B
+from evalkit.retrieval.models import BM25, K1, MU, B
 from evalkit.retrieval.options import TaskOptions
 from evalkit.retrieval.searching import DEPTH, rank
+from evalkit.runs.cross_validation import FOLDS
+from evalkit.runs.tail import with_tail
 from evalkit.runs.write import write_run
 from evalkit.scoring.evaluator import Evaluator
 from evalkit.scoring.order import ranked
 from evalkit.scoring.scores import Scores
 
-_FOLDS = 5
-LEXICAL = ("bm25", "tfidf", "rocchio-prf")
+LEXICAL = ("bm25", "ql", "rm3", "tfidf", "rocchio-prf")
 LEARNT = ("rocchio-centroid", "knn", "svm", "ranksvm", "irsvm")
 
 
@@ -69,10 +69,11 @@ def baselines(
     measures: Sequence[str] | None = None,
     depth: int = DEPTH,
     rerank_depth: int = CANDIDATES,
-    folds: int = _FOLDS,
+    folds: int = FOLDS,
     seed: int = 0,
     k1: float = K1,
     b: float = B,
+    mu: float = MU,
     out: PathLike | None = None,
     force: bool = False,
     **options: Unpack[TaskOptions],
@@ -83,8 +84,8 @@ def baselines(
 
     Args:
         collection: Anything that `evalkit.load_collection` takes.
-        rankers: By default bm25, tfidf, rocchio-prf, rocchio-centroid, knn, svm, ranksvm and irsvm. Any model of
-            `evalkit.make_ranker` will do.
+        rankers: By default bm25, ql, rm3, tfidf, rocchio-prf, rocchio-centroid, knn, svm, ranksvm and irsvm. Any model
+            of `evalkit.make_ranker` will do.
         measures: What to score the runs by; by default the same as `evalkit.score`.
         depth: The most documents to a query.
         rerank_depth: How many of BM25's first documents the learnt rankers reorder. The rest follow in BM25's order.
@@ -92,6 +93,7 @@ def baselines(
         seed: Of the folds and the models.
         k1: Of BM25.
         b: Of BM25.
+        mu: Of query likelihood.
         out: A folder in which to write `NAME.run` for each ranker.
         force: Replace runs that exist, and remove the others that an earlier call wrote in `out`.
         **options: Those of `evalkit.load_collection` and `evalkit.build_index`.
@@ -103,8 +105,10 @@ def baselines(
     typed = [rankers] if isinstance(rankers, str) else rankers or LEXICAL + LEARNT
     names = list(dict.fromkeys(name.lower() if str(name).lower() in LEXICAL else name for name in typed))
     models = {name: make_ranker(name, seed=seed) for name in names if name not in LEXICAL}
-    if not models and (rerank_depth, folds) != (CANDIDATES, _FOLDS):
+    if not models and (rerank_depth, folds) != (CANDIDATES, FOLDS):
         raise InputError(f"{hint('rerank_depth')} and {hint('folds')} are for learnt rankers, and none is named")
+    if "ql" not in names and mu != MU:
+        raise InputError(f"{hint('mu')} is for the ranker ql, which is not named")
     found, index_options = split_options(collection, options)
     files = {} if out is None else _checked_files(Path(out), names, force, found.inputs)
     if found.judgments is None:
@@ -115,7 +119,7 @@ def baselines(
 
     first = rank(task, "bm25", depth, {"k1": k1, "b": b})
     runs: dict[str, Run] = {
-        name: first if name == "bm25" else rank(task, name, depth, {"k1": k1, "b": b})
+        name: first if name == "bm25" else rank(task, name, depth, {"k1": k1, "b": b, "mu": mu})
         for name in names
         if name in LEXICAL
     }
@@ -142,6 +146,7 @@ def baselines(
             for name, file in files.items():
                 write_run(runs[name], file, tag=Path(file).stem, force=force, inputs=found.inputs)
     settings = {"depth": depth, "rerank_depth": rerank_depth, "folds": folds, "seed": seed, "k1": k1, "b": b}
+    settings["mu"] = mu
     return Baselines(runs, scores, files, settings, list(dict.fromkeys(notices)))
 
 
@@ -176,27 +181,13 @@ class _Reranker:
 
     def __init__(self, task: Task, first: Run, depth: int, bm25: BM25) -> None:
         self._first, self._has_qrels = first, task.qrels is not None
-        self._in_head = segments.positions(first.offsets) < depth
-        self.rows: FeatureRows = feature_rows(task, first.keep(self._in_head), bm25)
-        self._distinct, self._twin = np.unique(_first_twins(task, first), return_inverse=True)
+        self.rows: FeatureRows = feature_rows(task, first.keep(segments.positions(first.offsets) < depth), bm25)
+        twins = task.select(IdIndex(task.queries).find(first.queries)).twins()
+        self._distinct, self._twin = np.unique(twins, return_inverse=True)
 
     def run(self, model: Ranker, folds: int, seed: int) -> Run:
         if not self._has_qrels:
             raise InputError(f"there are no qrels to learn from; give them with {hint('qrels')}")
-        rows, first = self.rows.select(self._distinct), self._first
+        rows = self.rows.select(self._distinct)
         head = cross_validated_scores(model, rows, folds, seed)[segments.select(rows.offsets, self._twin)[0]]
-        # The tail keeps BM25's order and gaps, at least 1 below the head.
-        last_of_head = first.scores[first.offsets[:-1] + self.rows.sizes - 1]
-        shifts = np.minimum.reduceat(head, self.rows.offsets[:-1]) - 1 - last_of_head
-        scores = first.scores + shifts.repeat(first.sizes)
-        scores[self._in_head] = head
-        return ranked(Run(first.queries, first.offsets, first.docs, scores, name=model.name))
-
-
-def _first_twins(task: Task, run: Run) -> Ints:
-    """For each query of the run, the first that has the same terms as often, and so the same candidates."""
-    counts = task.counts.select(IdIndex(task.queries).find(run.queries))
-    terms, values = (np.split(column, counts.offsets[1:-1]) for column in (counts.terms, counts.values))
-    firsts: dict[bytes, int] = {}
-    keys = (each.tobytes() + times.tobytes() for each, times in zip(terms, values, strict=True))
-    return np.array([firsts.setdefault(key, number) for number, key in enumerate(keys)])
+        return ranked(with_tail(self.rows.to_run(head, model.name), self._first.replace(notices=[])))

@@ -1,17 +1,15 @@
 """The models and settings that a selection tries, and the trial of them on validation queries."""
 
 from collections.abc import Mapping, Sequence
-from itertools import product
 from typing import Any, NamedTuple
 
-from evalkit.core.errors import InputError, LimitError, import_extra, shown
+from evalkit.core.errors import InputError, import_extra, shown
 from evalkit.core.feature_rows import FeatureRows
+from evalkit.learning.grids import combinations
 from evalkit.learning.ranker import Ranker
 from evalkit.learning.registry import all_rankers, make_ranker, parse_model, setting_name
 from evalkit.learning.training import check_ready, validation_value
 from evalkit.measures import Measure
-
-MAX_CANDIDATES = 10_000
 
 
 class Candidates(NamedTuple):
@@ -44,13 +42,9 @@ def candidates_of(
         used |= own.keys() - fixed.keys()
         tried = {setting_name(name): values for name, values in kind.grid.items()} | own
         tried = {name: values for name, values in tried.items() if name not in fixed}
-        rankers = found.by_model[str(model).strip()] = []
-        for values in product(*tried.values()):
-            rankers.append(make_ranker(model, **{**shared, **dict(zip(tried, values, strict=True))}))
-            if len(rankers) > MAX_CANDIDATES:
-                raise LimitError(f"{kind.name}: more than the limit of {MAX_CANDIDATES:,} combinations of settings")
-        if not rankers:
-            raise InputError(f"{kind.name}: a setting has no value to try")
+        rankers = found.by_model[str(model).strip()] = [
+            make_ranker(model, **{**shared, **each}) for each in combinations(tried)
+        ]
         check_ready(rankers[0], None, False, [])
     if unused := grid.keys() - used:
         raise InputError(f"none of these models has the setting {shown(min(unused))} to vary")

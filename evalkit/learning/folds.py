@@ -17,6 +17,7 @@ from evalkit.inputs.letor_files import load_letor, read_letor
 from evalkit.inputs.output import PathLike
 from evalkit.learning.preparation import originals
 from evalkit.learning.ranker import Ranker
+from evalkit.runs.cross_validation import deal
 
 _SUFFIXES = r"(\.(txt|dat|letor|svm))?(\.(gz|bz2|xz|zst))?"
 
@@ -32,12 +33,12 @@ def deal_queries(rows: FeatureRows, shares: Sequence[float], seed: int = 0) -> l
 
     Copies of one query under several ids go to one part.
     """
-    order, original = rows.queries.order(), originals(rows)
-    shuffled = np.random.default_rng(seed).permutation(order[original[order] == order])
-    cuts = np.rint(np.cumsum(shares) / np.sum(shares) * len(shuffled)).astype(int)
-    parts = [np.isin(original, part).nonzero()[0] for part in np.split(shuffled, cuts[:-1])]
+    original = originals(rows)
+    part_of = deal(rows.queries, shares, seed, original)
+    parts = [(part_of == part).nonzero()[0] for part in range(len(shares))]
     if not all(map(len, parts)):
-        what = counted(len(shuffled), "query", "queries") + " (copies count once)" * (len(shuffled) < len(order))
+        distinct = len(np.unique(original))
+        what = counted(distinct, "query", "queries") + " (copies count once)" * (distinct < len(original))
         raise InputError(f"{rows.name}: {what} cannot fill {len(shares)} parts")
     return parts
 

@@ -77,6 +77,13 @@ class Task:
         counts = self.counts.select(queries)
         return replace(self, queries=self.queries.take(queries), counts=counts, term_counts=self.term_counts[queries])
 
+    def twins(self) -> Ints:
+        """For each query, the first that has the same terms as often, and so the same ranking."""
+        terms, values = (np.split(each, self.counts.offsets[1:-1]) for each in (self.counts.terms, self.counts.values))
+        firsts: dict[bytes, int] = {}
+        keys = (each.tobytes() + times.tobytes() for each, times in zip(terms, values, strict=True))
+        return np.array([firsts.setdefault(key, number) for number, key in enumerate(keys)])
+
     def ranking(self, hits: Hits, depth: int | None, name: str = "") -> Run:
         """Every query's hits in rank order, also of a query that has none."""
         return ranked(

@@ -21,11 +21,7 @@ class Indexing(TypedDict, total=False):
     min_length: Annotated[int | None, Option("leave out shorter words", "N", 2, least=1)]
 
 
-class Parts(TypedDict, total=False):
-    queries: Annotated[
-        str | Any | None, Option("queries or TREC topics, or a collection whose queries and qrels to use", "SOURCE")
-    ]
-    qrels: Annotated[str | Any | None, Option("judgments, in place of the collection's own", "QRELS")]
+class Extras(TypedDict, total=False):
     links: Annotated[
         str | Any | None, Option("source and target ids, for PageRank, hub and authority features", "FILE")
     ]
@@ -33,6 +29,17 @@ class Parts(TypedDict, total=False):
     query_field: Annotated[
         str | None, Option("the column or topic field to search with, or several, as in title+description", "NAME")
     ]
+
+
+class QueriesAndQrels(TypedDict, total=False):
+    queries: Annotated[
+        str | Any | None, Option("queries or TREC topics, or a collection whose queries and qrels to use", "SOURCE")
+    ]
+    qrels: Annotated[str | Any | None, Option("judgments, in place of the collection's own", "QRELS")]
+
+
+class Parts(QueriesAndQrels, Extras, total=False):
+    """Each replaces that part of a collection."""
 
 
 class BM25Settings(TypedDict, total=False):

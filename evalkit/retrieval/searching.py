@@ -68,7 +68,7 @@ def rank(task: Task, ranker: str, depth: int, settings: Mapping[str, Any], judgm
     if expansion := expansion_of(ranker, settings):
         examples = seen or _first_documents(task, model, settings.get("feedback_docs", FEEDBACK_DOCS), None)
         queries = expansion.expand(task.index, queries, examples)
-    run = _top(task, model, queries, depth, seen)
+    run = top_run(task, model, queries, depth, seen)
     if ranker == "weighted-sum" and isinstance(model, BM25):
         rows = feature_rows(task, task.finished(run), model)
         scores = np.einsum("ij,j->i", rows.features, weight_vector(settings["weights"], rows.names))
@@ -78,7 +78,7 @@ def rank(task: Task, ranker: str, depth: int, settings: Mapping[str, Any], judgm
     return result.replace(notices=run.notices, residual_qrels=residual)
 
 
-def _top(task: Task, model: TermModel, queries: Vectors, depth: int, seen: Seen | None = None) -> Run:
+def top_run(task: Task, model: TermModel, queries: Vectors, depth: int, seen: Seen | None = None) -> Run:
     depth = min(depth, len(task.index))
     depths = np.full(len(task.queries), depth) + (0 if seen is None else segments.sizes_of(seen.offsets))
     hits = best_documents(model, queries, depths)
@@ -89,7 +89,7 @@ def _top(task: Task, model: TermModel, queries: Vectors, depth: int, seen: Seen 
 
 def _first_documents(task: Task, model: TermModel, count: int, judgments: Qrels | None) -> Seen:
     """The top of the plain ranking: relevant as judged, or all of it where there are no judgments."""
-    first = _top(task, model, model.query_weights(task.counts), count)
+    first = top_run(task, model, model.query_weights(task.counts), count)
     docs = task.index.find(first.docs)
     if judgments is None:
         return Seen(first.offsets, docs, np.ones(len(first), bool), model.evidence(first.scores, first.offsets))

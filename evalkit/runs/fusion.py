@@ -97,11 +97,12 @@ def fuse(
     notices += [*panel.notices, *panel.missing_queries(), *_negative_notices(panel, rule.norm)]
     tuning = None
     if tune is not None:
+        from evalkit.runs.cross_validation import FOLDS
         from evalkit.runs.tuning import Tuner
 
         # The runs have been read, and whatever ordered them has become their scores.
         reading = Reading(**among(QrelsReading, given), rank_by="score" if "rank_by" in given else None)
-        chosen, tuning = Tuner(panel, rule, tune, measure, depth, reading).tune(5 if folds is None else folds, seed)
+        chosen, tuning = Tuner(panel, rule, tune, measure, depth, reading).tune(FOLDS if folds is None else folds, seed)
         notices += tuning.notices
     by_query = np.broadcast_to(chosen, panel.sizes.shape)
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from evalkit.core.arrays import Floats, Ints
-from evalkit.core.errors import InputError, counted, require_count, samples
+from evalkit.core.errors import InputError, counted, samples
 from evalkit.core.id_index import IdIndex
 from evalkit.core.ids import Ids
 from evalkit.core.result_table import Table
@@ -16,9 +16,11 @@ from evalkit.core.results import Result
 from evalkit.core.run import Run
 from evalkit.inputs.options import Reading
 from evalkit.runs.ballots import Ballots
+from evalkit.runs.cross_validation import Choice, tuned_measure
 from evalkit.runs.points import Method
 from evalkit.runs.ranked_runs import Panel
 from evalkit.scoring.evaluator import Evaluator
+from evalkit.scoring.rescoring import Rescorer
 
 # Weights are tenths that sum to 1. For 4 runs there are 286 ways to share them out, and for 5 already 1,001.
 _STEPS = 10
@@ -60,11 +62,7 @@ class Tuner:
     ) -> None:
         self._panel, self._method = panel, method
         self._evaluator = evaluator = Evaluator(qrels, measure, depth=depth, **reading.options())
-        self._measure = evaluator.measures[0]
-        if not self._measure.is_mean or (measure is not None and len(evaluator.measures) > 1):
-            raise InputError("weights are tuned for one measure that is a mean over queries")
-        self._evaluator.measures = [self._measure]
-        self._sign = -1 if self._measure.definition.lower_is_better else 1
+        self._measure, self._depth = tuned_measure(evaluator, measure is not None), depth
         # In the order of the qrels, which is how scores come.
         found = IdIndex(panel.queries).find(Ids.from_strings(evaluator.queries))
         self._judged = found[found >= 0]
@@ -74,29 +72,25 @@ class Tuner:
 
     def tune(self, folds: int, seed: int) -> tuple[Floats, Tuning]:
         """A row of weights for each of the panel's queries, and the report."""
-        require_count("the number of folds", folds, least=2)
         count, names = len(self._judged), self._panel.names
-        folds = min(folds, count)
-        fold = np.random.default_rng(seed).permutation(count) % folds
-        # The last split holds nothing out.
-        chosen, values, equal = self._search(fold, folds + 1)
+        choice = Choice(self._panel.queries.take(self._judged), self._measure, folds, seed)
+        chosen, equal = self._search(choice)
         by_query = np.tile(chosen[-1], (len(self._panel.queries), 1))
-        by_query[self._judged] = chosen[fold]
+        by_query[self._judged] = chosen[choice.fold]
         *fold_weights, weights = (dict(zip(names, row, strict=True)) for row in chosen.tolist())
         alone = {name: float(self._values(self._panel.run(at)).sum()) / count for at, name in enumerate(names)}
         if not (equal.any() or any(alone.values())):
             raise InputError(f"every run has {self._measure.label} 0 on {self._evaluator.qrels.name}; nothing to tune")
         lacking = len(self._evaluator.queries) - count
         notices = [f"{counted(lacking, 'judged query is', 'judged queries are')} in no run"] if lacking else []
-        held_out, equally = self._measure.summarise(values), self._measure.summarise(equal)
+        held_out, equally = self._measure.summarise(choice.held_out), self._measure.summarise(equal)
         return by_query, Tuning(self._measure.label, count, weights, fold_weights, held_out, equally, alone, notices)
 
-    def _search(self, fold: Ints, splits: int) -> tuple[Floats, Floats, Floats]:
-        """Each split's best weights; and each query's value with those of its split, and with equal weights."""
-        runs = len(self._panel.names)
+    def _search(self, choice: Choice) -> tuple[Floats, Floats]:
+        """Each split's best weights, and each query's value with equal weights."""
+        runs, splits = len(self._panel.names), choice.splits
         best = np.full((splits, runs), 1 / runs)
-        equal = self._trials(best[:1])[0]
-        held_out, best_gain = equal.copy(), self._gains(equal[None], fold, splits)[0]
+        choice.offer(equal := self._trials(best[:1]))
         is_exhaustive = runs <= _MOST_EXHAUSTIVE
         # With more runs, each split hands out one step at a time to the run that then helps most.
         moves = _grid(runs) if is_exhaustive else np.eye(runs, dtype=np.int64)
@@ -104,27 +98,16 @@ class Tuner:
         for _ in range(1 if is_exhaustive else _STEPS):
             tried, which = np.unique((steps[:, None] + moves).reshape(-1, runs), axis=0, return_inverse=True)
             weights = tried / tried.sum(axis=1, keepdims=True)
-            values = self._trials(weights)
-            gains = self._gains(values, fold, splits)
-            for split, own in enumerate(which.reshape(splits, -1)):
-                winner = own[gains[own, split].argmax()]
-                steps[split] = tried[winner]
-                if gains[winner, split] > best_gain[split]:
-                    best[split], best_gain[split] = weights[winner], gains[winner, split]
-                    held_out[fold == split] = values[winner, fold == split]
-        return best, held_out, equal
-
-    def _gains(self, values: Floats, fold: Ints, splits: int) -> Floats:
-        """Trial by split, the sum over the queries that the split does not hold out. Rounded, so that ties are ties."""
-        by_fold = np.array([np.bincount(fold, row, splits) for row in values])
-        return np.asarray(np.round(self._sign * (by_fold.sum(axis=1, keepdims=True) - by_fold), 9))
+            winners, leads = choice.offer(self._trials(weights), which.reshape(splits, -1))
+            steps, best[leads] = tried[winners], weights[winners[leads]]
+        return best, equal[0]
 
     def _trials(self, weights: Floats) -> Floats:
         """The measure, as trial by judged query."""
 
         def block_values(ballots: Ballots, _: Ints) -> Floats:
-            scores = self._method.scorer(ballots)
-            return np.array([self._values(ballots.candidates.replace(values=scores(row))) for row in weights])
+            scores, rescorer = self._method.scorer(ballots), Rescorer(self._evaluator, ballots.candidates, self._depth)
+            return np.array([rescorer.values(scores(row)) for row in weights])
 
         return np.hstack(self._panel.map_blocks(block_values, self._judged))
 

@@ -52,21 +52,29 @@ def write_run(
     name, writer = find_format(format, os.fspath(path))
     given = defaults(WritingOptions) | checked(WriteRunOptions, options)
     tag = "evalkit" if given["tag"] is None else given["tag"]
-    if name != "trec":
-        refuse_unused(given, ["tag"], f"is the last column of TREC text, and {name} has none")
-    if not tag or re.search(r"[\s\x00-\x1f]", tag):
-        raise InputError(f"a run's tag is one word, not {shown(tag)}")
+    check_tag(path, given["tag"], format)
     check_output(path, force=force, inputs=(inputs := [run, *inputs]))
 
-    def settled(block: Run) -> Block | None:
-        block = ranked(without_duplicates(block, given["duplicates"]), given["ties"], given["depth"])
-        # Where the scores alone would not give the order back, they make way for ones that do.
-        if not block.scored or (block.keeps_order and not segments.changes(block.scores, block.offsets).all()):
-            block = block.replace(values=(block.sizes.repeat(block.sizes) - segments.positions(block.offsets)) * 1.0)
-        return _block(block, name, writer, tag=tag)
+    def block_of(rows: Run) -> Block | None:
+        return _block(settled(rows, given["duplicates"], given["ties"], given["depth"]), name, writer, tag=tag)
 
     whole = open_run(run, **among(RunReading, given)).load()
-    _write(map_ahead(settled, _spans(whole)), whole.name, writer, path, force, inputs)
+    _write(map_ahead(block_of, _spans(whole)), whole.name, writer, path, force, inputs)
+
+
+def settled(run: Run, duplicates: str = "error", ties: str = "id", depth: int | None = None) -> Run:
+    """In rank order. Where the scores alone would not give that order back, they make way for ones that do."""
+    run = ranked(without_duplicates(run, duplicates), ties, depth)
+    if not run.scored or (run.keeps_order and not segments.changes(run.scores, run.offsets).all()):
+        return run.replace(values=(run.sizes.repeat(run.sizes) - segments.positions(run.offsets)) * 1.0)
+    return run
+
+
+def check_tag(path: PathLike, tag: str | None, format: str | None = None) -> None:
+    if (name := find_format(format, os.fspath(path))[0]) != "trec":
+        refuse_unused({"tag": tag}, ["tag"], f"is the last column of TREC text, and {name} has none")
+    if tag is not None and (not tag or re.search(r"[\s\x00-\x1f]", tag)):
+        raise InputError(f"a run's tag is one word, not {shown(tag)}")
 
 
 def tag_for(name: str | None, path: PathLike, format: str | None = None) -> str | None:

@@ -1,6 +1,7 @@
 """Score runs against qrels that are indexed once."""
 
 from collections.abc import Iterator
+from copy import copy
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -92,6 +93,12 @@ class Evaluator:
     def qrels_fingerprint(self) -> str:
         """The same for all qrels with the same judgments, whatever their order or format."""
         return fingerprint(self.qrels, needs_groups(self.measures))
+
+    def of_loaded_runs(self) -> "Evaluator":
+        """The same, for runs that were read with its reading options already."""
+        evaluator = copy(self)
+        evaluator._run_options = {}
+        return evaluator
 
     @warns
     def score(self, run: RunSource) -> Scores:
