@@ -72,5 +72,6 @@ class _Block:
     def scores(self, model: TermModel) -> Floats:
         weights = model.document_weights(self._docs, self._counts, model.idf(self._queries.terms).take(self._entry))
         weights *= self._factors
-        hits = self._hits._replace(scores=np.bincount(self._candidate, weights.take(self._kind)))
+        sums = np.bincount(self._candidate, weights.take(self._kind))
+        hits = self._hits._replace(scores=sums.astype(np.float64, copy=False))
         return model.reported(model.with_priors(hits, self._sums), self._queries).scores
