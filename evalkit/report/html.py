@@ -27,9 +27,9 @@ def render_page(template: str, *, title: str, scripts: Iterable[str] = (), **con
 
 
 def render_blocks(template: str, **context: Any) -> dict[str, Markup]:
-    """The `style`, `header` and `main` of a template that extends `layout`, for the server to put in its own page."""
+    """The `header` and `main` of a template that extends `layout`, for the server to put in its own page."""
     module = environment().get_template(template).make_module({"layout": "blocks.html", **context})
-    return {name: getattr(module, f"{name}_block") for name in ("style", "header", "main")}
+    return {name: getattr(module, f"{name}_block") for name in ("header", "main")}
 
 
 def write_page(path: PathLike, page: str, *, force: bool = False, inputs: Iterable[object] = ()) -> None:

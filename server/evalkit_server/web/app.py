@@ -19,6 +19,7 @@ from evalkit_server.logs import log
 from evalkit_server.standard import Health
 from evalkit_server.web import api, pages
 from evalkit_server.web.guard import require_own_site, with_headers
+from evalkit_server.web.rendering import static_file
 from evalkit_server.web.statuses import error_json
 from evalkit_server.web.visit import Handler, Visit
 
@@ -56,7 +57,8 @@ def application(dispatcher: Dispatcher, health: Health, config: Config) -> ASGIA
 
     routes = [route(path, "POST", handler, False) for path, handler in api.handlers(dispatcher)]
     routes += [route(*vars(handler)["route"], handler, True) for handler in _page_handlers(config.pages)]
-    app = Starlette(routes=[*routes, Route("/healthz", is_healthy)], exception_handlers={404: not_found})
+    routes += [Route("/static/{name}", static_file), Route("/healthz", is_healthy)]
+    app = Starlette(routes=routes, exception_handlers={404: not_found})
     return with_headers(app)
 
 

@@ -4,7 +4,6 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from typing import Any, TypeVar
 from urllib.parse import urlencode
 
-from markupsafe import Markup
 from starlette.datastructures import FormData, UploadFile
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
@@ -17,11 +16,19 @@ from evalkit_server.config import Config
 from evalkit_server.failures import Refusal
 from evalkit_server.store.tokens import Token
 from evalkit_server.web.http_calls import HttpCall, with_run
-from evalkit_server.web.rendering import Policy, asset, fragment
+from evalkit_server.web.news import forget_news, leave_news, news_for
+from evalkit_server.web.rendering import PAGE_POLICY, fragment, script_link, style_link
 from evalkit_server.web.statuses import STATUSES
 
 Handler = Callable[["Visit"], Awaitable[Response]]
 H = TypeVar("H", bound=Handler)
+_ERROR_TITLES = {
+    "NOT_FOUND": "Not found",
+    "PERMISSION_DENIED": "Not allowed",
+    "RESOURCE_EXHAUSTED": "A limit is reached",
+    "UNAVAILABLE": "Try again in a moment",
+    "INTERNAL": "The server has failed",
+}
 
 
 def get(path: str) -> Callable[[H], H]:
@@ -91,13 +98,26 @@ class Visit:
         self, template: str, *, title: str, scripts: Iterable[str] = (), status: int = 200, **context: Any
     ) -> Response:
         """A page whose template extends base.html, with the named `scripts` joined into one module."""
-        policy, script = Policy(), Markup("\n").join(map(asset, scripts))
-        parts = {"style": asset("base.css"), "script": script, "policy": policy, "asset": asset}
-        page = fragment(template, title=title, version=__version__, visit=self, **parts, **context)
-        return HTMLResponse(page, status, {"content-security-policy": str(policy)})
+        names = list(scripts)
+        links = {"style": style_link(template), "script": names and script_link(names)}
+        news = news_for(self.request)
+        given = {"form": {}, "problem": "", "problem_at": "outcome", "news": news, "links": links} | context
+        page = fragment(template, title=title, version=__version__, visit=self, **given)
+        response = HTMLResponse(page, status, {"content-security-policy": PAGE_POLICY})
+        if news:
+            forget_news(self.request, response)
+        return response
 
     def redirect(self, path: str) -> Response:
         return RedirectResponse(path, 303)
+
+    def done(self, path: str, message: str, notices: Iterable[str] = ()) -> Response:
+        """After a change: on to a page that says so once, and that can be reloaded without repeating the change."""
+        # A script that sent the form would follow a redirect itself, and so use up the message.
+        is_script = "x-in-background" in self.request.headers
+        response = Response(None, 204, {"location": path}) if is_script else self.redirect(path)
+        leave_news(response, path, message, notices)
+        return response
 
     @property
     def sign_in_link(self) -> str:
@@ -110,7 +130,7 @@ class Visit:
     def error_page(self, refusal: Refusal) -> Response:
         if refusal.code == "UNAUTHENTICATED" and "authorization" not in self.request.headers:
             return self.redirect(self.sign_in_link)
-        title = refusal.code.replace("_", " ").capitalize()
+        title = _ERROR_TITLES.get(refusal.code, "That could not be done")
         return self.render(
             "error.html", title=title, status=STATUSES[refusal.code], code=refusal.code, message=str(refusal)
         )
