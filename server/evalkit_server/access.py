@@ -39,7 +39,10 @@ class Access:
             if self._guest is None or (self._guest == "admin" and self.tokens.any_made()):
                 return ANONYMOUS
             return Token("", self._guest, "")
-        if scheme.lower() == "bearer" and (token := self.tokens.find(digest_of(secret.strip()))):
+        return self.token_of(secret if scheme.lower() == "bearer" else "")
+
+    def token_of(self, secret: str) -> Token:
+        if token := self.tokens.find(digest_of(secret.strip())):
             return token
         raise ServerError("UNAUTHENTICATED", "the token is unknown or revoked")
 

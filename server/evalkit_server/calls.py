@@ -28,6 +28,7 @@ from evalkit_server.store.tokens import Token
 
 R = TypeVar("R")
 H = TypeVar("H", bound=Callable[..., Awaitable[Any]])
+Writer = Callable[[Any], Awaitable[Any]]
 
 _LARGE_BYTES = 4 * MIB
 # A caller gives up by its own clock, a little before the deadline that it sent runs out here.
@@ -84,8 +85,8 @@ class Dispatcher:
                 del self.waiting[task]
                 task.cancel()
 
-    def answer(self, method: Method, call: "Call") -> Awaitable[Any]:
-        """The reply, or what `call.send` makes of a stream of them."""
+    def answer(self, method: Method, call: "Call", write: Writer | None = None) -> Awaitable[Any]:
+        """The reply, or what `write` makes of it within the call, as by sending a stream of them."""
 
         async def work() -> Any:
             call.is_stream = method.streams_in
@@ -93,7 +94,7 @@ class Dispatcher:
                 raise InputError("the call has no request")
             call.take_place()
             reply = await method.answer(request, call)
-            return await call.send(reply) if method.streams_out else reply
+            return await write(reply) if write else reply
 
         return self.attend(call, method.name, method.answer.role, work, changes=method.answer.changes)
 
@@ -151,9 +152,6 @@ class Call:
 
     async def receive(self) -> Any:
         """The next request, or None at the end."""
-        raise NotImplementedError
-
-    async def send(self, replies: Iterable[Any]) -> Any:
         raise NotImplementedError
 
     def time_remaining(self) -> float | None:

@@ -13,6 +13,8 @@ from evalkit_server.limits import Limits
 
 # Only Linux spreads connections over the processes that share a port.
 _SHARES_PORTS = sys.platform == "linux"
+# How long a server that stops waits for its last replies to be taken.
+FLUSH_SECONDS = 2
 _SITE = r"https?://([A-Za-z0-9.-]+|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?/?"
 
 

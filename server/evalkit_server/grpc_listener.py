@@ -14,7 +14,7 @@ from evalkit.core.errors import InputError
 from evalkit.core.escaping import printable
 from evalkit.remote.errors import ANSWERED, RETRY_AFTER
 from evalkit_server.calls import Call, Dispatcher, Method, parse_message
-from evalkit_server.config import Config
+from evalkit_server.config import FLUSH_SECONDS, Config
 from evalkit_server.failures import Refusal
 from evalkit_server.logs import caller_left
 from evalkit_server.standard import Health, standard_handlers
@@ -23,7 +23,6 @@ R = TypeVar("R")
 
 # A status travels in a header, where a character can take 12 bytes and clients allow 8 KiB.
 _MESSAGE_BYTES = 2400
-_FLUSH_SECONDS = 2
 
 
 class GrpcListener:
@@ -53,7 +52,7 @@ class GrpcListener:
         while not (await asyncio.wait([stopping], timeout=0.05))[0]:
             if not self._dispatcher.active:
                 # What is left is the last replies on their way, and watchers of health, who never end their calls.
-                await self._server.stop(_FLUSH_SECONDS)
+                await self._server.stop(FLUSH_SECONDS)
 
 
 class GrpcCall(Call):
@@ -101,8 +100,9 @@ def _handler(dispatcher: Dispatcher, method: Method) -> Any:
     streams_out = method.streams_out
 
     async def handle(_: object, context: Any) -> bytes | None:
+        call = GrpcCall(dispatcher, context, method.request_type)
         try:
-            reply = await dispatcher.answer(method, GrpcCall(dispatcher, context, method.request_type))
+            reply = await dispatcher.answer(method, call, call.send if streams_out else None)
             return None if streams_out else reply.SerializeToString()
         except Refusal as refusal:
             context.set_code(grpc.StatusCode[refusal.code])

@@ -62,11 +62,12 @@ class TokenStore:
             row = connection.execute(_TOKENS.where(tokens.c.digest == digest, ~tokens.c.revoked)).first()
         return Token(*row) if row else None
 
-    def sign_in(self, token: Token) -> str:
-        """A secret that stands for the token in one browser. The token's oldest makes way."""
+    def sign_in(self, token: Token, replacing: str = "") -> str:
+        """A secret that stands for the token in one browser, in place of the one with the digest `replacing`."""
         secret, now, own = secrets.token_urlsafe(32), time.time(), sign_ins.c.token == token.id
         kept = sa.select(sign_ins.c.digest).where(own).order_by(sign_ins.c.created.desc()).limit(_MOST_SIGN_INS - 1)
         with self._database.writing() as connection:
+            self.sign_out(replacing)
             connection.execute(sign_ins.delete().where(own, sign_ins.c.digest.not_in(kept)))
             connection.execute(sign_ins.insert().values(digest=digest_of(secret), token=token.id, created=now))
         return secret

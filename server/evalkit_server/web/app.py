@@ -18,6 +18,7 @@ from evalkit_server.failures import Refusal, failure_of
 from evalkit_server.logs import log
 from evalkit_server.standard import Health
 from evalkit_server.web import api, pages
+from evalkit_server.web.attempts import Attempts
 from evalkit_server.web.guard import require_own_site, with_headers
 from evalkit_server.web.rendering import static_file
 from evalkit_server.web.statuses import error_json
@@ -40,8 +41,7 @@ def application(dispatcher: Dispatcher, health: Health, config: Config) -> ASGIA
             is_shown = is_page and "application/json" not in request.headers.get("accept", "")
             return visit.error_page(refusal) if is_shown else error_json(refusal)
         finally:
-            for form in visit.forms:
-                await form.close()
+            visit.cleanup.close()
 
     def route(path: str, method: str, handler: Handler, is_page: bool) -> Route:
         async def endpoint(request: Request) -> Response:
@@ -59,6 +59,9 @@ def application(dispatcher: Dispatcher, health: Health, config: Config) -> ASGIA
     routes += [route(*vars(handler)["route"], handler, True) for handler in _page_handlers(config.pages)]
     routes += [Route("/static/{name}", static_file), Route("/healthz", is_healthy)]
     app = Starlette(routes=routes, exception_handlers={404: not_found})
+    # Its redirects would name this server's own address, not that of a proxy in front.
+    app.router.redirect_slashes = False
+    app.state.attempts = Attempts()
     return with_headers(app)
 
 

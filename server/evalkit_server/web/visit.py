@@ -1,8 +1,9 @@
 """What a page's handler works with. It reaches the store only by calling the services, as its visitor."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable
+from contextlib import ExitStack
 from typing import Any, TypeVar
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from starlette.datastructures import FormData, UploadFile
 from starlette.requests import Request
@@ -48,10 +49,10 @@ class Visit:
         self.request, self.dispatcher, self.config = request, dispatcher, config
         self.path, self.query = request.path_params, request.query_params
         self.caller = ANONYMOUS
-        self.forms: list[FormData] = []
+        self.cleanup = ExitStack()
 
     def new_call(self) -> HttpCall:
-        return HttpCall(self.dispatcher, self.config, self.request)
+        return HttpCall(self.dispatcher, self.config, self.request, self.cleanup)
 
     async def identify(self) -> Token:
         return await self.new_call().identify()
@@ -65,9 +66,12 @@ class Visit:
 
         With a `file` from a form, the request is the first of a stream, and the file is its run.
         """
-        call = self.new_call()
+        call, method = self.new_call(), self.dispatcher.methods[type(request)]
 
-        async def requests() -> AsyncIterator[Any]:
+        async def listed(replies: Iterable[Any]) -> list[Any]:
+            return await call.run(lambda: list(replies))
+
+        async def requests() -> AsyncGenerator[Any, None]:
             if file is None:
                 call.count(size := request.ByteSize())
                 call.limits.require("max_message_bytes", size)
@@ -79,14 +83,12 @@ class Visit:
                 async for message in with_run(request, [(file.filename, call.pieces_of(file))]):
                     yield message
 
-        call.requests = requests()
-        return await self.dispatcher.answer(self.dispatcher.methods[type(request)], call)
+        return await call.answer(method, requests(), listed if method.streams_out else None)
 
     async def form(self, role: str) -> FormData:
         """The posted form, which is read only if the visitor has the role. Its files last as long as the visit."""
         call = self.new_call()
-        self.forms.append(await self.dispatcher.attend(call, "Form", role, call.form))
-        return self.forms[-1]
+        return await self.dispatcher.attend(call, "Form", role, call.form)
 
     async def read(self, file: UploadFile) -> bytes:
         """A file of a form that goes into one message, as qrels do."""
@@ -122,10 +124,10 @@ class Visit:
     @property
     def sign_in_link(self) -> str:
         """It leads back to this page, unless that is the answer to a form."""
-        url = self.request.url
-        if self.request.method != "GET" or url.path == "/sign-in":
+        path, query = self.request.scope["path"], str(self.query)
+        if self.request.method != "GET" or path == "/sign-in":
             return "/sign-in"
-        return "/sign-in?" + urlencode({"next": url.path + f"?{url.query}" * bool(url.query)})
+        return "/sign-in?" + urlencode({"next": quote(path) + f"?{query}" * bool(query)})
 
     def error_page(self, refusal: Refusal) -> Response:
         if refusal.code == "UNAUTHENTICATED" and "authorization" not in self.request.headers:

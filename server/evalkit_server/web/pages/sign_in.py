@@ -6,9 +6,9 @@ from typing import Any
 
 from starlette.responses import Response
 
-from evalkit.remote.errors import ServerError
 from evalkit_server.caches import FRESH_SECONDS
 from evalkit_server.failures import Refusal
+from evalkit_server.shares import client_of
 from evalkit_server.store.tokens import SIGN_IN_SECONDS, digest_of
 from evalkit_server.web.guard import cookie_name
 from evalkit_server.web.statuses import STATUSES
@@ -38,11 +38,10 @@ async def sign_in_with(visit: Visit, token_secret: str, response: Response) -> N
     call, tokens = visit.new_call(), visit.dispatcher.access.tokens
 
     async def work() -> str:
-        token = await call.run(lambda: tokens.find(digest_of(token_secret.strip())))
-        if not token:
-            raise ServerError("UNAUTHENTICATED", "the token is unknown or revoked")
+        with visit.request.app.state.attempts.trying(client_of(call.peer), token_secret.strip()):
+            token = await call.run(lambda: visit.dispatcher.access.token_of(token_secret))
         call.caller = token
-        return await call.run(lambda: tokens.sign_in(token))
+        return await call.run(lambda: tokens.sign_in(token, replacing=_digest(visit)))
 
     secret = await visit.dispatcher.attend(call, "SignIn", "anyone", work, changes=True)
     response.set_cookie(cookie_name(visit.config), secret, SIGN_IN_SECONDS, **_cookie(visit))
@@ -54,14 +53,17 @@ async def sign_out(visit: Visit) -> Response:
 
     async def work() -> None:
         if call.caller.id:
-            digest = digest_of(visit.request.cookies.get(name, ""))
-            await call.run(lambda: visit.dispatcher.access.tokens.sign_out(digest))
+            await call.run(lambda: visit.dispatcher.access.tokens.sign_out(_digest(visit)))
             await asyncio.sleep(FRESH_SECONDS)
 
     await visit.dispatcher.attend(call, "SignOut", "anyone", work, changes=True)
     response = visit.redirect("/")
     response.delete_cookie(name, **_cookie(visit))
     return response
+
+
+def _digest(visit: Visit) -> str:
+    return digest_of(visit.request.cookies.get(cookie_name(visit.config), ""))
 
 
 def _cookie(visit: Visit) -> dict[str, Any]:

@@ -1,0 +1,108 @@
+"""Messages from and to protobuf's JSON.
+
+`json_format` takes two microseconds for each value of a list, which is ten times the cost of scoring it. So messages
+are walked here by their descriptors, and values that already have their field's type go in as they are. Every other
+spelling, such as "Infinity", an enum's name or base64, is left to `json_format`.
+"""
+
+import codecs
+from functools import cache
+from typing import Any, NamedTuple
+
+import orjson
+from google.protobuf import descriptor_pb2, json_format
+
+from evalkit.core.errors import InputError, shown
+
+_Kind = descriptor_pb2.FieldDescriptorProto
+
+
+class Field(NamedTuple):
+    """`slot` is the field's oneof, or else its name. `message` describes its type, if that is one of our messages."""
+
+    name: str
+    slot: str
+    kind: int
+    is_list: bool
+    message: Any
+
+
+@cache
+def fields_of(descriptor: Any) -> dict[str, Field]:
+    """By both spellings, as in qrels_name and qrelsName."""
+    declared, fields = descriptor_pb2.DescriptorProto(), {}
+    descriptor.CopyToProto(declared)
+    for each, label in zip(descriptor.fields, (each.label for each in declared.field), strict=True):
+        inner = each.message_type
+        is_ours = inner and inner.file.package == descriptor.file.package and not inner.GetOptions().map_entry
+        slot, is_list = (each.containing_oneof or each).name, label == _Kind.LABEL_REPEATED
+        fields[each.name] = fields[each.json_name] = Field(
+            each.name, slot, each.type, is_list, inner if is_ours else None
+        )
+    return fields
+
+
+def from_json(kind: Any, data: bytes) -> Any:
+    try:
+        document = orjson.loads(data.removeprefix(codecs.BOM_UTF8))
+    except orjson.JSONDecodeError as error:
+        raise InputError(f"the request is not JSON: {error.msg}, at line {error.lineno} column {error.colno}") from None
+    return from_document(kind, document)
+
+
+def from_document(kind: Any, document: Any) -> Any:
+    message = kind()
+    _fill(message, document, "request")
+    return message
+
+
+def to_json(message: Any) -> bytes:
+    """With its zeros and empty lists, which a client without the schema would miss. Equal messages give equal bytes."""
+    document = json_format.MessageToDict(message, always_print_fields_with_no_presence=True)
+    return orjson.dumps(document, option=orjson.OPT_SORT_KEYS | orjson.OPT_APPEND_NEWLINE)
+
+
+def _fill(message: Any, document: Any, path: str) -> None:
+    if type(document) is not dict:
+        raise InputError(f"{path} must be an object, in braces")
+    fields, filled = fields_of(message.DESCRIPTOR), dict[str, str]()
+    for key, value in document.items():
+        if (field := fields.get(key)) is None:
+            names = ", ".join(each.json_name for each in message.DESCRIPTOR.fields) or "none"
+            raise InputError(f"{path} has no field {shown(key)}; its fields are {names}")
+        if value is None:
+            continue
+        name, slot, kind, is_list, is_message = field
+        if filled.setdefault(slot, key) != key:
+            raise InputError(f"{path}: set only one of {filled[slot]} and {key}")
+        if is_message and is_list:
+            if type(value) is not list:
+                raise InputError(f"{path}.{key} must be a list, in brackets")
+            add = getattr(message, name).add
+            for place, item in enumerate(value):
+                _fill(add(), item, f"{path}.{key}[{place}]")
+        elif is_message:
+            getattr(message, name).SetInParent()
+            _fill(getattr(message, name), value, f"{path}.{key}")
+        # Both protobuf and json_format would take true for 1.0.
+        elif kind == _Kind.TYPE_DOUBLE and bool in set(map(type, value if type(value) is list else [value])):
+            raise InputError(f"{path}.{key} takes numbers, not true or false")
+        elif not _put_plain(message, field, value):
+            try:
+                json_format.ParseDict({key: value}, message)
+            except (json_format.ParseError, OverflowError) as error:
+                cause = str(error.__cause__ or error).rstrip(".").replace(f" at {message.DESCRIPTOR.name}.", " at ")
+                raise InputError(f"{path}.{key} cannot be read: {cause[:300]}") from None
+
+
+def _put_plain(message: Any, field: Field, value: Any) -> bool:
+    if field.kind not in (_Kind.TYPE_STRING, _Kind.TYPE_DOUBLE) or field.is_list != (type(value) is list):
+        return False
+    try:
+        if field.is_list:
+            getattr(message, field.name).extend(value)
+        else:
+            setattr(message, field.name, value)
+    except TypeError:
+        return False
+    return True
