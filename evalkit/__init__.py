@@ -24,6 +24,9 @@ if TYPE_CHECKING:
     from evalkit.inputs.objects.matrices import top_k as top_k
     from evalkit.judging.agreement import Agreement as Agreement
     from evalkit.judging.agreement import agreement as agreement
+    from evalkit.judging.by_model import judge as judge
+    from evalkit.judging.merging import merge as merge
+    from evalkit.judging.model_labels import ModelLabels as ModelLabels
     from evalkit.judging.pooling import pool as pool
     from evalkit.judging.votes import vote as vote
     from evalkit.learning.baselines import baselines as baselines
@@ -105,6 +108,9 @@ _HOMES = {
     "Leaderboard": "boards.board",
     "correlate": "boards.correlation",
     "fuse": "runs.fusion",
+    "judge": "judging.by_model",
+    "ModelLabels": "judging.model_labels",
+    "merge": "judging.merging",
     "pool": "judging.pooling",
     "overlap": "runs.similarity",
     "FeatureRows": "core.feature_rows",

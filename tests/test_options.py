@@ -149,7 +149,7 @@ OTHER_MEANINGS = {
     "--lower-is-better": {"abtest", "study", "switchback"},
     "--metric": {"classify"},
     "--qrels": {"serve"},
-    "--queries": {"baselines", "features", "search", "tune"},
+    "--queries": {"baselines", "features", "judge", "search", "tune"},
     "--split": {"baselines", "features", "search", "tune"},
     "--test": {"study"},
     "--ties": {"vote"},

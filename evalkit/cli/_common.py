@@ -86,6 +86,12 @@ def print_result(result: Result, format: str) -> None:
     print_notices(result.notices)
 
 
+def print_written(result: Result, args: argparse.Namespace) -> None:
+    """The report on a file that was written. Where that went to standard output, the report makes way."""
+    print(result.render(args.format), file=sys.stderr if args.out == "-" else sys.stdout, flush=True)
+    print_notices(result.notices)
+
+
 def _seed(text: str) -> int:
     if not text.isdecimal():
         raise argparse.ArgumentTypeError("a seed is a whole number from 0")

@@ -11,12 +11,14 @@ from typing import get_args
 
 from evalkit.cli._common import add_format, add_options, add_output, keywords_of, print_notices, print_result
 from evalkit.cli._scoring import add_ranking_options
+from evalkit.judging.judge_options import TextOptions
 from evalkit.runs.options import PoolMethod
 from evalkit.scoring.settings import SampleOptions
 
 GROUP = "Run a track"
 EXAMPLES = """
 evalkit pool runs/ --depth 10 --out pool.tsv
+evalkit pool runs/ --collection beir/scifact --out sheet.csv
 evalkit pool runs/ --method rbp --budget 5000 --unjudged qrels.txt --format csv
 evalkit pool runs/ --method sample --budget 800 --model-qrels model.qrels --out sample.csv
 """
@@ -26,6 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("runs", nargs="+", metavar="RUN", help="files, folders or patterns")
     add("--depth", type=int, metavar="N", help="how far down each ranking to go (default: 10, or with rbp all)")
+    add("--collection", metavar="COLLECTION", help="make a sheet with the texts from here, and a grade to fill in")
     add("--method", type=str.lower, choices=get_args(PoolMethod), help="(default: depth)")
     add("--budget", type=int, metavar="N", help="with rbp or sample, how many documents to take in all")
     add("--max-per-query", type=int, metavar="N", help="with rbp, how many to take at most for a query")
@@ -36,6 +39,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, metavar="N", help="of a sample's draw (default: 0)")
     add_output(parser, "FILE", "write the pool here: as .csv or .json, or else as TSV")
     add_format(parser)
+    add = parser.add_argument_group("texts of a sheet").add_argument
+    add_options(add, TextOptions, "query_field")
+    add_options(add, TextOptions, "fields", action="append", type=str)
     add_ranking_options(parser)
 
 

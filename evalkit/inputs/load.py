@@ -147,6 +147,8 @@ def open_source(
     source: Any, kind: str, reading: Reading, grouped: bool = False
 ) -> InputTable | Mapping[Any, Any] | Run | RunStream | Qrels:
     """A `run` or `qrels` as a table, as `{query: its documents}` or as ready rows, with nothing checked yet."""
+    # What `judge` and `merge` return.
+    source = source.as_qrels() if hasattr(type(source), "as_qrels") else source
     if isinstance(source, Run | RunStream | Qrels | InputTable):
         return source
     chosen = reading.columns(kind)

@@ -29,7 +29,7 @@ from evalkit.retrieval.collections.collection import load_collection
 from evalkit.retrieval.collections.texts import DocumentText, document_texts, query_texts
 
 TEXT_COLUMNS = ("query_text", "description", "title", "text")
-_NEEDED = ("query_text", "text")
+NEEDED_TEXTS = ("query_text", "text")
 _NO_DOCUMENT = DocumentText("", "")
 
 
@@ -81,7 +81,7 @@ def read_pairs(pool: Any, collection: Any = None, *, whole: bool = False, **opti
         return with_texts(pairs, collection, options)
     names = [name for name in TextOptions.__annotations__ if name != "encoding"]
     refuse_unused(options, names, f"is for a {hint('collection')}, and there is none")
-    if missing := [name for name in _NEEDED if name not in pairs.texts]:
+    if missing := [name for name in NEEDED_TEXTS if name not in pairs.texts]:
         raise InputError(f"{pairs.name}: has no column called {missing[0]}; give the texts with {hint('collection')}")
     return pairs
 
@@ -105,7 +105,7 @@ def with_texts(pairs: Pairs, collection: Any, options: Mapping[str, Any]) -> Pai
         "title": [each.title for each in of_docs],
         "text": [each.text for each in of_docs],
     }
-    texts = {name: cells for name, cells in texts.items() if any(cells) or name in _NEEDED}
+    texts = {name: cells for name, cells in texts.items() if any(cells) or name in NEEDED_TEXTS}
     return replace(pairs, texts=texts, inputs=[*pairs.inputs, *found.inputs], notices=[*pairs.notices, *notices])
 
 
@@ -176,6 +176,6 @@ def _opened(pool: Any, encoding: str | None) -> Any:
         pool = as_input_file(in_encoding(pool, encoding))
         if re.match(rb'\s*\{\s*"pool":\s*\{', pool.head()):
             return Dicts(pool.name, read_json(pool)["pool"])
-    if isinstance(pool, Result):
+    if isinstance(pool, Result) and not hasattr(pool, "as_qrels"):
         pool = pool.to_table().to_arrow()
     return open_source(pool, "qrels", Reading(encoding=encoding))

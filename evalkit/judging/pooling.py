@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Unpack, get_args
+from typing import TYPE_CHECKING, Any, Unpack, get_args
 
 import numpy as np
 
@@ -31,6 +31,9 @@ from evalkit.runs.rankings import check_persistence
 from evalkit.scoring.order import ScoreOrder
 from evalkit.scoring.sampled_qrels import drawn
 from evalkit.scoring.settings import QRELS_ONLY, option_files
+
+if TYPE_CHECKING:
+    from evalkit.judging.sheets import Sheet
 
 _DEFAULT_DEPTH = 10
 _OPTIONS_OF = {
@@ -106,10 +109,13 @@ def pool(
     model_qrels: QrelsSource | None = None,
     extend: Any = None,
     seed: int | None = None,
+    collection: Any = None,
+    query_field: str | None = None,
+    fields: str | Sequence[str] | None = None,
     out: PathLike | None = None,
     force: bool = False,
     **options: Unpack[JudgedRankingOptions],
-) -> "Pool | Sample":
+) -> "Pool | Sample | Sheet":
     """The documents that assessors should judge, so that these runs can be scored.
 
     Args:
@@ -123,6 +129,10 @@ def pool(
         model_qrels: a model's labels of the pool, which help a sample to spend its budget well.
         extend: an earlier sample. Its grades are kept and guide the draw, and these runs join its pool.
         seed: of the draw.
+        collection: makes the result a sheet, with the texts and an empty `grade`. Where it has no queries, their texts
+            come from the file `queries`.
+        query_field: the column or topic field that is a query's text.
+        fields: the texts of a document, by default its title and body.
         out: a file to write the pool to, as JSON or CSV if its name says so, and otherwise as TSV.
 
     >>> pool([{"q1": ["a", "b", "c"]}, {"q1": ["d", "a", "b"]}], depth=2, unjudged={"q1": {"b": 0}}).documents
@@ -156,6 +166,13 @@ def pool(
         if method == "sample" and format not in ("csv", "tsv"):
             raise InputError(f"{out}: a sample is a sheet to fill in, so write it as .csv or .tsv")
         check_output(out, force=force, inputs=inputs)
+    texts = {"query_field": query_field, "fields": fields, "encoding": given.get("encoding")}
+    if collection is None:
+        refuse_unused(texts, ["query_field", "fields"], f"is for a {hint('collection')}, and there is none")
+    else:
+        from evalkit.judging import sheets
+
+        collection = sheets.open_collection(collection, given, out)
     panel = Panel(named, depth, given)
     notices += [*panel.notices, *panel.missing_queries()]
     settings = {
@@ -181,6 +198,10 @@ def pool(
             wanted = _heaviest(run, budget, max_per_query)
             run, votes, best_ranks = run.keep(wanted), votes[wanted], best_ranks[wanted]
         result = Pool(run, votes, best_ranks, settings, notices)
+    if collection is not None:
+        sheet = sheets.Sheet.of(result, collection, texts)
+        sheet.notices += [] if out is None else sheets.write_sheet(sheet.pairs, out, force=force)
+        return sheet
     if out is not None:
         with open_output(out, force=force, inputs=inputs) as file:
             file.writelines(f"{piece}\n".encode() for piece in result.pieces(format))

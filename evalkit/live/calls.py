@@ -26,8 +26,10 @@ class Failure(Exception):
     """A try that failed. If it `may_pass` it is repeated, and no other starts for `wait` seconds.
 
     One that `is_general` would befall any call, so it stops them all once its retries are spent.
-    `seconds` is the time of the longest try.
+    `seconds` is the time of the longest try, and `status` that of an HTTP response.
     """
+
+    status = 0
 
     def __init__(
         self, cause: str, detail: str = "", *, may_pass: bool = False, wait: float = 0, is_general: bool = False

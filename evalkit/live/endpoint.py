@@ -39,6 +39,7 @@ class Endpoint:
     """The service at `url`, for any number of threads. Requests, and so credentials, go to no other host or port.
 
     Attributes:
+        origin: the scheme, host and port of `url`.
         target: the path and query of `url`.
         identity: what decides the answers, of the address and headers. A renewed credential does not change it.
     """
@@ -50,7 +51,7 @@ class Endpoint:
         require_positive("max_response_mb", self._most_mb)
         address = _address(url)
         self._origin = address.copy_with(userinfo=b"", raw_path=b"/", fragment=None)
-        self.target = address.raw_path.decode()
+        self.origin, self.target = str(self._origin).rstrip("/"), address.raw_path.decode()
         given = _headers(options.get("headers", ()), secrets)
         open_headers = sorted((name, value) for name, value in given.items() if not names_credential(name))
         self.identity = [str(self._origin), address.username, open_headers]
@@ -78,6 +79,12 @@ class Endpoint:
         for client in list(self._clients.values()):
             client.close()
 
+    def authorize(self, credential: str) -> None:
+        if not (credential.isascii() and credential.isprintable()):
+            raise InputError("the key must be one line, in ASCII")
+        _learn_secrets(self._secrets, {"authorization": credential}, "")
+        self.headers["authorization"] = credential
+
     def send(self, method: str, target: str, body: bytes | None = None) -> Reply:
         """`target` is a path and query, escaped already."""
         try:
@@ -88,7 +95,9 @@ class Endpoint:
             may_pass = response.status_code in _PASSING
             detail = self._secrets.excerpt(content.decode(errors="replace"))
             wait = _seconds_to_wait(response.headers) if may_pass else 0
-            raise Failure(f"HTTP {response.status_code}", detail, may_pass=may_pass, wait=wait)
+            failure = Failure(f"HTTP {response.status_code}", detail, may_pass=may_pass, wait=wait)
+            failure.status = response.status_code
+            raise failure
         try:
             is_utf = (response.charset_encoding or "utf").startswith("utf")
             return Reply(json.loads(content if is_utf else content.decode(response.encoding or "")), seconds)

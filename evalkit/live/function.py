@@ -35,7 +35,10 @@ class Imported(NamedTuple):
 
 
 class Function:
-    """It gets the query's text, and any column that a further parameter is named after. The rest is as in `Service`."""
+    """It gets the query's text, and any column that a further parameter is named after. The rest is as in `Service`.
+
+    Another job names the columns that are `given` in the place of the query's text, and `what` each answer is.
+    """
 
     def __init__(
         self,
@@ -44,7 +47,10 @@ class Function:
         options: Mapping[str, Any],
         timeout: float | None,
         secrets: Secrets,
+        given: Sequence[str] = ("query",),
+        what: str = "ranking",
     ) -> None:
+        self._given, self._what = given, what
         refuse_unused(options, declared(RequestOptions), "is for a service, not for a function")
         self._timeout, self._secrets, self._is_batched = timeout, secrets, "batch_size" in options
         label, function = function if isinstance(function, Imported) else ("", function)
@@ -55,7 +61,7 @@ class Function:
         if (found := function if callable(function) else next(filter(callable, methods), None)) is None:
             raise InputError(f"the system to run is a function or a URL, not {type(function).__name__}")
         self._function: Callable[..., Any] = found
-        self.used = ["query", *_keywords(found, columns)]
+        self.used = [*given, *_keywords(found, columns, given)]
         self.identity, self.resources = [label, _identity(found)], nullcontext()
 
     def check(self, query: Mapping[str, Any]) -> None:
@@ -63,7 +69,7 @@ class Function:
 
     def ask(self, queries: Sequence[Mapping[str, Any]]) -> tuple[list[Any], float]:
         cells = {name: [each[name] for each in queries] if self._is_batched else queries[0][name] for name in self.used}
-        call = partial(self._timed, cells.pop("query"), cells)
+        call = partial(self._timed, [cells.pop(name) for name in self._given], cells)
         try:
             answer, seconds = call() if self._timeout is None else _result(_on_thread(call), self._timeout)
         except Failure:
@@ -72,15 +78,16 @@ class Function:
             raise Failure(type(error).__name__, self._secrets.excerpt(_described(error)), may_pass=True) from None
         if not self._is_batched:
             return [answer], seconds
+        answer = answer.tolist() if self._what != "ranking" and hasattr(answer, "tolist") else answer
         if isinstance(answer, Mapping | str) or hasattr(answer, "columns") or not isinstance(answer, Collection):
-            raise Failure("a batch that is not a list of rankings", type(answer).__name__)
+            raise Failure(f"a batch that is not a list of {self._what}s", type(answer).__name__)
         if len(answer) != len(queries):
-            raise Failure(f"{counted(len(answer), 'ranking')} for {counted(len(queries), 'query', 'queries')}")
+            raise Failure(f"{counted(len(answer), self._what)} for {counted(len(queries), 'query', 'queries')}")
         return list(answer), seconds
 
-    def _timed(self, text: Any, keywords: dict[str, Any]) -> tuple[Any, float]:
+    def _timed(self, texts: list[Any], keywords: dict[str, Any]) -> tuple[Any, float]:
         start = time.perf_counter()
-        answer = self._function(text, **keywords)
+        answer = self._function(*texts, **keywords)
         if inspect.isawaitable(answer) or inspect.isasyncgen(answer):
             before = time.perf_counter() - start
             with _STARTING:
@@ -108,17 +115,19 @@ def import_function(name: str) -> Imported:
     return Imported(name, found)
 
 
-def _keywords(function: Callable[..., Any], columns: Collection[str]) -> list[str]:
+def _keywords(function: Callable[..., Any], columns: Collection[str], given: Sequence[str]) -> list[str]:
     try:
         signature = inspect.signature(function)
     except (TypeError, ValueError):
         return []
     fixed = getattr(function, "keywords", ()) if isinstance(function, partial) else ()
-    named = [name for name in list(signature.parameters)[1:] if name in columns and name not in ("query", *fixed)]
+    later = list(signature.parameters)[len(given) :]
+    named = [name for name in later if name in columns and name not in (*given, *fixed)]
     try:
-        signature.bind("", **dict.fromkeys(named))
+        signature.bind(*given, **dict.fromkeys(named))
     except TypeError as error:
-        raise InputError(f"the function must take a query's text, and may take its columns by name: {error}") from None
+        texts = " and ".join(f"a {name}'s text" for name in given)
+        raise InputError(f"the function must take {texts}, and may take its columns by name: {error}") from None
     return named
 
 
