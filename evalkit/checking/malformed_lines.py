@@ -1,5 +1,6 @@
 """Read a run or qrels to the end, noting each bad line and each veto instead of stopping at it."""
 
+import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
@@ -24,10 +25,11 @@ class _SoundRows(InputTable):
     """Those rows of another table that can be read. The others are among its `faults`."""
 
     def __init__(
-        self, table: InputTable, roles: Roles, number: str | None, read: Callable[[Rows, str], object]
+        self, table: InputTable, roles: Roles, number: str | None, read: Callable[[Rows, str], object], most_rows: float
     ) -> None:
         super().__init__(table.name, table.names)
         self._table, self._roles, self._number, self._read = table, roles, number, read
+        self._most_rows = most_rows
         table.faults = self.faults = self._faults = list[tuple[int, str]]()
         self.notices = table.notices
 
@@ -38,6 +40,8 @@ class _SoundRows(InputTable):
 
     def _sound(self, piece: Callable[[], Rows]) -> Rows:
         rows = piece()
+        if max(len(self._faults), rows.row_numbers.max(initial=0)) > self._most_rows:
+            raise InputError(f"{self.name}: has far more rows than it may, so it was not read to its end")
         if rows.lines is None:
             rows = rows.take(np.arange(len(rows)))  # Rows that have no lines get their numbers.
         for column in self._roles.query:
@@ -71,12 +75,13 @@ class _SoundRows(InputTable):
 class _Wrapper:
     """Lists have no line of their own for each document, so a fault in one stops the reading."""
 
-    def __init__(self, read: Callable[[Roles, Rows, str], object]) -> None:
-        self._read = read
+    def __init__(self, read: Callable[[Roles, Rows, str], object], most_rows: float = math.inf) -> None:
+        self._read, self._most_rows = read, most_rows
         self.table: _SoundRows | None = None
 
     def __call__(self, table: InputTable, roles: Roles, number: str | None) -> InputTable:
-        self.table = None if roles.is_listed else _SoundRows(table, roles, number, partial(self._read, roles))
+        read = partial(self._read, roles)
+        self.table = None if roles.is_listed else _SoundRows(table, roles, number, read, self._most_rows)
         return self.table or table
 
     def report(self, problems: Problems) -> bool:
@@ -88,13 +93,15 @@ class _Wrapper:
         return bool(faults)
 
 
-def read_run(source: Any, reading: Reading, problems: Problems) -> tuple[Run | None, Mapping[str, int]]:
+def read_run(
+    source: Any, reading: Reading, problems: Problems, most_rows: float = math.inf
+) -> tuple[Run | None, Mapping[str, int]]:
     """The rows that can be read, if any, with their ranks; and the first line of each tag."""
 
     def read(roles: Roles, rows: Rows, column: str) -> object:
         return rows.numbers(column, allow_infinite=True, what="the rank" if column == roles.rank else "the score")
 
-    opened, wrapper = load.open_source(source, "run", reading), _Wrapper(read)
+    opened, wrapper = load.open_source(source, "run", reading), _Wrapper(read, most_rows)
     run: Any = TableRun(opened, reading, wrapper) if isinstance(opened, InputTable) else None
     run = run or load.open_rows(opened, **reading.options("run"))
     if is_table := isinstance(run, TableRun):
@@ -106,11 +113,13 @@ def read_run(source: Any, reading: Reading, problems: Problems) -> tuple[Run | N
         raise
     except InputError as error:
         rows, failure = None, error
-    has_faults = wrapper.report(problems)
+    has_faults = wrapper.table is not None and wrapper.table.faults
+    # What stopped the reading comes first, so that it is listed however many lines are bad.
     if failure and not (has_faults and str(failure).endswith("is empty")):
-        _add_refusal(problems, "malformed", run.name, failure)
+        add_refusal(problems, "malformed", run.name, failure)
+    wrapper.report(problems)
     for veto in run.vetoes if is_table else ():
-        _add_refusal(problems, veto.kind, run.name, veto)
+        add_refusal(problems, veto.kind, run.name, veto)
     return rows, next(iter(run.tags.values()), {}) if is_table else {}
 
 
@@ -123,7 +132,7 @@ def read_qrels(source: Any, reading: Reading, grouped: bool, problems: Problems)
     return None if wrapper.report(problems) and not len(qrels) else qrels
 
 
-def _add_refusal(problems: Problems, kind: str, name: str, error: InputError) -> None:
+def add_refusal(problems: Problems, kind: str, name: str, error: InputError) -> None:
     """Its file and lines go into their own columns."""
     message = str(error).removeprefix(f"{name}, ")
     place = re.match(r"(?:lines?|row) (\d+)(?: and (\d+))?: ", message)

@@ -42,6 +42,18 @@ class Problems:
         if len(items):
             self.counts[severity, kind] += len(items)
 
+    def total(self, severity: str) -> int:
+        return sum(count for (each, _), count in self.counts.items() if each == severity)
+
+    def in_order(self) -> list[Problem]:
+        return sorted(self.listed, key=lambda each: (each.severity != "error", each.file, each.lines))
+
+    def without(self, severity: str) -> "Problems":
+        kept = Problems(self.limit)
+        kept.listed = [each for each in self.listed if each.severity != severity]
+        kept.counts.update({key: count for key, count in self.counts.items() if key[0] != severity})
+        return kept
+
 
 class Check(Result):
     """What `check` found.
@@ -64,13 +76,15 @@ class Check(Result):
         rows: int,
         notices: list[str],
         inputs: Mapping[str, Origin],
+        has_limit_option: bool = True,
         **figures: Any,
     ) -> None:
-        self.problems = sorted(problems.listed, key=lambda each: (each.severity != "error", each.file, each.lines))
+        self._has_limit_option = has_limit_option
+        self.problems = problems.in_order()
         self.counts: Counter[str] = Counter()
         for (_, kind), count in problems.counts.items():
             self.counts[kind] += count
-        self.errors = sum(count for (severity, _), count in problems.counts.items() if severity == "error")
+        self.errors = problems.total("error")
         self.warnings = self.counts.total() - self.errors
         self.ok = not self.errors and not (strict and self.warnings)
         self.queries, self.rows, self.notices, self.inputs = queries, rows, notices, inputs
@@ -101,7 +115,7 @@ class Check(Result):
         sections: list[Table | str] = [self.to_table()] if self.problems else []
         if unlisted := self.counts - Counter(problem.kind for problem in self.problems):
             more = ", ".join(f"{count:,} more {kind}" for kind, count in unlisted.items())
-            sections.append(f"Not listed: {more}. {hint('limit')} lists more.")
+            sections.append(f"Not listed: {more}." + f" {hint('limit')} lists more." * self._has_limit_option)
         if any(each["best"] > each["worst"] for each in self.ties.values()):
             rows: list[list[Any]] = [
                 [label, *each.values(), each["best"] - each["worst"]] for label, each in self.ties.items()

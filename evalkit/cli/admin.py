@@ -5,6 +5,7 @@ are managed in the store itself, which is how the first one is made.
 """
 
 import argparse
+import sys
 from typing import TYPE_CHECKING, Any
 
 from evalkit.cli._common import Once, add_format, add_output, keywords_of, print_notices, print_result
@@ -21,8 +22,11 @@ EXAMPLES = """
 evalkit admin token create --role admin --data /var/lib/evalkit
 evalkit admin token create --role submit --team otters
 evalkit admin board create task --qrels qrels.txt -m nDCG@10 --deadline 2030-08-01T23:59Z
+evalkit admin board roster task teams.csv --out tokens.csv
+evalkit admin board extend task otters --deadline 2030-08-03T23:59Z
 evalkit admin board export task --out runs
 evalkit admin board reveal task
+evalkit admin board results task --out results.csv
 """
 
 
@@ -30,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     things = parser.add_subparsers(dest="thing", required=True)
     _configure_tokens(_actions(things, "token", "create, list, revoke"))
     _configure_qrels(_actions(things, "qrels", "add, list, delete"))
-    _configure_boards(_actions(things, "board", "create, list, update, close, export, rescore, reveal and more"))
+    _configure_boards(_actions(things, "board", "create, roster, extend, close, rescore, reveal, results and more"))
     backup = things.add_parser("backup", help="copy a SQLite store, also while it is in use", allow_abbrev=False)
     backup.add_argument("--data", metavar="DIR", help="the store (default: your data folder)")
     backup.add_argument("--out", metavar="DIR", required=True, help="a folder with no store yet; it serves as --data")
@@ -84,12 +88,16 @@ def _action(args: argparse.Namespace, client: "Client") -> "Listing | None":
         "qrels delete": lambda: admin.delete_qrels(args.name),
         "board create": lambda: _create_board(args, client),
         "board list": client.boards,
-        "board update": lambda: admin.update_board(args.name, deadline=args.deadline, quota=args.quota),
+        "board update": lambda: admin.update_board(args.name, **_rules(admin.update_board, args)),
+        "board roster": lambda: admin.import_roster(args.name, args.roster, **keywords_of(admin.import_roster, args)),
+        "board teams": lambda: admin.teams(args.name),
+        "board extend": lambda: admin.extend(args.name, args.team, args.deadline),
+        "board results": lambda: admin.results(args.name, **keywords_of(admin.results, args)),
         "board close": lambda: admin.close_board(args.name),
         "board submissions": lambda: client.submissions(args.name),
         "board export": lambda: admin.export(args.name, args.out, final=args.final, force=args.force),
         "board rescore": lambda: admin.rescore(args.name, args.qrels, **reading_options(args)),
-        "board reveal": lambda: admin.reveal(args.name),
+        "board reveal": lambda: _reveal(args, client),
         "board delete": lambda: admin.delete_board(args.name),
     }
     result: Listing | None = actions[f"{args.thing} {args.action}"]()
@@ -97,10 +105,40 @@ def _action(args: argparse.Namespace, client: "Client") -> "Listing | None":
 
 
 def _create_board(args: argparse.Namespace, client: "Client") -> "Listing":
-    rules = keywords_of(client.admin.create_board, args)
+    rules = _rules(client.admin.create_board, args)
     if args.no_public:
         rules["public"] = []
     return client.admin.create_board(args.name, args.qrels, args.measures, **rules)
+
+
+def _rules(function: Any, args: argparse.Namespace) -> dict[str, Any]:
+    rules = keywords_of(function, args)
+    if args.description_file is not None:
+        from evalkit.inputs.files import in_encoding, open_input
+        from evalkit.inputs.lines import decoded
+
+        with open_input(in_encoding(args.description_file, args.encoding)) as file:
+            rules["description"] = decoded(file.read(), args.description_file, 1)
+        if not any(
+            getattr(args, name, None) for name in ("qrels", "topics", "public", "private", "parent", "topic_texts")
+        ):
+            rules.pop("encoding", None)
+    return rules
+
+
+def _reveal(args: argparse.Namespace, client: "Client") -> "Listing":
+    """Only a person is asked: a script that is not at a terminal could not answer."""
+    is_watched = all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr))
+    if is_watched and not args.yes and client.rules(args.name)["state"] == "closed":
+        print(
+            f"Show everyone the final results of {args.name}? This cannot be undone. [y/N] ",
+            end="",
+            file=sys.stderr,
+            flush=True,
+        )
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise InputError(f"{args.name} was not revealed")
+    return client.admin.reveal(args.name)
 
 
 def _actions(things: Any, thing: str, summary: str) -> Any:
@@ -137,8 +175,30 @@ def _configure_qrels(action: Any) -> None:
     action("delete", "delete open qrels")
 
 
+def _configure_teams(action: Any) -> None:
+    roster = action("roster", "import teams from a sheet, and make a token for each that has none")
+    add = roster.add_argument
+    add("roster", metavar="SHEET", help="CSV or TSV with a column of teams, or a name on each line")
+    add_output(roster, "FILE", "write the sheet with its tokens as CSV, and do not print them")
+    add("--team-column", metavar="NAME", help="(default: the one with a name such as team or group)")
+    add("--encoding", metavar="NAME", help="of a sheet that is not UTF-8, such as cp1252")
+    add("--replace-tokens", action="store_true", help="revoke and replace the tokens that cannot be shown again")
+    action("teams", "list the teams, with their deadlines and what is left of their quotas")
+    extend = action("extend", "give one team longer to submit, withdraw and choose")
+    extend.add_argument("team", metavar="TEAM")
+    end = extend.add_mutually_exclusive_group(required=True).add_argument
+    end("--deadline", metavar="TIME", help="with its zone, such as 2030-08-03T23:59Z")
+    end("--cancel", action="store_true", help="take the team's extension back")
+    results = action("results", "list each team's best run, and the teams that have none")
+    results.add_argument("--view", choices=("public", "final"), help="(default: public until the reveal)")
+    add_output(results, "FILE", "write them as CSV, with the roster's other columns")
+
+
 def _configure_boards(action: Any) -> None:
-    create, update = action("create", "start a shared task"), action("update", "move the deadline or change the quota")
+    create, update = (
+        action("create", "start a shared task"),
+        action("update", "change the deadline, quotas, texts or viewing"),
+    )
     add = create.add_argument
     add("--qrels", action=Once, help="kept hidden; they may come later, with rescore")
     add("--topics", metavar="FILE", help="the queries that a run must cover (default: those of the qrels)")
@@ -152,9 +212,23 @@ def _configure_boards(action: Any) -> None:
     for parser in (create, update):
         parser.add_argument("--deadline", metavar="TIME", help="with its zone, such as 2030-08-01T23:59Z")
         parser.add_argument("--quota", type=int, metavar="N", help="submissions for each team (at first: 10)")
+        add = parser.add_argument
+        add("--daily-quota", type=int, metavar="N", help="for each team, from 00:00 UTC (at first, and with 0: none)")
+        add(
+            "--public-viewing",
+            action=argparse.BooleanOptionalAction,
+            help="let anyone read the board, its rules and topics with no token (at first: off)",
+        )
+        add("--topic-texts", metavar="FILE", help="the queries' texts, for teams to download; or an ir_datasets id")
+        add("--query-field", metavar="NAME", help="the column of --topic-texts that holds the text")
+        describe = parser.add_mutually_exclusive_group().add_argument
+        describe("--description", metavar="TEXT", help="the rules in your own words, as plain text")
+        describe("--description-file", metavar="FILE", help="the same, from a file")
+    update.add_argument("--encoding", metavar="NAME", help="of a file that is not UTF-8, such as cp1252")
     add_scoring_options(create, runs=False)
     action("list", "list the boards", named=False)
-    action("close", "make the deadline now")
+    _configure_teams(action)
+    action("close", "make the deadline now, and end every extension")
     action("submissions", "list every team's submissions; with a team's token, its own")
     export = action("export", "write the runs to files, as for pooling")
     add_output(export, "DIR", "the folder for them", required=True)
@@ -162,5 +236,6 @@ def _configure_boards(action: Any) -> None:
     rescore = action("rescore", "score every submission again")
     rescore.add_argument("--qrels", action=Once, help="on this new version of the qrels")
     add_reading_options(rescore, runs=False)
-    action("reveal", "show everyone the results on the private queries; cannot be undone")
+    reveal = action("reveal", "show everyone the results on the private queries; cannot be undone")
+    reveal.add_argument("--yes", action="store_true", help="do not ask first, as it does at a terminal")
     action("delete", "delete a board that has no submissions")

@@ -51,6 +51,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--view", choices=("public", "final"), help="of a server's board (default: public until the reveal)"
     )
+    parser.add_argument("--best-per-team", action="store_true", help="of a server's board, only each team's best run")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -67,8 +68,8 @@ def run(args: argparse.Namespace) -> int:
 def _from_files(args: argparse.Namespace) -> "Leaderboard":
     from evalkit.boards.leaderboard import leaderboard
 
-    if args.view:
-        raise InputError("--view needs --server")
+    if args.view or args.best_per_team:
+        raise InputError(f"--{'view' if args.view else 'best-per-team'} needs --server")
     *runs, last = args.inputs
     return leaderboard(
         runs or last, last if runs else None, args.measures, details=args.full, **keywords_of(leaderboard, args)

@@ -1,10 +1,12 @@
 """Submit a run to a board on a server, or manage your team's submissions.
 
 The board's own measures and settings hold. A run that breaks its rules is
-refused and costs nothing; --check tries one without submitting it.
+refused and costs nothing; --check tries one without submitting it. Either way,
+every problem is listed with its line.
 """
 
 import argparse
+import sys
 
 from evalkit.cli._common import add_format, keywords_of, print_result
 from evalkit.cli._remote import add_server_options, connect
@@ -23,7 +25,7 @@ evalkit submit BOARD --final 12 --withdraw 9
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "evalkit submit (RUN BOARD | BOARD (--list | --topics | --withdraw ID | --final ID)) [options]"
+    parser.usage = "evalkit submit (RUN BOARD | BOARD (--list | --rules | --topics | --withdraw ID | --final ID)) [...]"
     add = parser.add_argument
     add("inputs", nargs="+", metavar="RUN BOARD", help="a run file or -, and the board's name")
     add("--name", help="what the board calls the run (default: the file's name)")
@@ -32,7 +34,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--team", help="for an admin, the team to act for")
     add = parser.add_argument_group("without a run").add_argument
     add("--list", action="store_true", help="list the team's submissions")
-    add("--topics", action="store_true", help="print the ids of the topics that a run must cover")
+    add("--rules", action="store_true", help="print the board's rules, and the team's deadline and quotas")
+    add("--topics", action="store_true", help="print the ids that a run must cover; with --format tsv, any texts too")
     add("--withdraw", type=int, action="append", metavar="ID", help="take a submission off; the quota is not refunded")
     add("--final", type=int, action="append", metavar="ID", help="the team's final run; repeat if it may have more")
     add_reading_options(parser, qrels=False)
@@ -42,19 +45,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     *runs, board = args.inputs
-    manages = args.list or args.topics or args.withdraw or args.final
+    manages = args.list or args.rules or args.topics or args.withdraw or args.final
     if len(runs) != (0 if manages else 1) or (manages and args.check):
-        raise InputError("give a run and a board, or only a board with --list, --topics, --withdraw or --final")
+        raise InputError(
+            "give a run and a board, or only a board with --list, --rules, --topics, --withdraw or --final"
+        )
     if manages:
         refuse_unused(vars(args), ["name", "request_id", *declared(RunReading)], "goes with a run to submit")
         refuse_unused(vars(args), ["team"] * (not args.final), "goes with a run to submit, or with --final")
-    if args.topics and (args.list or args.withdraw or args.final):
-        raise InputError("--topics prints the ids alone, and goes with no other action")
+    if args.topics + args.rules + bool(args.list or args.withdraw or args.final) > 1:
+        raise InputError(f"--{'topics' if args.topics else 'rules'} goes with no other action")
     with connect(args) as client:
         if args.topics:
-            from evalkit.remote.listings import Topics
+            print_result(client.topics(board), args.format)
+        elif args.rules:
+            from evalkit.remote.listings import Rules
 
-            print_result(Topics(client.rules(board)["topics"]), args.format)
+            print_result(Rules(client.rules(board)), args.format)
         elif manages:
             if args.final:
                 client.choose_final(board, args.final, team=args.team)
@@ -62,4 +69,13 @@ def run(args: argparse.Namespace) -> None:
                 client.withdraw(board, submission)
             print_result(client.submissions(board), args.format)
         else:
-            print_result(client.submit(runs[0], board, **keywords_of(client.submit, args)), args.format)
+            from evalkit.remote.errors import RunRefused
+
+            try:
+                print_result(client.submit(runs[0], board, **keywords_of(client.submit, args)), args.format)
+            except RunRefused as error:
+                # Standard output holds a receipt or nothing, except after a check, whose result this is.
+                print(
+                    error.check.render(args.format if args.check else "table"), file=None if args.check else sys.stderr
+                )
+                raise

@@ -120,6 +120,15 @@ ROLES: dict[str, tuple[str, ...]] = {
     "impression": ("impression_id impression", "search_id request_id serp_id"),
     "list": ("list_id list",),
     "team": ("team",),
+    "roster_team": (
+        "team_name team teams",
+        "group_name group groups",
+        "team_id team_no team_number group_id group_no group_number",
+    ),
+    # What else a roster's header may have. Two people can share a name, so these never stand for a team unasked.
+    "member": (
+        "name names full_name first_name last_name student students participant participants member members email",
+    ),
     "click": ("clicked is_click is_clicked", "click clicks"),
     "participant": ("participant_id participant", "subject_id subject user_id user"),
     "task": ("task_id task", "topic_id topic query_id qid query"),

@@ -47,10 +47,12 @@ def table_format(path: PathLike, default: str = "csv") -> str:
 
 
 @contextmanager
-def open_output(path: PathLike, *, force: bool = False, inputs: Iterable[object] = ()) -> Iterator[BinaryIO]:
+def open_output(
+    path: PathLike, *, force: bool = False, inputs: Iterable[object] = (), is_private: bool = False
+) -> Iterator[BinaryIO]:
     """A binary file that appears at `path` once it is complete, compressed as its suffix says. `-` is stdout.
 
-    A file that is replaced keeps its permissions.
+    A file that is replaced keeps its permissions. A new one that `is_private` is its owner's alone.
     """
     from xopen import xopen
 
@@ -68,7 +70,7 @@ def open_output(path: PathLike, *, force: bool = False, inputs: Iterable[object]
     partial = target.with_name(f".partial-{os.urandom(6).hex()}{Path(path).suffix}")
     try:
         # Whoever opens a file keeps it open when its mode changes, so a replacement is private from the start.
-        partial.touch(0o600 if target.exists() else 0o666, exist_ok=False)
+        partial.touch(0o600 if is_private or target.exists() else 0o666, exist_ok=False)
         with xopen(partial, "wb", threads=0) as file:
             yield file
         if target.exists():

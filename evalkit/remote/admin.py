@@ -1,6 +1,8 @@
 """The organiser's calls."""
 
 import os
+import re
+import time
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from functools import partial
@@ -8,11 +10,11 @@ from pathlib import Path
 from typing import Any, Unpack
 from urllib.parse import quote
 
-from evalkit.core.errors import InputError, require_choice, shown
+from evalkit.core.errors import InputError, require_choice
 from evalkit.core.options import among, checked, hint, refuse_unused
 from evalkit.core.progress import progress
 from evalkit.core.run import Run
-from evalkit.inputs.datasets import is_dataset
+from evalkit.inputs.datasets import is_dataset, load_dataset
 from evalkit.inputs.files import in_encoding
 from evalkit.inputs.id_sources import load_ids
 from evalkit.inputs.load import open_qrels
@@ -23,9 +25,11 @@ from evalkit.inputs.source_types import QrelsSource
 from evalkit.measures import MeasureNames
 from evalkit.remote.connection import Connection
 from evalkit.remote.errors import ServerError
-from evalkit.remote.listings import Listing, board_record, plain_record, token_record
+from evalkit.remote.listings import Listing, board_record, plain_record, time_text, token_record
 from evalkit.remote.scoring import measure_names
-from evalkit.remote.wire.fields import filled, timestamp
+from evalkit.remote.teams import TeamCalls, moment_of
+from evalkit.remote.topics import read_texts
+from evalkit.remote.wire.fields import filled, seconds_of
 from evalkit.remote.wire.qrels import qrels_message
 from evalkit.remote.wire.runs import ordering_of, run_of
 from evalkit.remote.wire.settings import resolved_options, settings_message
@@ -39,7 +43,7 @@ class BoardRules(SettingOptions, QrelsReading, total=False):
     """How a run is read is its team's choice."""
 
 
-class Admin:
+class Admin(TeamCalls):
     """`Client.admin`: tokens, open qrels and the course of boards. A call that changes one returns it as a listing."""
 
     def __init__(self, connection: Connection) -> None:
@@ -84,6 +88,11 @@ class Admin:
         quota: int | None = None,
         final_runs: int | None = None,
         title: str | None = None,
+        description: str | None = None,
+        topic_texts: Any = None,
+        query_field: str | None = None,
+        daily_quota: int | None = None,
+        public_viewing: bool | None = None,
         **options: Unpack[BoardRules],
     ) -> Listing:
         """Start a shared task.
@@ -97,6 +106,11 @@ class Admin:
             max_depth: documents for each topic; 1,000 by default.
             quota: submissions for each team; 10 by default.
             final_runs: for each team; 1 by default.
+            description: the rules in your own words, as plain text.
+            topic_texts: for the teams to download: `{id: text}`, a file of queries or a collection.
+            query_field: the column of `topic_texts` that holds the text, or several joined with "+".
+            daily_quota: submissions for each team from one 00:00 UTC to the next; by default no limit.
+            public_viewing: let anyone read the board, its rules and its topics with no token.
             **options: the scoring options except `queries`, and those for reading the qrels.
         """
         counts = {"max_depth": max_depth, "quota": quota, "final_runs": final_runs}
@@ -104,10 +118,14 @@ class Admin:
             raise InputError(f"{hint(zero[0])} is a whole number from 1")
         refuse_unused(options, RUN_ONLY, "is not a rule of a board; a team gives it when it submits a run")
         given = checked(BoardRules, options)
-        if not any(isinstance(each, str | os.PathLike) for each in (topics, public, private, given.get("parent"))):
+        if not any(
+            isinstance(each, str | os.PathLike) for each in (topics, public, private, topic_texts, given.get("parent"))
+        ):
             _refuse_idle_encoding(qrels, given)
         encoding = given.get("encoding")
         request = filled(boards.CreateLeaderboardRequest(name=name), {"quota": quota, "final_runs": final_runs})
+        filled(request, {"description": description, "daily_quota": daily_quota, "public_viewing": public_viewing})
+        notices = _put_texts(request, topic_texts, query_field, encoding)
         rules = filled(request.rules, {"title": title, "max_depth": max_depth})
         rules.measures.extend(measure_names(measures))
         rules.settings.CopyFrom(settings_message(resolved_options(split_options(given)[1])))
@@ -120,20 +138,40 @@ class Admin:
                 listed.SetInParent()
                 listed.query_ids.extend(_ids(queries, encoding))
         if deadline is not None:
-            request.deadline.CopyFrom(_moment(deadline))
+            request.deadline.CopyFrom(moment_of(deadline))
         if (message := _qrels(qrels, given)) is not None:
             request.qrels.CopyFrom(message)
-        return self._board(request)
+        return self._board(request, notices)
 
-    def update_board(self, name: str, *, deadline: datetime | str | None = None, quota: int | None = None) -> Listing:
-        """Move the deadline or change the quota, until the reveal."""
-        if deadline is None and quota is None:
-            raise InputError(f"nothing to change; give {hint('deadline')} or {hint('quota')}")
-        moment = None if deadline is None else _moment(deadline)
-        return self._board(filled(boards.UpdateLeaderboardRequest(name=name, deadline=moment), {"quota": quota}))
+    def update_board(
+        self,
+        name: str,
+        *,
+        deadline: datetime | str | None = None,
+        quota: int | None = None,
+        daily_quota: int | None = None,
+        description: str | None = None,
+        topic_texts: Any = None,
+        query_field: str | None = None,
+        encoding: str | None = None,
+        public_viewing: bool | None = None,
+    ) -> Listing:
+        """Change what is given, as in `create_board`. A `daily_quota` of 0 lifts it."""
+        plain = {
+            "quota": quota,
+            "daily_quota": daily_quota,
+            "description": description,
+            "public_viewing": public_viewing,
+        }
+        if all(each is None for each in (deadline, topic_texts, *plain.values())):
+            raise InputError(f"nothing to change; give {hint('deadline')} or {hint('quota')}, for example")
+        _refuse_idle_encoding(topic_texts, {"encoding": encoding})
+        moment = None if deadline is None else moment_of(deadline)
+        request = filled(boards.UpdateLeaderboardRequest(name=name, deadline=moment), plain)
+        return self._board(request, _put_texts(request, topic_texts, query_field, encoding))
 
     def close_board(self, name: str) -> Listing:
-        """Make the deadline now."""
+        """Make the deadline now, and end every extension."""
         return self._board(boards.UpdateLeaderboardRequest(name=name, close=True))
 
     def rescore(self, name: str, qrels: QrelsSource | None = None, **options: Unpack[QrelsReading]) -> Listing:
@@ -168,10 +206,16 @@ class Admin:
             raise ServerError("PERMISSION_DENIED", f"{cause}; use an admin's token")
         listed = self._connection.listed(boards.ListSubmissionsRequest(leaderboard=board), "submissions")
         chosen = [each for each in listed if (each.final if final else not each.withdrawn)]
-        paths = {each.id: Path(folder, os.path.basename(f"{each.team}.{each.name}.{each.id}.txt")) for each in chosen}
+        paths = {
+            each.id: Path(folder, os.path.basename(f"{_file_name(each.team)}.{each.name}.{each.id}.txt"))
+            for each in chosen
+        }
         for path in paths.values():
             check_output(path, force=force)
         files, notices = [], list[str]()
+        state = self._connection.call(boards.GetLeaderboardRequest(name=board)).leaderboard
+        if state.state == boards.STATE_CLOSED and (end := seconds_of(state.extended_until)) > time.time():
+            notices.append(f"a team's extension runs until {time_text(end)}, so more runs may come")
         names = [each.name for path in paths.values() for each in (path, path.with_suffix(".jsonl"))]
         # Boards may share a folder, and each replaces only its own runs.
         with rewriting(folder, f"export-{quote(board, safe='')}", names, notices, force=force):
@@ -187,9 +231,27 @@ class Admin:
                 files.append({"submission": id, "file": str(path)})
         return Listing("files", files, notices)
 
-    def _board(self, request: Any) -> Listing:
+    def _board(self, request: Any, notices: Iterable[str] = ()) -> Listing:
         reply = self._connection.call(request)
-        return Listing("boards", [board_record(reply.leaderboard)], getattr(reply, "notices", ()))
+        return Listing("boards", [board_record(reply.leaderboard)], [*notices, *getattr(reply, "notices", ())])
+
+
+def _put_texts(request: Any, source: Any, field: str | None, encoding: str | None) -> list[str]:
+    notices: list[str] = []
+    if source is None:
+        refuse_unused({"query_field": field}, ["query_field"], f"needs {hint('topic_texts')}")
+        return notices
+    request.topic_texts.update(
+        read_texts(load_dataset(source) if is_dataset(source) else in_encoding(source, encoding), field, notices)
+    )
+    if not request.topic_texts:
+        raise InputError(f"{hint('topic_texts')} has no text")
+    return notices
+
+
+def _file_name(team: str) -> str:
+    """Fit for any file system and for a TREC tag. The submission's id tells apart teams that come out alike."""
+    return re.sub(r"[^\w.-]+", "-", team).lstrip(".-").encode()[:100].decode(errors="ignore") or "team"
 
 
 def _qrels(qrels: Any, options: dict[str, Any]) -> Any:
@@ -212,15 +274,3 @@ def _refuse_idle_encoding(qrels: Any, options: Mapping[str, Any]) -> None:
 
 def _ids(source: Any, encoding: str | None) -> Iterable[str]:
     return load_ids(source if is_dataset(source) else in_encoding(source, encoding), "query") or ()
-
-
-def _moment(deadline: datetime | str) -> Any:
-    """A bare date or a time with no zone would close the board hours before or after the organiser meant."""
-    try:
-        moment = datetime.fromisoformat(deadline) if isinstance(deadline, str) else deadline
-    except ValueError:
-        moment = None
-    if moment is None or moment.utcoffset() is None:
-        example = "2030-08-01T23:59Z, or 2030-08-01T23:59-12:00 for anywhere on Earth"
-        raise InputError(f"the deadline {shown(str(deadline))} needs a date, a time and a zone, as in {example}")
-    return timestamp(moment.timestamp())

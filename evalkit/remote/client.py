@@ -5,11 +5,12 @@ import os
 import re
 import struct
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from evalkit.comparing.options import CompareOptions
-from evalkit.core.errors import InputError, shown
+from evalkit.core.errors import InputError, LimitError, shown
 from evalkit.core.notices import warns
 from evalkit.core.options import checked, declared, refuse_unused
 from evalkit.inputs.files import InputFile
@@ -21,14 +22,17 @@ from evalkit.remote import scoring
 from evalkit.remote.addresses import DEFAULT_PORT
 from evalkit.remote.admin import Admin
 from evalkit.remote.connection import Connection
-from evalkit.remote.listings import Listing, Receipt, board_record, plain_record, submission_record
+from evalkit.remote.errors import RunRefused, ServerError
+from evalkit.remote.listings import Listing, Receipt, Topics, board_record, plain_record, submission_record, team_record
 from evalkit.remote.outgoing import Outgoing
+from evalkit.remote.teams import view_of
 from evalkit.remote.wire.fields import filled
 from evalkit.remote.wire.results import scores_of
+from evalkit.remote.wire.settings import options_of
 from evalkit.scoring.gate_options import GatedScoreOptions
 from evalkit.scoring.requirements import gated, read_requirements, with_required
 from evalkit.scoring.scores import Scores
-from evalkit.scoring.settings import EvaluatorOptions, IntervalOptions, score_options
+from evalkit.scoring.settings import EvaluatorOptions, IntervalOptions, resolve_settings, score_options
 from evalkit.stats.options import SignificanceOptions
 from evalkit.v1 import leaderboards_pb2 as boards
 from evalkit.v1 import qrels_pb2, scoring_pb2
@@ -166,13 +170,23 @@ class Client:
         return Listing("boards", map(board_record, listed))
 
     def rules(self, board: str) -> dict[str, Any]:
-        """A board's state, `topics`, `max_depth` and `measures`, and its split of the queries if that may be seen."""
+        """A board's state, `description`, `topics`, `max_depth` and `measures`, and what else may be seen.
+
+        That is the split of the queries, and as `team` the caller's own deadline and what is left of its quotas.
+        """
         reply = self._connection.call(boards.GetLeaderboardRequest(name=board))
         rules = reply.rules
         split = {name: getattr(rules, name).query_ids[:] for name in ("public_queries", "private_queries")}
         fixed = {"title": rules.title, "max_depth": rules.max_depth, "measures": rules.measures[:]}
         visible = split if rules.HasField("private_queries") else {}
-        return board_record(reply.leaderboard) | fixed | {"topics": rules.topics[:]} | visible
+        own = {"team": team_record(reply.team)} if reply.HasField("team") else {}
+        texts = {"description": reply.description, "topics": rules.topics[:]}
+        return {**board_record(reply.leaderboard), **fixed, **texts, **visible, **own}
+
+    def topics(self, board: str) -> Topics:
+        """The `ids` that a run must cover, and their `texts` by id if the organiser gave any."""
+        texts = {each.id: each.text for each in self._connection.call(boards.GetTopicsRequest(name=board)).topics}
+        return Topics(texts, texts)
 
     def submit(
         self,
@@ -188,6 +202,8 @@ class Client:
     ) -> Receipt:
         """Submit a run. Once this returns, the server has it for good.
 
+        If the run is at fault, the `InputError` has a `check` that lists every problem with its line.
+
         Args:
             name: shown to everyone. By default the file's.
             check: only check the run against the topics and the depth, which uses no quota.
@@ -199,10 +215,17 @@ class Client:
             refuse_unused({"request_id": request_id}, ["request_id"], "is for a submission, and a check makes none")
         first = boards.SubmitStreamRequest(leaderboard=board, validate_only=check, team=team)
         first.name, first.request_id = name or _run_name(run), request_id or str(uuid.uuid4())
-        labels = self.rules(board)["measures"]
-        with Outgoing(run, reading, form) as outgoing:
-            reply = self._connection.call(first, lambda: outgoing.requests(first), safe=True)
-        return Receipt(None if check else submission_record(reply.submission, labels), reply.remaining, reply.notices)
+        rules = self._connection.call(boards.GetLeaderboardRequest(name=board)).rules
+        # A pipe can be read a second time only through the same InputFile.
+        source = InputFile(run) if isinstance(run, str | os.PathLike) else run
+        try:
+            with Outgoing(source, reading, form) as outgoing:
+                reply = self._connection.call(first, lambda: outgoing.requests(first), safe=True)
+        except InputError as error:
+            if isinstance(error, ServerError | LimitError) or isinstance(source, Iterator):
+                raise
+            raise _with_problems(error, source, reading, rules) from None
+        return Receipt(reply, rules.measures)
 
     def submissions(self, board: str) -> Listing:
         """The team's submissions, or for an admin everyone's."""
@@ -222,25 +245,45 @@ class Client:
         self._connection.call(boards.ChooseFinalRunsRequest(leaderboard=board, submission_ids=ids, team=team))
 
     def leaderboard(
-        self, board: str, *, view: str | None = None, **options: Unpack[SignificanceOptions]
+        self,
+        board: str,
+        *,
+        view: str | None = None,
+        best_per_team: bool = False,
+        **options: Unpack[SignificanceOptions],
     ) -> "Leaderboard":
         """A board as the caller may see it; `.save(folder)` writes its page.
 
         Args:
             view: "public" or "final". By default public until the reveal, before which only an admin gets the final.
+            best_per_team: only each team's best run, ranked among those.
             **options: for the final view, since the public one has no tests.
         """
         from evalkit.boards.board import Leaderboard
 
-        if view not in (None, "public", "final"):
-            raise InputError("the view is public or final")
-        request = boards.ExportLeaderboardRequest(
-            name=board, view=boards.View.Value(f"VIEW_{view or 'unspecified'}".upper())
-        )
+        request = boards.ExportLeaderboardRequest(name=board, view=view_of(view), best_per_team=best_per_team)
         filled(request.testing, given := checked(SignificanceOptions, options))
         if given and (view == "public" or (view is None and self.rules(board)["state"] != "revealed")):
             refuse_unused(given, given, "is for the final view; the public one has no tests")
         return Leaderboard.from_dict(json.loads(b"".join(reply.json for reply in self._connection.call(request))))
+
+
+def _with_problems(error: InputError, source: Any, reading: Reading, rules: boards.Rules) -> InputError:
+    """The run is read again here, since a bad line keeps it from being sent at all."""
+    from evalkit.checking.problems import Check, Problems
+    from evalkit.checking.submission import MOST_LISTED, find_problems
+
+    problems, run = Problems(MOST_LISTED), None
+    with suppress(InputError):
+        duplicates = resolve_settings(**options_of(rules.settings)).duplicates
+        run = find_problems(source, reading, rules.topics[:], rules.max_depth, duplicates, problems)
+    if not problems.total("error"):
+        return error
+    refusal, size = RunRefused(str(error)), (0, 0) if run is None else (len(run.queries), len(run))
+    refusal.check = Check(
+        problems, False, *size, [], {} if run is None else {"run": run.origin}, has_limit_option=False
+    )
+    return refusal
 
 
 def _run_name(run: Any) -> str:

@@ -1,5 +1,6 @@
 """A channel to a server: TLS, the token, deadlines, retries, and statuses as exceptions."""
 
+import hmac
 import os
 import random
 import re
@@ -60,6 +61,7 @@ class Connection:
             raise InputError("a token is one word of ASCII, such as ek_0123abcd_...")
         if token and not (self._tls or is_local):
             raise InputError(f"a token is never sent unencrypted to another machine; use TLS for {self.address}")
+        self._token = token
         headers = {"authorization": token and f"Bearer {token}", HINTS_HEADER: "flags" * HINTS_ARE_FLAGS.get()}
         self._metadata = tuple((name, value) for name, value in headers.items() if value) or None
         options = [
@@ -118,6 +120,11 @@ class Connection:
                     raise self._exception(error) from None
             time.sleep(pause)
             attempt += 1
+
+    def key_for(self, purpose: str) -> str:
+        """A secret that only the holder of this token can work out."""
+        # As HMAC's key, a token would first be hashed to the very digest that the server stores.
+        return hmac.digest(purpose.encode(), self._token.encode(), "sha256").hex() if self._token else ""
 
     def listed(self, request: Any, field: str) -> list[Any]:
         """The items of all the pages of a list."""

@@ -1,6 +1,11 @@
-"""The error of a call that failed for a reason other than its input."""
+"""The errors of calls to a server."""
+
+from typing import TYPE_CHECKING
 
 from evalkit.core.errors import InputError
+
+if TYPE_CHECKING:
+    from evalkit.checking.problems import Check
 
 # gRPC's own trailer for "busy: try again in this many milliseconds".
 RETRY_AFTER = "grpc-retry-pushback-ms"
@@ -8,6 +13,12 @@ RETRY_AFTER = "grpc-retry-pushback-ms"
 ANSWERED = "evalkit-answered"
 # With the value "flags", messages name options as the command line does.
 HINTS_HEADER = "evalkit-hints"
+
+
+class RunRefused(InputError):
+    """A run that a board does not take. `check` lists every problem with its line, as `evalkit.check` does."""
+
+    check: "Check"
 
 
 class ServerError(InputError):

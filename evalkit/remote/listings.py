@@ -10,12 +10,24 @@ from evalkit.remote.wire.fields import enum_word, seconds_of
 from evalkit.v1 import leaderboards_pb2, tokens_pb2
 
 Record = dict[str, Any]
+_OF_BOARDS = ("daily_quota", "public_viewing")
 # The header of a list that is empty, without which it would not be CSV.
 _COLUMNS = {
-    "boards": ("name", "state", "deadline", "quota", "final_runs", "qrels_version"),
+    "boards": (
+        "name",
+        "state",
+        "deadline",
+        "quota",
+        "final_runs",
+        "qrels_version",
+        *_OF_BOARDS,
+        "extended_until",
+        "updated",
+    ),
     "files": ("submission", "file"),
     "qrels": ("name", "queries", "judgments", "from_operator"),
-    "submissions": ("id", "team", "name", "created", "withdrawn", "final"),
+    "submissions": ("id", "team", "name", "created", "withdrawn", "final", "rank"),
+    "teams": ("team", "deadline", "extended", "submissions", "remaining", "remaining_today", "last_submitted"),
     "tokens": ("id", "role", "team", "created", "revoked"),
 }
 
@@ -47,49 +59,95 @@ class Listing(Result):
         return [self.to_table() if self.records else f"No {self.kind}."]
 
 
-class Topics(Result):
-    """The ids that a run must cover. As text they stand alone, one a line, like any list of queries."""
+class Sheet(Listing):
+    """A listing whose CSV is the server's sheet, which has the roster's own columns and is safe in a spreadsheet."""
 
-    def __init__(self, ids: Iterable[str]) -> None:
+    def __init__(self, kind: str, records: Iterable[Record], notices: Iterable[str], csv: str) -> None:
+        super().__init__(kind, records, notices)
+        self.csv = csv
+
+    def render(self, format: str = "table") -> str:
+        return self.csv.removesuffix("\n") if format == "csv" else super().render(format)
+
+
+class Topics(Result):
+    """The ids that a run must cover. As text they stand alone, one a line, like any list of queries.
+
+    The other formats have their `texts` too, if the organiser gave any.
+    """
+
+    def __init__(self, ids: Iterable[str], texts: Mapping[str, str] | None = None) -> None:
         self.ids, self.notices = list(ids), []
+        self.texts = {id: text for id, text in (texts or {}).items() if text}
 
     def to_dict(self) -> dict[str, Any]:
-        return {"topics": self.ids, "notices": self.notices}
+        return {"topics": self.ids, **({"texts": self.texts} if self.texts else {}), "notices": self.notices}
 
     def to_table(self) -> Table:
+        if self.texts:
+            return Table(["query_id", "text"], [[each, self.texts.get(each)] for each in self.ids])
         return Table(["query_id"], [[each] for each in self.ids])
 
     def render(self, format: str = "table") -> str:
         return "\n".join(self.ids) if format == "table" else super().render(format)
 
 
+class Rules(Result):
+    """`Client.rules`, for printing."""
+
+    def __init__(self, rules: Record) -> None:
+        self.rules, self.notices = rules, []
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.rules | {"notices": self.notices}
+
+    def to_table(self) -> Table:
+        shown = {name: value for name, value in self.rules.items() if name not in ("team", "description")}
+        counts = {name: len(shown[name]) for name in ("topics", "public_queries", "private_queries") if name in shown}
+        own = {f"team {name}".removesuffix(" team"): value for name, value in self.rules.get("team", {}).items()}
+        return Table(["rule", "value"], [each for each in _cells(shown | counts | own) if each[1] is not None])
+
+    def sections(self) -> Sequence[Table | str]:
+        return [self.to_table(), *filter(None, self.rules["description"].expandtabs().split("\n"))]
+
+
 class Receipt(Result):
     """The answer to a submission.
 
     Attributes:
-        submission: `id`, `team`, `name`, `created`, `withdrawn`, `final` and the public `summary`; None after a check.
+        submission: `id`, `team`, `name`, `created`, `withdrawn`, `final`, and the public `summary` and `rank`.
+            None after a check.
         remaining: how many more submissions the team may make.
+        remaining_today: how many of those before 00:00 UTC; None if there is no daily quota.
+        ranked_runs: how many runs the public view ranks; None after a check.
     """
 
-    def __init__(self, submission: Record | None, remaining: int, notices: Iterable[str]) -> None:
-        self.submission, self.remaining, self.notices = submission, remaining, list(notices)
+    def __init__(self, reply: leaderboards_pb2.SubmitStreamResponse, labels: Sequence[str]) -> None:
+        self.submission = submission_record(reply.submission, labels) if reply.HasField("submission") else None
+        self.remaining, self.remaining_today, self.notices = reply.remaining, _today(reply), reply.notices[:]
+        self.ranked_runs = reply.ranked_runs if self.submission else None
 
     def _verdict(self) -> bool:
         """A run that is not valid gets an error, and no receipt."""
         return True
 
     def to_dict(self) -> dict[str, Any]:
-        return {"submission": self.submission, "remaining": self.remaining, "notices": self.notices}
+        return {
+            name: getattr(self, name)
+            for name in ("submission", "remaining", "remaining_today", "ranked_runs", "notices")
+        }
 
     def to_table(self) -> Table:
         return Table(["measure", "value"], list(self.submission["summary"].items()) if self.submission else [])
 
     def sections(self) -> Sequence[Table | str]:
-        left = f"Submissions left: {self.remaining}."
+        today = "" if self.remaining_today is None else f", of which {self.remaining_today} before 00:00 UTC"
+        left = f"Submissions left: {self.remaining}{today}."
         if not (entry := self.submission):
             return [f"The run is valid, and was not submitted. {left}"]
         stored = f"Submission {entry['id']} ({entry['team']}/{entry['name']}) is stored. {left}"
-        return [stored, self.to_table() if entry["summary"] else "It has no public scores."]
+        rank = [f"Public rank: {entry['rank']} of {self.ranked_runs}."] * bool(entry["rank"])
+        return [stored, self.to_table() if entry["summary"] else "It has no public scores.", *rank]
 
 
 def submission_record(message: leaderboards_pb2.Submission, labels: Sequence[str]) -> Record:
@@ -99,6 +157,7 @@ def submission_record(message: leaderboards_pb2.Submission, labels: Sequence[str
         "withdrawn": message.withdrawn,
         "final": message.final,
         "summary": {label: message.summary[label] for label in labels if label in message.summary},
+        "rank": message.rank or None,
     }
 
 
@@ -106,8 +165,35 @@ def board_record(message: leaderboards_pb2.Leaderboard) -> Record:
     return {
         "name": message.name,
         "state": enum_word(leaderboards_pb2.State, message.state),
-        "deadline": time_text(seconds_of(message.deadline)) if message.HasField("deadline") else None,
+        "deadline": _time(message, "deadline"),
         **{name: getattr(message, name) for name in ("quota", "final_runs", "qrels_version")},
+        "daily_quota": message.daily_quota or None,
+        "public_viewing": message.public_viewing,
+        "extended_until": _time(message, "extended_until"),
+        "updated": _time(message, "update_time"),
+    }
+
+
+def team_record(message: leaderboards_pb2.Team) -> Record:
+    return {
+        "team": message.name,
+        "deadline": _time(message, "deadline"),
+        **{name: getattr(message, name) for name in ("extended", "submissions", "remaining")},
+        "remaining_today": _today(message),
+        "last_submitted": _time(message, "last_submit_time"),
+    }
+
+
+def result_record(message: leaderboards_pb2.TeamResult, labels: Sequence[str]) -> Record:
+    best = message.best
+    return {
+        "rank": best.rank or None,
+        "team": message.team.name,
+        "status": message.status,
+        "summary": {label: best.summary[label] for label in labels if label in best.summary},
+        "run": best.run or None,
+        "submission": best.submission_id or None,
+        "submissions": message.team.submissions,
     }
 
 
@@ -123,6 +209,14 @@ def plain_record(message: Any) -> Record:
 
 def time_text(seconds: float) -> str:
     return datetime.fromtimestamp(int(seconds), UTC).isoformat().replace("+00:00", "Z")
+
+
+def _time(message: Any, name: str) -> str | None:
+    return time_text(seconds_of(getattr(message, name))) if message.HasField(name) else None
+
+
+def _today(message: Any) -> int | None:
+    return int(message.remaining_today) if message.HasField("remaining_today") else None
 
 
 def _cells(record: Mapping[str, Any]) -> Iterator[tuple[str, Cell]]:

@@ -5,7 +5,7 @@ import asyncio
 from evalkit.core.errors import InputError
 from evalkit.remote.errors import ServerError
 from evalkit_server.caches import FRESH_SECONDS, Cache
-from evalkit_server.names import checked_name
+from evalkit_server.names import checked_team
 from evalkit_server.store.tokens import JUDGE, ROLES, Token, TokenStore, digest_of
 
 _MOST_CACHED = 10_000
@@ -65,7 +65,7 @@ def acting_team(caller: Token, named: str) -> str:
     """The caller's team. Only an admin may name another."""
     if named and named != caller.team:
         require_role(caller, "admin")
-        return checked_name("team", named)
+        return checked_team(named)
     if not caller.team:
         raise InputError("name the team to act for (--team)")
     return caller.team

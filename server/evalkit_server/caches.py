@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from cachetools import TLRUCache, cached
@@ -35,3 +36,28 @@ class Cache(Generic[V]):
     def get(self, key: Hashable, make: Callable[[], V]) -> V:
         """Threads that want the same missing value wait for one of them to make it."""
         return self._entry(key, make)[1]
+
+
+@dataclass
+class _Slot(Generic[V]):
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    held: tuple[float, V] | None = None
+
+
+class Newest(Generic[V]):
+    """The newest value of each of `size` things that keep changing. One thread at a time makes a thing's next."""
+
+    def __init__(self, size: int) -> None:
+        self._slots = Cache[_Slot[V]](size)
+
+    def get(self, key: Hashable, least: float, make: Callable[[], tuple[float, V]]) -> V:
+        """A value of version `least` or later. `make` gives the current version and its value.
+
+        Changes that come while one is being made cost one more making between them, however many they are.
+        """
+        slot = self._slots.get(key, _Slot)
+        if (held := slot.held) is None or held[0] < least:
+            with slot.lock:
+                if (held := slot.held) is None or held[0] < least:
+                    held = slot.held = make()
+        return held[1]

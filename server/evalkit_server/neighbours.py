@@ -54,7 +54,7 @@ def require_private_stays_hidden(one: Neighbour, others: Sequence[Neighbour]) ->
 
 def require_reveal_spoils_nothing(one: Neighbour, others: Sequence[Neighbour]) -> None:
     for other in others:
-        if other.board.state == "open" and _exposed(one, other, once_revealed=True):
+        if other.board.takes_runs and _exposed(one, other, once_revealed=True):
             cause = f"the reveal would give away private queries of {other.board.name}, which is still open"
             raise ServerError("FAILED_PRECONDITION", f"{cause}; close that board first")
 

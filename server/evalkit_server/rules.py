@@ -1,27 +1,17 @@
-"""A board's rules: settled once when it is created, and held against each submission without any judgment."""
+"""A board's rules: settled once, when it is created."""
 
 import secrets
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from evalkit.checking.problems import Problems
-from evalkit.checking.row_faults import find_broken_rules
-from evalkit.core.calls import Calls
 from evalkit.core.errors import InputError, counted, samples
-from evalkit.core.id_index import IdIndex
 from evalkit.core.ids import Ids
 from evalkit.core.options import hint
 from evalkit.core.qrels import Qrels
-from evalkit.core.run import Run
-from evalkit.core.stream import RunStream
-from evalkit.inputs.load import RunDicts
 from evalkit.measures import Measure, parse_measures
 from evalkit.remote.wire.settings import options_of
 from evalkit.scoring.evaluator import Evaluator
-from evalkit.scoring.prepare import prepare
-from evalkit.scoring.settings import Settings
-from evalkit.scoring.tie_range import TIES
 from evalkit.v1 import leaderboards_pb2 as pb
 from evalkit_server.evaluators import checked_measures
 from evalkit_server.limits import Limits
@@ -87,67 +77,17 @@ def settled(name: str, asked: pb.Rules, qrels: Qrels | None, limits: Limits, oth
     return rules
 
 
-def checked_run(upload: RunDicts | RunStream, rules: pb.Rules, settings: Settings) -> tuple[Run, list[str]]:
-    """The whole run and its notices, if it answers exactly the topics within the depth and can be scored."""
-    # Enough to say what is wrong with an honest mistake, even in a run that is read twice for not being grouped.
-    most, sizes = 2 * len(rules.topics) * rules.max_depth + 2_000_000, []
-
-    def keep(block: Run) -> Run:
-        sizes.append(len(block))
-        if sum(sizes) > most:
-            raise InputError(f"{block.name}: has far more than {rules.max_depth:,} rows for each of the topics")
-        # Spans tell a document's chunks from duplicates. A board has no use for texts, and keeps none.
-        details = {name: column for name, column in block.details.items() if block.span_names and name != "text"}
-        return block.replace(details=details).compact()
-
-    rows = upload.stream if isinstance(upload, RunDicts) else upload
-    run = Run.concatenate(rows.map_blocks(keep))
-    if rows.origin.has_only_texts:
-        raise InputError(f"{run.name}: has only texts, and a board needs the ids of documents")
-    failed = _failed_topics(run.name, rows.origin.calls, rules)
-    if len(failed):
-        run = run.select(np.flatnonzero(IdIndex(failed).find(run.queries) < 0))
-    problems, excused = Problems(limit=3), set(failed.tolist())
-    topics = [topic for topic in rules.topics if topic not in excused]
-    find_broken_rules(run, problems, topics=topics, max_depth=rules.max_depth)
-    if total := problems.counts.total():
-        found = [f"line {each.lines[0]}: {each.message}" if each.lines else each.message for each in problems.listed]
-        more = f"; and {counted(total - len(found), 'more problem')}" if total > len(found) else ""
-        raise InputError(f"{run.name}: {'; '.join(found)}{more}")
-    if not len(run):
-        raise InputError(f"{run.name}: every query failed")
-    notices = list(dict.fromkeys([*rows.notices, *_trial_notices(run, rules, settings)]))
-    if len(failed):
-        # As empty rankings they score 0, and the run still has the topics of any part of the board.
-        empty = run.take(slice(0), np.zeros(len(failed) + 1, np.int64), failed)
-        run = Run.concatenate([run, empty])
-    return run, notices
-
-
-def _failed_topics(name: str, calls: Calls | None, rules: pb.Rules) -> Ids:
-    """Those that the team counts as 0. Without that choice, a run with failures is refused as it is read."""
-    if calls is None or not calls.failed.any():
-        return Ids.from_strings([])
-    if calls.skips_failed:
-        cause = "every topic counts on a board, so a failed one cannot be left out"
-        raise InputError(f"{name}: {cause}; run it again, or count it as 0 with {hint('failed', 'zero')}")
-    topics = set(rules.topics)
-    return Ids.from_strings([query for query in calls.queries.take(calls.failed).tolist() if query in topics])
-
-
-def _trial_notices(run: Run, rules: pb.Rules, settings: Settings) -> list[str]:
-    """Score a run against its own first documents. What is refused or noticed then is due to the run alone."""
-    prepared = prepare(run, settings) if settings.parent or settings.drop_self else run
-    answered = prepared.sizes.nonzero()[0]
-    if not len(answered):
-        raise InputError(f"{run.name}: every document's id is its query's, and the board drops those")
-    queries, docs = prepared.queries.take(answered), prepared.docs.take(prepared.offsets[answered])
-    relevant = zip(queries.tolist(), docs.tolist(), strict=True)
-    evaluator = without_judgments(rules.measures[:], rules, relevant=relevant)
-    # What is said of a single query too is about the measures and the made-up judgments.
-    general = evaluator.score_queries(run.select(answered[:1])).notices
-    notices = evaluator.score(run.select(answered)).notices
-    return [TIES if notice.startswith(TIES) else notice for notice in notices if notice not in general]
+def texts_of_topics(texts: Mapping[str, str], rules: pb.Rules) -> tuple[dict[str, dict[str, str]], list[str]]:
+    """What to store of the texts that an organiser sent, if any, and the notices."""
+    if not texts:
+        return {}, []
+    kept = {topic: texts[topic] for topic in rules.topics if texts.get(topic)}
+    if not kept:
+        found = f"they are of {samples(sorted(texts))}, and the topics are {samples(rules.topics[:])}"
+        raise InputError(f"none of the texts is a topic's: {found}")
+    bare = [topic for topic in rules.topics if topic not in kept]
+    notice = f"{counted(len(bare), 'topic has', 'topics have')} no text: {samples(bare)}"
+    return {"topic_texts": kept}, [notice] * bool(bare)
 
 
 def _split(asked: pb.Rules, topics: list[str], others: Sequence[Neighbour]) -> tuple[list[str], list[str]]:

@@ -5,7 +5,8 @@ service gives to nobody but an admin before the reveal.
 """
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -30,11 +31,12 @@ from evalkit_server.neighbours import (
     require_reveal_spoils_nothing,
 )
 from evalkit_server.open_qrels import OpenQrels
-from evalkit_server.rules import is_public, settled, without_judgments
+from evalkit_server.rules import is_public, settled, texts_of_topics, without_judgments
 from evalkit_server.store.boards import Board, BoardStore
 from evalkit_server.store.database import Database
 from evalkit_server.store.qrels import QrelsStore
 from evalkit_server.store.submissions import Submission, SubmissionStore, final_ids
+from evalkit_server.store.teams import Team, TeamStore
 from evalkit_server.stored import StoredQrels, freeze, thaw, thaw_run
 
 PLACES = 4
@@ -99,35 +101,58 @@ class Tasks:
     """A change that is held against the other boards is checked and made in one transaction, so two cannot cross."""
 
     def __init__(self, database: Database, open_qrels: OpenQrels, limits: Limits) -> None:
-        self._database = database
+        self.database, self.teams = database, TeamStore(database)
         self.boards, self.submissions = BoardStore(database), SubmissionStore(database)
         self._qrels, self._open_qrels, self._limits = QrelsStore(database), open_qrels, limits
         self._tasks, self._finals = Cache[Task](limits.max_evaluators), Cache[list[Entry]](4)
+        self._titles = Cache[str](10_000)
 
     def of(self, board: Board) -> Task:
         return self._tasks.get((board.uid, board.qrels_version), lambda: Task(*self._stored(board)))
 
-    def create(self, board: Board, asked: pb.Rules, message: data_pb2.Qrels | None) -> tuple[Board, list[str]]:
+    def title(self, board: Board) -> str:
+        """With no need of the qrels."""
+        return self._titles.get(board.uid, lambda: thaw(pb.Rules, self.boards.rules(board)).title)
+
+    def create(
+        self,
+        board: Board,
+        asked: pb.Rules,
+        message: data_pb2.Qrels | None,
+        description: str = "",
+        texts: Mapping[str, str] = {},
+    ) -> tuple[Board, list[str]]:
         qrels, rows = (None, None) if message is None else self._checked(board.name, message)
-        with self._database.writing():
-            self.boards.create(board, freeze(settled(board.name, asked, rows, self._limits, self._others(board))))
-            notices = [] if qrels is None or rows is None else self._add_version(board, qrels, rows)
+        with self.database.writing():
+            rules = settled(board.name, asked, rows, self._limits, self._others(board))
+            kept, notices = texts_of_topics(texts, rules)
+            self.boards.create(board, freeze(rules), description=description, **kept)
+            notices += [] if qrels is None or rows is None else self._add_version(board, qrels, rows)
             return self.boards.get(board.name), notices
 
     def add_qrels(self, name: str, message: data_pb2.Qrels) -> list[str]:
         qrels, rows = self._checked(self.boards.get(name).name, message)
-        with self._database.writing():
+        with self.database.writing():
             return self._add_version(self.boards.get(name), qrels, rows)
 
-    def update(self, name: str, **changes: float) -> Board:
-        with self._database.writing():
-            before, board = self.boards.get(name), self.boards.update(name, **changes)
-            if (before.state, board.state) == ("closed", "open"):
-                require_nothing_revealed(Neighbour(board, *self._stored(board)), self._others(board))
-            return board
+    def update(
+        self, name: str, close: bool = False, texts: Mapping[str, str] = {}, **changes: Any
+    ) -> tuple[Board, list[str]]:
+        with self._reopening(name) as before:
+            kept, notices = texts_of_topics(texts, thaw(pb.Rules, self.boards.rules(before)))
+            if close and not before.revealed:
+                self.boards.close(name)
+            board = self.boards.update(name, **changes, **kept)
+        if close and (before.last_extension or 0) > board.changed:
+            notices.append("extensions that were still running have ended too")
+        return board, notices
+
+    def extend(self, name: str, team: str, deadline: float | None) -> Team:
+        with self._reopening(name):
+            return self.teams.extend(name, team, deadline)
 
     def reveal(self, name: str) -> Board:
-        with self._database.writing():
+        with self.database.writing():
             if (board := self.boards.get(name)).state == "closed":
                 require_reveal_spoils_nothing(Neighbour(board, *self._stored(board)), self._others(board))
             return self.boards.reveal(name)
@@ -146,15 +171,9 @@ class Tasks:
             current.append(entry)
         return current
 
-    def public_entries(self, board: Board, checkpoint: Callable[[], None]) -> list[Entry]:
-        standing = [entry for entry in self.submissions.listed(board.name) if not entry.withdrawn]
-        scored = [entry for entry in self.up_to_date(board, standing, checkpoint) if entry.summary]
-        return [Entry(name, entry.summary, metadata=_metadata(entry)) for name, entry in _named(scored)]
-
-    def final_entries(self, board: Board, checkpoint: Callable[[], None]) -> list[Entry]:
+    def final_entries(self, board: Board, entries: Sequence[Submission], checkpoint: Callable[[], None]) -> list[Entry]:
         if (evaluator := self.of(board).private) is None:
             return []
-        entries = self.submissions.listed(board.name)
         finals = final_ids(board, entries)
 
         def score() -> list[Entry]:
@@ -172,6 +191,15 @@ class Tasks:
             return scored
 
         return self._finals.get((board.uid, board.qrels_version, frozenset(finals)), score)
+
+    @contextmanager
+    def _reopening(self, name: str) -> Iterator[Board]:
+        """A transaction that may let a closed board take runs again. It yields the board as it was."""
+        with self.database.writing():
+            took_runs = (before := self.boards.get(name)).takes_runs
+            yield before
+            if not took_runs and (board := self.boards.get(name)).takes_runs:
+                require_nothing_revealed(Neighbour(board, *self._stored(board)), self._others(board))
 
     def _checked(self, name: str, message: data_pb2.Qrels) -> tuple[StoredQrels, Qrels]:
         qrels, rows = StoredQrels.checked(name, message, self._limits.max_decompressed_bytes)
@@ -197,6 +225,12 @@ class Tasks:
 
     def _run(self, entry: Submission) -> Run:
         return thaw_run(self.submissions.parts(entry.id), entry.name)
+
+
+def public_entries(current: Sequence[Submission]) -> list[Entry]:
+    """Of submissions that are `up_to_date`."""
+    scored = [entry for entry in current if entry.summary and not entry.withdrawn]
+    return [Entry(name, entry.summary, metadata=_metadata(entry)) for name, entry in _named(scored)]
 
 
 def _named(entries: Sequence[Submission]) -> list[tuple[str, Submission]]:

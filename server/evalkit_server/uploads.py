@@ -13,6 +13,7 @@ from evalkit.core.scratch import writing_scratch
 from evalkit.core.stream import Piece, RunStream, WholeQueries
 from evalkit.inputs.files import InputFile
 from evalkit.inputs.load import RunDicts, open_rows
+from evalkit.inputs.options import Reading
 from evalkit.inputs.vetoes import Claim
 from evalkit.inputs.vetted_run import VettedRun
 from evalkit.remote.spool import Place, Spool
@@ -75,10 +76,8 @@ class Upload:
         """
         first = self._first
         if self.form == "file":
-            self._call.checkpoint()
-            source = self._file.name if self._file else first.file.content
-            file = InputFile(source, self.name, self._call.limits.max_decompressed_bytes)
-            return _Watched(self, self._call, open_rows(file, **reading_options(first.file, "run")))
+            file, reading = self.source()
+            return _Watched(self, self._call, open_rows(file, **reading.options("run")))
         origin = origin_of(first.origin)._replace(calls=calls_of(first.calls) if first.HasField("calls") else None)
         is_few = self.form == "rankings" and self._call.received <= FEW_BYTES and not self._later
         is_bare = is_few and len(first.ListFields()) == 1 + first.whole_queries + (origin.format == "dict")
@@ -95,6 +94,15 @@ class Upload:
         )
         origin = origin._replace(direction=origin.direction or ("score" if has_scores else "file"))
         return _Watched(self, self._call, VettedRun(stream, claim, origin))
+
+    def source(self) -> tuple[InputFile | Run | RunStream, Reading]:
+        """For a reader that goes on past bad lines, and so needs the file itself if there is one."""
+        if self.form != "file":
+            return open_rows(self.open()), Reading()
+        self._call.checkpoint()
+        source = self._file.name if self._file else self._first.file.content
+        file = InputFile(source, self.name, self._call.limits.max_decompressed_bytes)
+        return file, Reading(**reading_options(self._first.file, "run")).checked()
 
     def _rows(self, part: pb.Run, number: int) -> Run:
         run = run_of(part, self.name, self._ordering, number)

@@ -1,7 +1,8 @@
-"""A board's standings as a caller may see them."""
+"""A board's standings as a caller may see them, computed once for each change."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -10,75 +11,146 @@ from evalkit.boards.entries import Entry
 from evalkit.boards.standings import MAX_RUNS, rank_entries
 from evalkit.core.errors import InputError, counted
 from evalkit.core.notices import Shareable
+from evalkit.core.results import to_json
 from evalkit.remote.errors import ServerError
 from evalkit.remote.listings import time_text
+from evalkit.remote.wire.fields import timestamp
 from evalkit.stats.ranks import shared_ranks
 from evalkit.v1 import leaderboards_pb2 as pb
+from evalkit_server.access import has_role, require_role
+from evalkit_server.caches import Cache, Newest
 from evalkit_server.store.boards import Board
+from evalkit_server.store.submissions import Submission, final_ids
 from evalkit_server.store.tokens import Token
-from evalkit_server.tasks import PLACES, Task, Tasks
+from evalkit_server.tasks import PLACES, Task, Tasks, public_entries
 
 
-class Standings(NamedTuple):
-    """`ranked` holds each entry with its rank, best first."""
+class Standings:
+    """`ranked` holds each entry with its rank, best first. Threads share it, and nothing in it changes."""
 
-    board: Board
-    task: Task
-    is_final: bool
-    ranked: list[tuple[int, Entry]]
+    def __init__(
+        self,
+        board: Board,
+        task: Task,
+        is_final: bool,
+        entries: Sequence[Entry],
+        submissions: Mapping[int, Submission],
+        is_by_team: bool = False,
+    ) -> None:
+        self.board, self.task, self.is_final, self.submissions = board, task, is_final, submissions
+        self._is_by_team, self._documents = is_by_team, Cache[bytes](2)
+        first = task.measures[0]
+        values = np.array([entry.summary[first.label] for entry in entries], float)
+        ranks = shared_ranks(-values if first.definition.lower_is_better else values).tolist() if entries else []
+        self.ranked: list[tuple[int, Entry]] = sorted(
+            zip(ranks, entries, strict=True), key=lambda at: (at[0], at[1].run)
+        )
 
-    def rows(self) -> list[pb.Row]:
-        return [
-            pb.Row(
-                rank=rank,
-                team=str(entry.metadata["team"]),
-                run=entry.run.partition("/")[2].partition(" ")[0],
-                submission_id=int(entry.metadata["submission"] or 0),
-                summary=entry.summary,
-            )
-            for rank, entry in self.ranked
-        ]
+    @property
+    def view(self) -> "pb.View.ValueType":
+        return pb.VIEW_FINAL if self.is_final else pb.VIEW_PUBLIC
+
+    @property
+    def labels(self) -> list[str]:
+        return [measure.label for measure in (self.task.measures if self.is_final else self.task.public_measures)]
+
+    @cached_property
+    def ranks(self) -> dict[int, int]:
+        """By the submissions' ids, best first."""
+        return {_id(entry): rank for rank, entry in self.ranked}
+
+    @cached_property
+    def best_per_team(self) -> "Standings":
+        best: dict[str, Entry] = {}
+        for _, entry in sorted(self.ranked, key=lambda at: (at[0], _id(at[1]))):
+            best.setdefault(str(entry.metadata["team"]), entry)
+        return Standings(self.board, self.task, self.is_final, list(best.values()), self.submissions, True)
+
+    def rows(self, start: int = 0, stop: int | None = None) -> list[pb.Row]:
+        def row(rank: int, entry: Entry) -> pb.Row:
+            own = self.submissions[_id(entry)]
+            fields: dict[str, Any] = {"summary": entry.summary, "create_time": timestamp(own.created)}
+            return pb.Row(rank=rank, team=own.team, run=own.name, submission_id=own.id, **fields)
+
+        return [row(*each) for each in self.ranked[start:stop]]
+
+    def document(self, testing: dict[str, Any]) -> bytes:
+        """The JSON of `leaderboard`, which names the board's state. That alone changes by the clock."""
+        key = self.board.state, *sorted(testing.items())
+        return self._documents.get(key, lambda: to_json(self.leaderboard(testing).to_dict(full=True)).encode())
 
     def leaderboard(self, testing: dict[str, Any]) -> Leaderboard:
         board, task = self.board, self.task
-        shown = task.measures if self.is_final else task.public_measures
         settings = task.settings.to_dict() | {"queries": None}
         about = {
             "Board": f"{board.name}, {board.state}",
             "Deadline": "none" if board.deadline is None else time_text(board.deadline),
             "Version of the qrels": str(board.qrels_version or "none yet"),
-            "Measures": ", ".join(map(str, shown)),
+            "Measures": ", ".join(self.labels),
             "Settings": ", ".join(f"{name}={value}" for name, value in settings.items() if value),
         }
         entries = [entry for _, entry in self.ranked[:MAX_RUNS]]
-        result = rank_entries(
-            entries, title=task.rules.title, description=self._description(), about=about, measure=shown[0], **testing
-        )
-        if self.is_final and not board.revealed:
-            result.notices.insert(0, Shareable("the board is not revealed: these results are the organiser's alone"))
+        heading: dict[str, Any] = {"title": task.rules.title, "description": self._description()}
+        result = rank_entries(entries, **heading, about=about, measure=task.measures[0], **testing)
+        result.notices[:0] = self.secrecy()
         if not self.is_final:
             public = f"public queries only, rounded to {PLACES} places; final ranks come from the others"
             result.notices.append(Shareable(public))
+        elif self._is_by_team and len(entries) < len(final_ids(board, list(self.submissions.values()))):
+            chosen = "each team's run is picked by these same queries, which flatters teams with several final runs"
+            result.notices.append(Shareable(chosen))
         if left_out := len(self.ranked) - len(entries):
             result.notices.append(Shareable(f"{counted(left_out, 'lower run is', 'lower runs are')} left out"))
         return result
 
+    def secrecy(self) -> list[str]:
+        is_secret = self.is_final and not self.board.revealed
+        return [Shareable("the board is not revealed: these results are the organiser's alone")] * is_secret
+
     def _description(self) -> str:
         if not self.is_final:
-            return "Every standing submission on the public queries. Final ranks come from the private queries."
-        return "Each team's final runs on the private queries." + " Not yet revealed." * (not self.board.revealed)
+            runs = "Each team's best standing submission" if self._is_by_team else "Every standing submission"
+            return f"{runs} on the public queries. Final ranks come from the private queries."
+        runs = "best final run" if self._is_by_team else "final runs"
+        return f"Each team's {runs} on the private queries." + " Not yet revealed." * (not self.board.revealed)
 
 
-def standings(tasks: Tasks, name: str, view: int, caller: Token, checkpoint: Callable[[], None]) -> Standings:
-    if view not in pb.View.values():
-        raise InputError(f"unknown view {view}")
-    board = tasks.boards.get(name)
-    is_final = view == pb.VIEW_FINAL or (view == pb.VIEW_UNSPECIFIED and board.revealed)
-    if is_final and not board.revealed and caller.role != "admin":
-        raise ServerError("PERMISSION_DENIED", f"only an admin sees the final view until {name} is revealed")
-    task = tasks.of(board)
-    entries = (tasks.final_entries if is_final else tasks.public_entries)(board, checkpoint)
-    first = task.measures[0]
-    values = np.array([entry.summary[first.label] for entry in entries], float)
-    ranks = shared_ranks(-values if first.definition.lower_is_better else values).tolist() if entries else []
-    return Standings(board, task, is_final, sorted(zip(ranks, entries, strict=True), key=lambda at: (at[0], at[1].run)))
+class Views:
+    """Each call reads its board's version from the store, so no worker or replica serves standings that are stale."""
+
+    def __init__(self, tasks: Tasks) -> None:
+        self._tasks, self._newest = tasks, Newest[Standings](32)
+
+    def board(self, name: str, caller: Token) -> Board:
+        """To a caller with no token, a board that is not public is like one that does not exist."""
+        if not has_role(caller, "score") and (board := self._tasks.boards.find_public(name)):
+            return board
+        require_role(caller, "score")
+        return self._tasks.boards.get(name)
+
+    def standings(self, board: Board, view: int, caller: Token, checkpoint: Callable[[], None]) -> Standings:
+        """As they were when `board` was read, or later."""
+        if view not in pb.View.values():
+            raise InputError(f"unknown view {view}")
+        is_final, tasks = view == pb.VIEW_FINAL or (view == pb.VIEW_UNSPECIFIED and board.revealed), self._tasks
+        if is_final and not board.revealed and caller.role != "admin":
+            cause = f"only an admin sees the final view until {board.name} is revealed"
+            raise ServerError("PERMISSION_DENIED", cause)
+
+        def make() -> tuple[float, Standings]:
+            # The version is read before the rows, so they are never older than it says.
+            if (current := tasks.boards.get(board.name)).uid != board.uid:
+                raise ServerError("ABORTED", f"the board {board.name} was replaced; ask again")
+            listed = tasks.submissions.listed(board.name)
+            if is_final:
+                entries = tasks.final_entries(current, listed, checkpoint)
+            else:
+                entries = public_entries(listed := tasks.up_to_date(current, listed, checkpoint))
+            by_id = {each.id: each for each in listed}
+            return current.changed, Standings(current, tasks.of(current), is_final, entries, by_id)
+
+        return self._newest.get((board.uid, is_final), board.changed, make)
+
+
+def _id(entry: Entry) -> int:
+    return int(entry.metadata["submission"] or 0)

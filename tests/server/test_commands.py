@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import sys
 
 import pytest
 
@@ -57,6 +58,14 @@ def test_every_action_in_every_format(task, call, write, tmp_path, format):
         f"admin board delete {spare}",
         f"admin board create {name} --qrels {qrels} --public {public}",
         f"admin board update {name} --quota 3",
+        f"admin board update {name} --daily-quota 2 --deadline 2998-01-01T00:00Z --description-file {public}",
+        f"admin board update {name} --topic-texts {write('texts.csv', 'id,text' + chr(10) + 'topic01,cats')}",
+        f"admin board roster {name} {write('roster.txt', 'ants')}",
+        f"admin board roster {name} {tmp_path}/roster.txt --out {tmp_path}/tokens.csv",
+        f"admin board extend {name} ants --deadline 2999-01-01T00:00Z",
+        f"admin board extend {name} ants --cancel",
+        f"admin board teams {name}",
+        f"submit {name} --rules",
         "admin board list",
         f"admin board export {name} --out {tmp_path}/none",
         f"submit {name} --list",
@@ -69,9 +78,33 @@ def test_every_action_in_every_format(task, call, write, tmp_path, format):
         f"submit {name} --final {submission} --team ants",
         f"admin board submissions {name}",
         f"admin board export {name} --out {tmp_path}/runs",
+        f"admin board results {name} --out {tmp_path}/results.csv",
         f"submit {name} --withdraw {submission}",
         *(f"admin board {action} {name}" for action in ("close", "rescore", "reveal")),
     )
+
+
+@pytest.mark.parametrize(
+    ("answer", "options", "state"),
+    [("", [], "closed"), ("no\n", [], "closed"), ("Yes\n", [], "revealed"), ("", ["--yes"], "revealed")],
+)
+def test_the_reveal_asks_a_person_at_a_terminal(task, call, monkeypatch, answer, options, state):
+    task.create()
+    task.admin.close_board(task.name)
+    monkeypatch.setattr("sys.stdin", io.StringIO(answer))
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        monkeypatch.setattr(stream, "isatty", lambda: True)
+    done = call("admin", "board", "reveal", task.name, *options)
+    assert ("cannot be undone" in done.err, done.status) == (not options, 2 * (state == "closed"))
+    assert task.ants.rules(task.name)["state"] == state
+
+
+def test_a_check_lists_every_problem(task, call, write):
+    task.create()
+    done = call(
+        "submit", write("run.txt", "topic00 Q0 a 1 1.5 x\n"), task.name, "--team=ants", "--check", "--format=json"
+    )
+    assert (done.status, done.json["counts"]) == (2, {"missing-topic": 11})
 
 
 def test_the_topics(task, call):

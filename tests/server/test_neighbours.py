@@ -37,7 +37,7 @@ def overtake(tasks, change):
     """Make `change` on another thread, just as `tasks` is about to ask for the write lock."""
     pending = [Thread(target=change)]
 
-    @sa.event.listens_for(tasks._database.engine, "before_cursor_execute")
+    @sa.event.listens_for(tasks.database.engine, "before_cursor_execute")
     def intervene(_connection, _cursor, statement, *_):
         if pending and ("BEGIN IMMEDIATE" in statement or "pg_advisory" in statement):
             (thread := pending.pop()).start()

@@ -53,6 +53,11 @@ def test_a_released_store_is_served(dump, location, tmp_path):
         assert client.score({"d": ["y", "x"]}, "dev", "RR").summary == {"RR": 0.5}
         rules = client.rules("task")
         assert (rules["title"], rules["deadline"], rules["qrels_version"]) == ("A task", "2999-01-01T00:00:00Z", 2)
+        assert (rules["public_viewing"], rules["daily_quota"], rules["description"]) == (False, None, "")
+        assert client.admin.import_roster("task", ["ants", "Müller"])[0]["new"] is False
+        client.admin.extend("task", "bees", "3000-01-01T00:00Z")
+        statuses = {each["team"]: each["status"] for each in client.admin.results("task")}
+        assert statuses == {"ants": "ranked", "bees": "ranked", "Müller": "never submitted"}
         assert client.admin.run("task", 1).to_dict() == scored
         for _ in range(2):
             # The list of the bees is x, c, b, a.

@@ -1,5 +1,6 @@
 """A shared task from start to finish, and what it must keep to itself on the way."""
 
+import itertools
 import json
 import re
 import uuid
@@ -70,23 +71,32 @@ def test_from_start_to_finish_by_the_commands(task, cli, write, tmp_path):
     assert "ants/my-run-0" in (tmp_path / "site" / "index.html").read_text(encoding="utf-8")
 
 
-def everything_a_team_can_get(task):
-    """Every reply and error, as text, and the page."""
+def everything_a_team_can_get(task, is_alone=False):
+    """Every reply and error, with the team's token and with none, as text; and the page."""
     board, good, texts = task.name, task.run(0), []
     unjudged = {topic: {"nothing": 1.0} for topic in TOPICS}
     runs = [good, unjudged, {"topic00": good["topic00"]}, good | {"other": {"a": 1}}, {"other": {"a": 1}}]
+    flawed = "".join(f"{topic} Q0 {doc} 1 0.5 x\n" for topic in TOPICS[1:] for doc in task.docs[:9] * 2) + "bad\n"
     requests = [
+        *[pb.ListLeaderboardsRequest()] * is_alone,
         *(
-            pb.SubmitRequest(leaderboard=board, run=packed(run), validate_only=check)
-            for run in runs
+            pb.SubmitRequest(leaderboard=board, run=run, validate_only=check, list_problems=listing)
+            for run in [*map(packed, runs), {"file": {"content": flawed.encode()}}]
             for check in (1, 0)
+            for listing in (1, 0)
         ),
-        pb.GetLeaderboardRequest(name=board),
+        *(pb.GetLeaderboardRequest(name=board, brief=brief) for brief in (1, 0)),
+        pb.GetTopicsRequest(name=board),
+        pb.ListTeamsRequest(leaderboard=board),
+        *(pb.GetResultsRequest(leaderboard=board, view=view) for view in range(3)),
+        pb.ImportRosterRequest(leaderboard=board, sheet={"content": b"ants"}),
+        pb.ExtendDeadlineRequest(leaderboard=board, team="ants"),
         pb.ListSubmissionsRequest(leaderboard=board),
         *(
-            kind(name=board, view=view)
+            kind(name=board, view=view, best_per_team=best)
             for kind in (pb.ReadLeaderboardRequest, pb.ExportLeaderboardRequest)
             for view in range(4)
+            for best in (1, 0)
         ),
         *(
             kind(run=packed(good), qrels_name=board)
@@ -100,13 +110,15 @@ def everything_a_team_can_get(task):
         pb.RescoreLeaderboardRequest(name=board),
         pb.RevealLeaderboardRequest(name=board),
     ]
-    with task.server.stub(task.server.tokens["ants"]) as stub:
-        for request in requests:
+    task.admin.update_board(board, public_viewing=True)
+    with task.server.stub(task.server.tokens["ants"]) as team, task.server.stub() as stranger:
+        for stub, request in itertools.product([team, stranger], requests):
             try:
                 reply = stub(request)
                 texts.append(b"".join(each.json for each in reply).decode() if isinstance(reply, list) else str(reply))
             except grpc.RpcError as error:
                 texts.append(f"{error.code()} {error.details()} {error.trailing_metadata()}")
+    task.admin.update_board(board, public_viewing=False)
     return "\n".join(texts), task.ants.leaderboard(board).to_html()
 
 
@@ -148,11 +160,11 @@ def test_what_a_team_gets_does_not_depend_on_the_private_judgments(tmp_path):
             fractions = {doc: (number + 1) / 37.3 for number, doc in enumerate(task.docs)}
             qrels = {topic: task.qrels[topic] for topic in PUBLIC}
             qrels |= {topic: fractions if private is PRIVATE else task.qrels[topic] for topic in private}
-            task.create(qrels=qrels, topics=TOPICS)
+            task.create(qrels=qrels, topics=TOPICS, daily_quota=9, topic_texts={PRIVATE[-1]: "a text"})
             like_grades = {topic: {doc: at % 2 for at, doc in enumerate(task.docs)} for topic in TOPICS}
             receipt = task.ants.submit(like_grades, task.name)
-            texts = [str([receipt.submission["summary"], *receipt.notices]), *everything_a_team_can_get(task)]
-            seen.append(re.sub(r"create_time \{[^}]*\}", "", "\n".join(texts).replace(task.name, "")))
+            texts = [str([receipt.submission["summary"], *receipt.notices]), *everything_a_team_can_get(task, True)]
+            seen.append(re.sub(r'_time \{[^}]*\}|version: "\w+-', "", "\n".join(texts).replace(task.name, "")))
             task.close()
     assert seen[0] == seen[1]
 
@@ -249,6 +261,8 @@ def test_a_refused_run_costs_no_quota(task):
     assert task.ants.submit(good, task.name, check=True).to_dict() == {
         "submission": None,
         "remaining": 1,
+        "remaining_today": None,
+        "ranked_runs": None,
         "notices": [],
     }
     first = task.ants.submit(good, task.name, request_id="a")
@@ -298,7 +312,7 @@ def test_every_call_needs_its_role(guarded):
 
     from evalkit_server.services.registry import SERVICES
 
-    reading = r"Score.*|Compare.*|List(Measures|Qrels|Leaderboards)|(Get|Read|Export)Leaderboard"
+    reading = r"Score.*|Compare.*|List(Measures|Qrels|Leaderboards)|(Get|Read|Export)Leaderboard|GetTopics"
     submitting = r"Submit.*|ListSubmissions|Withdraw|ChooseFinalRuns|ExportRun"
     for token, allowed in [
         ("", ""),

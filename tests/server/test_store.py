@@ -117,7 +117,7 @@ def test_the_quota_holds_across_connections(location, database, board):
     with ThreadPoolExecutor(12) as pool:
         ids = set(pool.map(attempt, range(24))) - {None}
     store = SubmissionStore(database)
-    assert len(ids) == store.used("task", "ants") == 3
+    assert len(ids) == len(store.listed("task", "ants")) == 3
     store.withdraw("task", "ants", min(ids))
     assert attempt(99) is None
     assert store.add(board, entry("0", team="bees"), [b"part"]).team == "bees"

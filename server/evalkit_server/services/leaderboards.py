@@ -1,32 +1,24 @@
-"""LeaderboardService: the organiser's calls and reading. The teams' calls are in `submissions`."""
+"""LeaderboardService: the course of a board. Its other calls are in `viewing`, `submissions` and `teams`."""
 
-import hashlib
 import time
-from collections.abc import Iterator
+from typing import Any
 
 from evalkit.core.errors import InputError
-from evalkit.core.results import to_json
 from evalkit.remote.errors import ServerError
-from evalkit.remote.wire.fields import given, seconds_of, timestamp
+from evalkit.remote.wire.fields import seconds_of
 from evalkit.v1 import leaderboards_pb2 as pb
 from evalkit_server.calls import Call, rpc
-from evalkit_server.limits import MIB
-from evalkit_server.pages import number_in, page_of, page_size
+from evalkit_server.names import checked_prose
 from evalkit_server.services.submissions import SubmissionCalls
+from evalkit_server.services.teams import TeamCalls
 from evalkit_server.store.boards import Board
-from evalkit_server.views import standings
 
 DEFAULT_QUOTA = 10
 _MOST_QUOTA = 1_000_000
+_LONGEST_DESCRIPTION = 20_000
 
 
-class LeaderboardService(SubmissionCalls):
-    @rpc("admin")
-    async def get_topics(self, request: object, call: Call) -> None:
-        raise ServerError("UNIMPLEMENTED", "this server does not answer this call yet")
-
-    import_roster = list_teams = extend_deadline = get_results = get_topics
-
+class LeaderboardService(SubmissionCalls, TeamCalls):
     @rpc("admin", changes=True)
     async def create_leaderboard(
         self, request: pb.CreateLeaderboardRequest, call: Call
@@ -39,43 +31,35 @@ class LeaderboardService(SubmissionCalls):
             raise InputError("the deadline has passed already")
         quota, final_runs = _count("quota", request.quota or DEFAULT_QUOTA), request.final_runs or 1
         new = Board.new(request.name, deadline, quota, _count("number of final runs", final_runs))
-        qrels = request.qrels if request.HasField("qrels") else None
-        board, notices = await call.run(lambda: self._tasks.create(new, request.rules, qrels))
-        call.subject["board"] = board.name
-        return pb.CreateLeaderboardResponse(leaderboard=_message(board), notices=notices)
+        new = new._replace(public_viewing=request.public_viewing, daily_quota=_daily(request.daily_quota))
+        qrels, description = request.qrels if request.HasField("qrels") else None, _description(request.description)
 
-    @rpc("score")
-    async def get_leaderboard(self, request: pb.GetLeaderboardRequest, call: Call) -> pb.GetLeaderboardResponse:
-        def job() -> pb.GetLeaderboardResponse:
-            board = self._tasks.boards.get(request.name)
-            task = self._tasks.of(board)
-            reply = pb.GetLeaderboardResponse(leaderboard=_message(board), rules=task.rules)
-            reply.rules.measures[:] = [measure.label for measure in task.measures]
-            if not board.revealed and call.caller.role != "admin":
-                reply.rules.ClearField("public_queries")
-                reply.rules.ClearField("private_queries")
-            return reply
+        def job() -> pb.CreateLeaderboardResponse:
+            if qrels is None and not request.rules.topics:
+                request.rules.topics.extend(sorted(request.topic_texts))
+            board, notices = self._tasks.create(new, request.rules, qrels, description, request.topic_texts)
+            return pb.CreateLeaderboardResponse(leaderboard=self._changed(board, call), notices=notices)
 
         return await call.run(job)
-
-    @rpc("score")
-    async def list_leaderboards(self, request: pb.ListLeaderboardsRequest, call: Call) -> pb.ListLeaderboardsResponse:
-        boards, token = await call.run(lambda: page_of(request, self._tasks.boards.page, lambda board: board.name))
-        return pb.ListLeaderboardsResponse(leaderboards=map(_message, boards), next_page_token=token)
 
     @rpc("admin", changes=True)
     async def update_leaderboard(
         self, request: pb.UpdateLeaderboardRequest, call: Call
     ) -> pb.UpdateLeaderboardResponse:
-        def job() -> Board:
-            changes: dict[str, float] = {"quota": _count("quota", request.quota)} if request.HasField("quota") else {}
-            if request.HasField("deadline"):
-                changes["deadline"] = seconds_of(request.deadline)
-            elif request.close and self._tasks.boards.get(request.name).state == "open":
-                changes["deadline"] = time.time()
-            return self._tasks.update(request.name, **changes)
+        readers: dict[str, Any] = {
+            "deadline": seconds_of,
+            "quota": lambda number: _count("quota", number),
+            "daily_quota": _daily,
+            "public_viewing": bool,
+            "description": _description,
+        }
+        changes = {name: read(getattr(request, name)) for name, read in readers.items() if request.HasField(name)}  # type: ignore[arg-type]
 
-        return pb.UpdateLeaderboardResponse(leaderboard=_changed(await call.run(job), call))
+        def job() -> pb.UpdateLeaderboardResponse:
+            board, notices = self._tasks.update(request.name, request.close, request.topic_texts, **changes)
+            return pb.UpdateLeaderboardResponse(leaderboard=self._changed(board, call), notices=notices)
+
+        return await call.run(job)
 
     @rpc("admin", changes=True)
     async def rescore_leaderboard(
@@ -86,7 +70,9 @@ class LeaderboardService(SubmissionCalls):
             notices = tasks.add_qrels(request.name, request.qrels) if has_qrels else []
             board = tasks.boards.get(request.name)
             tasks.up_to_date(board, tasks.submissions.listed(board.name), call.checkpoint, force=not has_qrels)
-            return pb.RescoreLeaderboardResponse(leaderboard=_changed(board, call), notices=notices)
+            # The scores may be new although the qrels are not, as after an upgrade.
+            board = tasks.boards.update(board.name)
+            return pb.RescoreLeaderboardResponse(leaderboard=self._changed(board, call), notices=notices)
 
         return await call.run(job, large=True)
 
@@ -94,8 +80,8 @@ class LeaderboardService(SubmissionCalls):
     async def reveal_leaderboard(
         self, request: pb.RevealLeaderboardRequest, call: Call
     ) -> pb.RevealLeaderboardResponse:
-        board = await call.run(lambda: self._tasks.reveal(request.name))
-        return pb.RevealLeaderboardResponse(leaderboard=_changed(board, call))
+        board = await call.run(lambda: self._changed(self._tasks.reveal(request.name), call))
+        return pb.RevealLeaderboardResponse(leaderboard=board)
 
     @rpc("admin", changes=True)
     async def delete_leaderboard(
@@ -105,35 +91,9 @@ class LeaderboardService(SubmissionCalls):
         call.subject["board"] = request.name
         return pb.DeleteLeaderboardResponse()
 
-    @rpc("score")
-    async def read_leaderboard(self, request: pb.ReadLeaderboardRequest, call: Call) -> pb.ReadLeaderboardResponse:
-        def job() -> pb.ReadLeaderboardResponse:
-            seen = standings(self._tasks, request.name, request.view, call.caller, call.checkpoint)
-            rows = seen.rows()
-            state = repr((seen.is_final, seen.board.qrels_version, [row.submission_id for row in rows]))
-            edition = hashlib.sha256(state.encode()).hexdigest()[:12]
-            place, _, earlier = request.page_token.partition(".")
-            start = number_in(place)
-            if request.page_token and earlier != edition:
-                raise ServerError("ABORTED", "the rows have changed since the last page; start again from the first")
-            stop, view = start + page_size(request), pb.VIEW_FINAL if seen.is_final else pb.VIEW_PUBLIC
-            token = f"{stop}.{edition}" if stop < len(rows) else ""
-            return pb.ReadLeaderboardResponse(view=view, rows=rows[start:stop], next_page_token=token)
-
-        return await call.run(job)
-
-    @rpc("score")
-    async def export_leaderboard(
-        self, request: pb.ExportLeaderboardRequest, call: Call
-    ) -> Iterator[pb.ExportLeaderboardResponse]:
-        testing = call.limits.capped(given(request.testing))
-
-        def job() -> bytes:
-            seen = standings(self._tasks, request.name, request.view, call.caller, call.checkpoint)
-            return to_json(seen.leaderboard(testing).to_dict(full=True)).encode()
-
-        document = await call.run(job, large="test" in testing or "n_resamples" in testing)
-        return (pb.ExportLeaderboardResponse(json=document[at : at + MIB]) for at in range(0, len(document), MIB))
+    def _changed(self, board: Board, call: Call) -> pb.Leaderboard:
+        call.subject["board"] = board.name
+        return self._message(board)
 
 
 def _count(what: str, number: int) -> int:
@@ -142,17 +102,9 @@ def _count(what: str, number: int) -> int:
     return number
 
 
-def _changed(board: Board, call: Call) -> pb.Leaderboard:
-    call.subject["board"] = board.name
-    return _message(board)
+def _daily(quota: int) -> int:
+    return quota and _count("daily quota", quota)
 
 
-def _message(board: Board) -> pb.Leaderboard:
-    return pb.Leaderboard(
-        name=board.name,
-        state=pb.State.Value(f"STATE_{board.state.upper()}"),
-        deadline=None if board.deadline is None else timestamp(board.deadline),
-        quota=board.quota,
-        final_runs=board.final_runs,
-        qrels_version=board.qrels_version,
-    )
+def _description(text: str) -> str:
+    return checked_prose("description", text, _LONGEST_DESCRIPTION)

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from evalkit.core.errors import shown
 from evalkit.remote.errors import ServerError
 from evalkit_server.names import checked_name
-from evalkit_server.store.boards import read_board
+from evalkit_server.store.boards import change_board, read_board
 from evalkit_server.store.database import Database
 from evalkit_server.store.schema import board_qrels, boards, open_qrels
 
@@ -75,14 +75,15 @@ class QrelsStore:
     def add_version(self, board: str, digest: str, data: bytes, guard: Guard) -> None:
         """Make these a board's current qrels, unless they are already."""
         with self._database.writing() as connection:
-            current = read_board(connection, board).qrels_version
+            state = read_board(connection, board)
+            current = state.qrels_version
             latest = board_qrels.c.board == board, board_qrels.c.version == current
             if connection.scalar(sa.select(board_qrels.c.digest).where(*latest)) == digest:
                 return
             for entry in self.entries():
                 guard(entry.name, self.data(entry))
             connection.execute(board_qrels.insert().values(board=board, version=current + 1, digest=digest, data=data))
-            connection.execute(boards.update().where(boards.c.name == board).values(qrels_version=current + 1))
+            change_board(connection, state, qrels_version=current + 1)
 
     def version(self, board: str, version: int) -> bytes:
         with self._database.reading() as connection:

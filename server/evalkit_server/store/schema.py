@@ -12,6 +12,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    false,
 )
 
 # A migration can change only a constraint that it can name, on SQLite above all.
@@ -65,6 +66,23 @@ boards = Table(
     Column("revealed", Boolean, nullable=False),
     Column("qrels_version", Integer, nullable=False),
     Column("rules", LargeBinary, nullable=False),
+    Column("public_viewing", Boolean, nullable=False, server_default=false()),
+    Column("daily_quota", Integer, nullable=False, server_default="0"),
+    # Rises with every change to the board or its submissions, so caches in any process can tell that they are current.
+    Column("changed", Double, nullable=False, server_default="0"),
+    # Both as JSON, which any encoding of a database can hold: a text, and an object of texts by topic.
+    Column("description", Text),
+    Column("topic_texts", Text),
+)
+
+board_teams = Table(
+    "board_teams",
+    metadata,
+    Column("board", Text, ForeignKey("boards.name", ondelete="CASCADE"), primary_key=True),
+    Column("team", Text, primary_key=True),
+    Column("extension", Double),
+    # The roster's other columns as a JSON object, if the team is on it.
+    Column("details", Text),
 )
 
 board_qrels = Table(

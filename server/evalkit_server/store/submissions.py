@@ -9,9 +9,10 @@ import sqlalchemy as sa
 
 from evalkit.core.errors import InputError, LimitError, counted
 from evalkit.remote.errors import ServerError
-from evalkit_server.store.boards import Board, read_board
+from evalkit_server.store.boards import Board, change_board, read_board
 from evalkit_server.store.database import Database
 from evalkit_server.store.schema import run_parts, submissions
+from evalkit_server.store.teams import read_team
 
 _LARGEST_ID = 2**31 - 1
 
@@ -41,13 +42,14 @@ class SubmissionStore:
         """The entry that this request made before, if any. Raises as `add` would, to save the work of scoring."""
         with self._database.reading() as connection:
             try:
-                return _admit(connection, board, entry)
+                return _admit(connection, _same(connection, board), entry)
             except LimitError:
                 # With no lock held, the last place may just have gone to this very request.
-                return _admit(connection, board, entry)
+                return _admit(connection, _same(connection, board), entry)
 
     def add(self, board: Board, entry: Submission, parts: Sequence[bytes]) -> Submission:
         with self._database.writing() as connection:
+            board = _same(connection, board)
             if earlier := _admit(connection, board, entry):
                 return earlier
             entry = entry._replace(created=time.time())
@@ -56,11 +58,15 @@ class SubmissionStore:
             id = connection.execute(submissions.insert().values(values).returning(submissions.c.id)).scalar_one()
             rows = [{"submission": id, "number": number, "data": data} for number, data in enumerate(parts)]
             connection.execute(run_parts.insert(), rows)
+            change_board(connection, board)
         return entry._replace(id=id)
 
-    def used(self, board: str, team: str) -> int:
+    def standing_counts(self, boards: Collection[str]) -> dict[str, tuple[int, int]]:
+        """Of runs and of teams, for each board that has any."""
+        counts = sa.select(submissions.c.board, sa.func.count(), sa.func.count(submissions.c.team.distinct()))
+        counts = counts.where(submissions.c.board.in_(boards), ~submissions.c.withdrawn).group_by(submissions.c.board)
         with self._database.reading() as connection:
-            return _used(connection, board, team)
+            return {board: (runs, teams) for board, runs, teams in connection.execute(counts)}
 
     def listed(self, board: str, team: str | None = None) -> list[Submission]:
         with self._database.reading() as connection:
@@ -87,14 +93,15 @@ class SubmissionStore:
             state = read_board(connection, board)
             entry = _one(connection, board, team, id)
             if team is not None and not entry.withdrawn:
-                state.require_open()
+                read_team(connection, state, team).require_open()
             connection.execute(submissions.update().where(submissions.c.id == id).values(withdrawn=True))
+            change_board(connection, state)
         return entry._replace(withdrawn=True)
 
     def choose(self, board: str, team: str, ids: Collection[int]) -> None:
         with self._database.writing() as connection:
             state = read_board(connection, board)
-            state.require_open()
+            read_team(connection, state, team).require_open()
             if len(ids) > state.final_runs:
                 raise InputError(f"a team has at most {counted(state.final_runs, 'final run')} on {board}")
             for id in ids:
@@ -102,6 +109,7 @@ class SubmissionStore:
                     raise ServerError("FAILED_PRECONDITION", f"submission {id} is withdrawn")
             connection.execute(submissions.update().where(*_of(board, team)).values(chosen=False))
             connection.execute(submissions.update().where(submissions.c.id.in_(ids)).values(chosen=True))
+            change_board(connection, state)
 
 
 def final_ids(board: Board, entries: Sequence[Submission]) -> set[int]:
@@ -129,19 +137,17 @@ def _one(connection: sa.Connection, board: str, team: str | None, id: int) -> Su
     raise ServerError("NOT_FOUND", f"{team or 'the server'} has no submission {id} on {board}")
 
 
-def _used(connection: sa.Connection, board: str, team: str) -> int:
-    return connection.execute(sa.select(sa.func.count()).where(*_of(board, team))).scalar_one()
-
-
-def _admit(connection: sa.Connection, checked_for: Board, entry: Submission) -> Submission | None:
-    board = read_board(connection, entry.board)
+def _same(connection: sa.Connection, checked_for: Board) -> Board:
+    board = read_board(connection, checked_for.name)
     if board.uid != checked_for.uid:
         raise ServerError("ABORTED", f"the board {board.name} was replaced; submit again")
+    return board
+
+
+def _admit(connection: sa.Connection, board: Board, entry: Submission) -> Submission | None:
     for earlier in _read(connection, *_of(board.name, entry.team), submissions.c.request_id == entry.request_id):
         if (earlier.digest, earlier.name) != (entry.digest, entry.name):
             raise ServerError("ALREADY_EXISTS", f"this request id made submission {earlier.id}, which is another run")
         return earlier
-    board.require_open()
-    if _used(connection, board.name, entry.team) >= board.quota:
-        raise LimitError(f"{entry.team} has used its quota of {counted(board.quota, 'submission')} on {board.name}")
+    read_team(connection, board, entry.team).require_room()
     return None

@@ -1,15 +1,17 @@
 """Access tokens. Only their SHA-256 is kept; with 256 random bits, a slow hash would add nothing."""
 
 import hashlib
+import hmac
 import secrets
 import time
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from evalkit.core.errors import InputError, require_choice, shown
 from evalkit.remote.errors import ServerError
-from evalkit_server.names import checked_name
+from evalkit_server.names import checked_name, checked_team, team_key
 from evalkit_server.store.database import Database
 from evalkit_server.store.schema import sign_ins, tokens
 
@@ -27,6 +29,14 @@ class Token(NamedTuple):
     team: str
     created: float = 0
     revoked: bool = False
+
+
+class Issued(NamedTuple):
+    """`secret` is empty if it cannot be had again."""
+
+    token: Token
+    secret: str
+    is_new: bool
 
 
 _TOKENS = sa.select(*(tokens.c[name] for name in Token._fields))
@@ -47,15 +57,31 @@ class TokenStore:
             raise InputError("a token that judges needs its assessor's name, as its team")
         if role == "submit" and not team:
             raise InputError("a token that submits needs a team")
-        token = Token(secrets.token_hex(6), role, team and checked_name("team", team), time.time())
-        secret = f"ek_{token.id}_{secrets.token_hex(32)}"
+        team = team and (checked_name("assessor", team) if role == JUDGE else checked_team(team))
         with self._database.writing() as connection:
-            # Teams that differ only in letter case would share an exported file on macOS and Windows.
-            alike = tokens.c.team != team, sa.func.lower(tokens.c.team) == team.lower()
-            if other := connection.scalar(sa.select(tokens.c.team).where(*alike).limit(1)):
-                raise ServerError("ALREADY_EXISTS", f"there is a team {other}; spell it that way or name another")
-            connection.execute(tokens.insert().values(**token._asdict(), digest=digest_of(secret)))
-        return token, secret
+            names = set(connection.scalars(sa.select(tokens.c.team).distinct()))
+            # People would take them for one team.
+            if team not in names and (alike := [name for name in names if team_key(name) == team_key(team)]):
+                raise ServerError("ALREADY_EXISTS", f"there is a team {alike[0]}; spell it that way or name another")
+            return _insert(connection, role, team, secrets.token_hex(32))
+
+    def issue(self, teams: Sequence[str], key: str, *, replace: bool) -> list[Issued]:
+        """A token to submit for each team: one that `key` made earlier, or else any it has, or else a new one.
+
+        With `replace`, a team that has none by `key` loses its others. Names must be spelled as the store has them.
+        """
+        live = _TOKENS.add_columns(tokens.c.digest).where(tokens.c.role == "submit", ~tokens.c.revoked)
+        held: dict[str, list[Issued]] = {team: [] for team in teams}
+        with self._database.writing() as connection:
+            for *fields, digest in connection.execute(live.order_by(tokens.c.created)).all():
+                secret = _secret((token := Token(*fields)).id, key)
+                held.get(token.team, []).append(Issued(token, secret if digest_of(secret) == digest else "", False))
+            for team, own in held.items():
+                if not any(each.secret for each in own) and (replace or not own):
+                    for each in own:
+                        self.revoke(each.token.id)
+                    own.append(Issued(*_insert(connection, "submit", team, key), True))
+        return [max(own, key=lambda each: bool(each.secret)) for own in held.values()]
 
     def find(self, digest: str) -> Token | None:
         with self._database.reading() as connection:
@@ -98,3 +124,14 @@ class TokenStore:
             revoke = tokens.update().where(tokens.c.id == checked_name("token", id)).values(revoked=True)
             if not connection.execute(revoke).rowcount:
                 raise ServerError("NOT_FOUND", f"no token has the id {shown(id)}")
+
+
+def _secret(id: str, key: str) -> str:
+    return f"ek_{id}_{hmac.digest(id.encode(), key.encode(), 'sha256').hex()}"
+
+
+def _insert(connection: sa.Connection, role: str, team: str, key: str) -> tuple[Token, str]:
+    token = Token(secrets.token_hex(6), role, team, time.time())
+    secret = _secret(token.id, key)
+    connection.execute(tokens.insert().values(**token._asdict(), digest=digest_of(secret)))
+    return token, secret
