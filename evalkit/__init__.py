@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from evalkit.judging.merging import merge as merge
     from evalkit.judging.model_labels import ModelLabels as ModelLabels
     from evalkit.judging.pooling import pool as pool
+    from evalkit.judging.reusability import reusability as reusability
     from evalkit.judging.votes import vote as vote
     from evalkit.learning.baselines import baselines as baselines
     from evalkit.learning.classification import classify as classify
@@ -112,6 +113,7 @@ _HOMES = {
     "ModelLabels": "judging.model_labels",
     "merge": "judging.merging",
     "pool": "judging.pooling",
+    "reusability": "judging.reusability",
     "overlap": "runs.similarity",
     "FeatureRows": "core.feature_rows",
     "read_letor": "inputs.letor_files",

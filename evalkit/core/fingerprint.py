@@ -10,7 +10,7 @@ from evalkit.core.errors import InputError, shown
 from evalkit.core.qrels import MATCHES, Qrels
 
 
-def fingerprint(qrels: Qrels, grouped: bool = False) -> str:
+def fingerprint(qrels: Qrels, grouped: bool = False, stratified: bool = False) -> str:
     """16 hex digits that depend on the judgments alone: not on their order, their format or their groups' names.
 
     Those of qrels that share no query combine by exclusive or. It catches mistakes; it is no cryptographic digest.
@@ -20,6 +20,8 @@ def fingerprint(qrels: Qrels, grouped: bool = False) -> str:
     keys = (rows.grades + 0.0).view(np.uint64)  # Addition makes both zeros one.
     keys.byteswap(inplace=True)
     keys += rows.hashes() + np.uint64(MATCHES.index(qrels.match))
+    if stratified and rows.strata is not None:
+        keys += _stirred(rows.strata.hashes() + np.uint64(1))
     levels = [qrels.offsets]
     if table is not None:
         subgroups = segments.offsets_at(segments.changes(table.subgroup, table.offsets))

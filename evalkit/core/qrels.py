@@ -38,6 +38,7 @@ class Qrels(Grouped):
     `subgroups`. Once checked with `grouped=True` there is one row per document, and `by_group` holds those rows.
     Unless `match` is `id`, each row is an answer within a document, which `details` gives by `span`, `page` or `text`.
     If a model gave any label, `judged_by` has its mark for each such row, and is empty for the others.
+    Sampled qrels may name the part of the pool that each row was drawn from, in `strata`.
     """
 
     value_name = "grade"
@@ -46,6 +47,7 @@ class Qrels(Grouped):
     groups: Ids | None = None
     subgroups: Ids | None = None
     judged_by: Ids | None = None
+    strata: Ids | None = None
     by_group: "GroupTable | None" = None
     _is_checked = False
 
@@ -60,12 +62,12 @@ class Qrels(Grouped):
         *,
         lines: Ints | None = None,
         name: str = "",
-        judged_by: Ids | None = None,
+        **labels: Ids | None,
     ) -> Self:
         """From columns of equal length, in any order."""
         offsets = segments.offsets_at(queries.changes())
         qrels = cls(queries.take(offsets[:-1]), offsets, docs, np.asarray(grades, np.float64), lines=lines, name=name)
-        return qrels.replace(groups=groups, subgroups=subgroups, judged_by=judged_by)._join_repeated_queries()
+        return qrels.replace(groups=groups, subgroups=subgroups, **labels)._join_repeated_queries()
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
@@ -82,6 +84,14 @@ class Qrels(Grouped):
     def by_model(self) -> Bools | None:
         """Per row, whether a model gave the label. None if it gave none."""
         return None if self.judged_by is None or not (flags := is_marked(self.judged_by)).any() else flags
+
+    @property
+    def stratum_numbers(self) -> Ints | None:
+        """Per row, in the order of the strata's names, so that sums over them do not depend on that of the rows."""
+        if self.strata is None:
+            return None
+        codes, firsts = self.strata.factorize()
+        return segments.inverse(self.strata.take(firsts).order())[codes]
 
     def take(self, rows: Ints | slice, offsets: Ints, queries: Ids | None = None) -> Self:
         labels = {name: ids.take(rows) for name, ids in self._labels().items()}
@@ -107,7 +117,8 @@ class Qrels(Grouped):
     def _columns(self) -> dict[str, Any]:
         groups = {"subtopic_id": self.groups.tolist()} if self.groups is not None else {}
         marks = {"judged_by": self.judged_by.tolist()} if self.judged_by is not None else {}
-        return {"relevance": whole_if_possible(self.grades)} | groups | marks | super()._columns()
+        strata = {"stratum": self.strata.tolist()} if self.strata is not None else {}
+        return {"relevance": whole_if_possible(self.grades)} | groups | marks | strata | super()._columns()
 
     def to_pandas(self) -> Any:
         """A row for each judgment: `query_id`, `doc_id`, `relevance`, and any `subtopic_id`, span or text."""
@@ -156,7 +167,8 @@ class Qrels(Grouped):
         return self.replace(notices=[*others, *model_notices(self.name, self.judged_by)])
 
     def _labels(self) -> dict[str, Ids]:
-        return {name: ids for name in ("groups", "subgroups", "judged_by") if (ids := getattr(self, name)) is not None}
+        names = ("groups", "subgroups", "judged_by", "strata")
+        return {name: ids for name in names if (ids := getattr(self, name)) is not None}
 
 
 def repeated_notices(name: str, count: int) -> list[str]:

@@ -76,6 +76,7 @@ ROLES: dict[str, tuple[str, ...]] = {
     ),
     "iteration": ("iteration iter q0",),
     "judged_by": ("judged_by",),
+    "stratum": ("stratum",),
     "subtopic": ("subtopic_id subtopic",),
     "tag": ("run_id run_name run_tag tag run system system_id system_name ranker retriever algorithm",),
     # The name of a system, or else of each document.
@@ -129,6 +130,7 @@ ROLES: dict[str, tuple[str, ...]] = {
     "member": (
         "name names full_name first_name last_name student students participant participants member members email",
     ),
+    "run_team": ("team team_id team_name", "group group_id participant pid organisation organization"),
     "click": ("clicked is_click is_clicked", "click clicks"),
     "participant": ("participant_id participant", "subject_id subject user_id user"),
     "task": ("task_id task", "topic_id topic query_id qid query"),

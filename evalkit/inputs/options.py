@@ -10,7 +10,7 @@ from evalkit.core.options import Option, among, checked, hint
 _PARTS = ("start", "end", "first_page", "last_page", "text")
 ROLES = {
     "run": ("query", "doc", "score", "rank", "tag", *_PARTS, "title", "latency", "error"),
-    "qrels": ("query", "doc", "grade", "subtopic", "judged_by", *_PARTS),
+    "qrels": ("query", "doc", "grade", "subtopic", "judged_by", "stratum", *_PARTS),
 }
 
 

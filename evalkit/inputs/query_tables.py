@@ -43,7 +43,7 @@ def read_groups(source: Any) -> dict[str, list[str]]:
         raise InputError(f"{sheet.name}: no column of groups among {samples(others)}; call one group")
     queries = rows.ids(query).tolist()
     for column in columns:
-        for member, name in zip(queries, _one_spelling(rows.text(column, allow_empty=True).to_pylist()), strict=True):
+        for member, name in zip(queries, one_spelling(rows.text(column, allow_empty=True).to_pylist()), strict=True):
             if name:
                 groups[f"{column}={name}" if len(columns) > 1 else name].append(member)
     if len(groups) >= _MANY_GROUPS and all(len(members) == 1 for members in groups.values()):
@@ -105,7 +105,7 @@ def holds_amounts(rows: Rows, column: str) -> bool:
     return any(is_number(cell.rstrip("% ")) for cell in cells) or all(map(_AMOUNT.match, cells))
 
 
-def _one_spelling(names: list[str]) -> list[str]:
+def one_spelling(names: list[str]) -> list[str]:
     """`Tail` and `tail` are one group, under the spelling that comes first."""
     first: dict[str, str] = {}
     usual = {

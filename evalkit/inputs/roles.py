@@ -53,6 +53,7 @@ class Roles(NamedTuple):
         is_listed: whether a row lists its documents. If those are records, they stand at `records` and have `keys`.
         spans_at: where a row has one document and lists its spans, the path of their starts.
         judged_by: the column that may mark a row as a model's label.
+        stratum: the column that names the part of a pool that a sampled row was drawn from.
     """
 
     query: tuple[str, ...]
@@ -72,6 +73,7 @@ class Roles(NamedTuple):
     details: Details = Details()
     spans_at: str | None = None
     judged_by: str | None = None
+    stratum: str | None = None
 
     @property
     def has_only_texts(self) -> bool:
@@ -84,12 +86,17 @@ class Roles(NamedTuple):
     def paths(self) -> list[str]:
         named = *self.query, *self.doc, self.value, self.rank, self.group, self.subgroup, *self.tags, self.spans_at
         details = *self.details.rows.values(), *self.details.of_calls
-        return list(dict.fromkeys(filter(None, [*named, *details, self.judged_by])))
+        return list(dict.fromkeys(filter(None, [*named, *details, self.judged_by, self.stratum])))
 
     def origin(self, table: InputTable, kind: str, chosen: Mapping[str, str]) -> Origin:
         number = "grade" if kind == "qrels" else "score"
         named = {"query": "+".join(self.query), "doc": "+".join(self.doc), number: self.value, "rank": self.rank}
-        named |= {"subtopic": self.group, "tag": "+".join(self.tags), "latency": self.details.latency}
+        named |= {
+            "subtopic": self.group,
+            "stratum": self.stratum,
+            "tag": "+".join(self.tags),
+            "latency": self.details.latency,
+        }
         named |= {role: path for role, path in self.details.rows.items() if role in chosen or self._is_reported(role)}
         read = {nested.split_path(table.names, path)[0] for path in (*self.query, *self.doc, self.value or "")}
         unread = [name for name in table.names if name not in read and table.has_header]
@@ -123,7 +130,7 @@ def find_roles(table: InputTable, kind: str, chosen: Mapping[str, str], grouped:
         error.table = table
         raise error
     more = {role: column for role, column in chosen.items() if role in (*OF_ROWS, *OF_CALLS)}
-    main = {role: column for role, column in chosen.items() if role not in (*more, "judged_by")}
+    main = {role: column for role, column in chosen.items() if role not in (*more, "judged_by", "stratum")}
     if table.has_header:
         roles = _Names(table, kind, main, more).roles()
     else:
@@ -132,6 +139,7 @@ def find_roles(table: InputTable, kind: str, chosen: Mapping[str, str], grouped:
         )
     if kind == "qrels":
         roles = roles._replace(judged_by=_judged_by(table, roles, chosen.get("judged_by")))
+        roles = roles._replace(stratum=_stratum(table, roles, chosen.get("stratum")))
     return roles if grouped or roles.is_listed else roles._replace(group=None, subgroup=None)
 
 
@@ -145,6 +153,21 @@ def _judged_by(table: InputTable, roles: Roles, chosen: str | None) -> str | Non
         return None if roles.is_listed else find_column(table.names, "judged_by", table.name)
     is_trec = table.format == "trec" or any(cell.startswith(MARK_START) for row in table.sample for cell in row[1:2])
     return "2" if roles.group == "2" and not roles.subgroup and is_trec else None
+
+
+def _stratum(table: InputTable, roles: Roles, chosen: str | None) -> str | None:
+    """By its name, or with no header the fourth of NIST's five. What a server stored is read as it was then."""
+    if chosen is not None:
+        if chosen != "none" and roles.is_listed:
+            raise InputError(f"{table.name}: only a table with a row to each judgment can name its stratum")
+        return None if chosen == "none" else named_column(table.names, chosen, table.name)
+    if table.is_vouched or roles.is_listed:
+        return None
+    if table.has_header:
+        found = find_column(table.names, "stratum", table.name)
+    else:
+        found = "4" if (_width(table), _mark(table), roles.doc, roles.value) == (5, "0", ("3",), "5") else None
+    return None if found in roles.paths else found
 
 
 def header_names(chosen: Mapping[str, str]) -> list[str]:

@@ -45,6 +45,10 @@ def in_found_order(runs: Any) -> list[bool]:
     return [len(_matches(source) or ()) > 1 for source in (runs if isinstance(runs, list | tuple) else [runs])]
 
 
+def without_suffixes(name: str) -> str:
+    return _SUFFIXES.sub("", name, count=1)
+
+
 def is_path(source: object) -> bool:
     return isinstance(source, str | os.PathLike)
 
@@ -88,7 +92,7 @@ def _matches(source: Any) -> list[str] | None:
     if not is_folder and (os.path.lexists(path) or not any(character in path for character in "*?[")):
         return None
     matches = glob.glob(os.path.join(glob.escape(path), "*") if is_folder else path, recursive=True)
-    return sorted(matches, key=lambda match: (natural_order(_SUFFIXES.sub("", match, count=1)), match))
+    return sorted(matches, key=lambda match: (natural_order(without_suffixes(match)), match))
 
 
 def _files_among(
@@ -119,12 +123,12 @@ def _candidates(source: Any, position: int) -> list[str]:
     if not is_path(source):
         name = getattr(source, "name", None)
         is_own = isinstance(name, str) and name not in ("", "run")
-        return [_SUFFIXES.sub("", os.path.basename(str(name)), count=1) if is_own else f"run{position}"]
+        return [without_suffixes(os.path.basename(str(name))) if is_own else f"run{position}"]
     if source == "-":
         return ["stdin"]
     # Bytes that are not UTF-8 could not be printed.
     *folders, file = Path(os.fsencode(os.path.abspath(source)).decode(errors="replace")).parts
-    stem = _SUFFIXES.sub("", file, count=1)
+    stem = without_suffixes(file)
     depths = range(max(len(folders), 1))
     return ["/".join([*folders[len(folders) - depth :], end]) for depth in depths for end in (stem, file)]
 

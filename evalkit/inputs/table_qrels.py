@@ -88,6 +88,7 @@ def rows_qrels(rows: Rows, roles: Roles, words: Mapping[str, float]) -> tuple[Qr
     docs, (queries, offsets) = doc_ids(rows, roles.doc, roles.has_only_texts), query_ids(rows, roles.query)
     marks = _marks(rows, roles.judged_by, words) if roles.judged_by else None
     fields: dict[str, Any] = {"lines": rows.lines, "name": rows.name, "judged_by": marks}
+    fields["strata"] = rows.optional_ids(roles.stratum) if roles.stratum else None
     if roles.group:
         labels = (_groups(rows, column) for column in (roles.group, roles.subgroup) if column)
         per_row = queries.take(segments.segment_of(offsets))

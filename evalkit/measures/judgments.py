@@ -44,6 +44,8 @@ class Judgments(Memory):
     """
 
     by_model: Bools | None = None
+    # Per row, a number for the part of the pool that it was drawn from, if the qrels say.
+    strata: Ints | None = None
     _source: "tuple[Judgments, Ints] | None" = None
 
     def __init__(self, offsets: Ints, grades: Floats, groups: "Groups | None" = None, is_sample: bool = False) -> None:
@@ -79,11 +81,20 @@ class Judgments(Memory):
         whole, queries = self._source
         return self.remember(key, lambda: whole.per_query(key, compute)[queries])
 
+    def keep(self, wanted: Bools) -> "Judgments":
+        """Only these rows, of the same queries. Any groups are left out."""
+        offsets = segments.offsets_of(wanted.astype(np.int64))[self.offsets]
+        kept = Judgments(offsets, self.grades[wanted], is_sample=self.is_sample)
+        kept.by_model, kept.strata = (None if each is None else each[wanted] for each in (self.by_model, self.strata))
+        return kept
+
     def select(self, queries: Ints) -> "Judgments":
         rows, offsets = segments.select(self.offsets, queries)
         groups = self.groups and self.groups.select(queries, offsets[:-1] - self.offsets[queries])
         chosen = Judgments(offsets, self.grades[rows], groups, self.is_sample)
         chosen._source = self, queries
+        if self.strata is not None:
+            chosen.strata = self.strata[rows]
         if self.by_model is not None:
             chosen.by_model = self.by_model[rows]
         return chosen

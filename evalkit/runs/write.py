@@ -102,8 +102,17 @@ def write_qrels(
             raise InputError(f"{whole.name}: {name} cannot hold a document's grades in several subtopics or groups")
         whole = whole.replace(groups=None)
     whole = _with_marks(whole, name)
+    _require_place_for_strata(whole, name)
     blocks = (
-        _block(part, name, writer, groups=part.groups, subgroups=part.subgroups, judged_by=part.judged_by)
+        _block(
+            part,
+            name,
+            writer,
+            groups=part.groups,
+            subgroups=part.subgroups,
+            judged_by=part.judged_by,
+            strata=part.strata,
+        )
         for part in _spans(whole)
     )
     _write(blocks, whole.name, writer, path, force, inputs)
@@ -118,6 +127,16 @@ def _with_marks(qrels: Qrels, name: str) -> Qrels:
         fix = f"write {joined(_WITH_SPANS, 'or')}, or drop that with {hint('qrels_columns', 'judged_by=none')}"
         raise InputError(f"{qrels.name}: {name} has no place to say which labels are a model's; {fix}")
     return qrels
+
+
+def _require_place_for_strata(qrels: Qrels, name: str) -> None:
+    """Without them, inferred measures would have other values."""
+    if qrels.strata is None or name in _WITH_SPANS:
+        return
+    is_word = all(re.fullmatch(r"[^\s\x00-\x1f]+", text) for text in set(qrels.strata.tolist()))
+    if not (name in ("trec", "msmarco") and qrels.groups is None and qrels.judged_by is None and is_word):
+        fix = f"write {joined(_WITH_SPANS, 'or')}, or drop them with {hint('qrels_columns', 'stratum=none')}"
+        raise InputError(f"{qrels.name}: {name} has no place for these strata; {fix}")
 
 
 def _with_groups(source: Any, reading: dict[str, Any]) -> Qrels:

@@ -91,13 +91,13 @@ def choose(qrels: Qrels, names: MeasureNames | None, options: dict[str, Any], *,
     if plain and (table := qrels.by_group) and (table.rows.grades != qrels.grades[table.document]).any():
         notices.append(f"{samples(plain)}: a document counts with the highest grade that any group gives it")
     if is_sample(qrels):
-        notices.append(sample_notice(usable, judged_only=settings.judged_only))
+        notices.append(sample_notice(usable, judged_only=settings.judged_only, has_strata=qrels.strata is not None))
     return Choice(settings, usable, list(map(Shareable, notices)))
 
 
 def judgments_of(qrels: Qrels) -> Judgments:
     judgments = Judgments(qrels.offsets, qrels.grades, is_sample=is_sample(qrels))
-    judgments.by_model = qrels.by_model
+    judgments.by_model, judgments.strata = qrels.by_model, qrels.stratum_numbers
     if (table := qrels.by_group) is not None:
         from evalkit.measures.groups import Groups
 

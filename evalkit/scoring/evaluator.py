@@ -24,6 +24,7 @@ from evalkit.scoring.match import RunMatcher, join
 from evalkit.scoring.match_dicts import DictMatcher
 from evalkit.scoring.mismatches import count_differences, merged_notices
 from evalkit.scoring.query_set import Judged, QuerySet
+from evalkit.scoring.sampled_qrels import reads_strata
 from evalkit.scoring.scores import Scores
 from evalkit.scoring.settings import ScoringOptions, split_options
 from evalkit.scoring.tie_range import at_extremes, tie_notices, transformed
@@ -92,7 +93,7 @@ class Evaluator:
     @cached_property
     def qrels_fingerprint(self) -> str:
         """The same for all qrels with the same judgments, whatever their order or format."""
-        return fingerprint(self.qrels, needs_groups(self.measures))
+        return fingerprint(self.qrels, needs_groups(self.measures), reads_strata(self.measures))
 
     def of_loaded_runs(self) -> "Evaluator":
         """The same, for runs that were read with its reading options already."""

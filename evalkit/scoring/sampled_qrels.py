@@ -17,7 +17,8 @@ from evalkit.scoring.collection_conventions import family_of
 SAMPLED = "the qrels are a sample"
 # Fewer are slips, such as TREC-COVID's 2 in 69,318.
 _LEAST_SHARE = 0.01
-_SUITED = ("infAP", "Bpref", "GMBpref")
+_INFERRED = ("infAP", "infNDCG", "infP", "infNumRel", "infNumRelRet")
+_SUITED = (*_INFERRED, "Bpref", "GMBpref")
 
 
 class SampleCounts(NamedTuple):
@@ -50,15 +51,24 @@ def drawn(qrels: Qrels) -> Qrels:
     return qrels.keep(qrels.grades != NOT_DRAWN) if is_sample(qrels) else qrels
 
 
-def sample_notice(measures: Sequence[Measure], *, judged_only: bool = False) -> str:
+def sample_notice(measures: Sequence[Measure], *, judged_only: bool = False, has_strata: bool = False) -> str:
     """It quotes nothing from the qrels, so a board that hides them may show it."""
     misled = [each.label for each in measures if not (judged_only or _suits(each))]
     effect = f" and not relevant, which distorts {samples(misled, 6)}" if misled else ""
+    advice = (
+        "infAP, infNDCG and infP@10 weigh its strata to estimate AP, nDCG and P@10"
+        if has_strata
+        else "infAP, Bpref and nDCG(judged_only=True) suit a sample for ordering runs, and infAP estimates AP if all "
+        "documents were drawn at one rate"
+    )
     return Shareable(
         f"{SAMPLED}: documents with the grade -1 were not drawn, so they count as unjudged{effect}; "
-        "infAP, Bpref and nDCG(judged_only=True) suit a sample for ordering runs, and infAP estimates AP if all "
-        f"documents were drawn at one rate; {if_bad()}"
+        f"{advice}; {if_bad()}"
     )
+
+
+def reads_strata(measures: Sequence[Measure]) -> bool:
+    return any(each.definition.name in _INFERRED for each in measures)
 
 
 def if_bad() -> str:

@@ -149,7 +149,11 @@ def score(
                 if not task.is_sample and any(each.definition.reveals_judged for each in planned):
                     rows.unpersist()
                     continue
-                choice.notices.append(sample_notice(choice.measures, judged_only=settings.judged_only))
+                choice.notices.append(
+                    sample_notice(
+                        choice.measures, judged_only=settings.judged_only, has_strata=bool(judged.roles.stratum)
+                    )
+                )
             choice.notices[:] = _notices(rows, totals, task, choice.notices, verdict)
         except BaseException:
             rows.unpersist()

@@ -19,7 +19,7 @@ PACKED = pyarrow.schema(
     dict.fromkeys(("query", "error"), pyarrow.string())
     | dict.fromkeys(("is_run", "is_first"), pyarrow.bool_())
     | dict.fromkeys(("position", "tags", "ungraded", "by_model"), pyarrow.int64())
-    | dict.fromkeys(("docs", "values", "ranks", "groups", "subgroups"), pyarrow.binary())
+    | dict.fromkeys(("docs", "values", "ranks", "groups", "subgroups", "strata"), pyarrow.binary())
 )
 MIXED_TAGS = 0
 _PACKED_BYTES = 1 << 11
@@ -35,7 +35,7 @@ def pack(rows: Run | Qrels) -> dict[str, Any]:
     packed["values"] = _cut(np.ascontiguousarray(rows.values), 8 * cuts)
     if isinstance(rows, Run) and rows.ranks is not None:
         packed["ranks"] = _cut(rows.ranks.astype(np.float32), 4 * cuts)
-    for name in ("docs", "groups", "subgroups"):
+    for name in ("docs", "groups", "subgroups", "strata"):
         if (ids := getattr(rows, name, None)) is not None:
             packed[name] = terminated(ids.to_arrow().view(pyarrow.large_binary()), cuts, b"\0")
     return packed
@@ -67,10 +67,11 @@ def unpack_qrels(packed: Any, name: str) -> Qrels:
     packed = packed.filter(pyarrow.compute.invert(packed["is_run"]))
     queries, offsets, docs, values = _unpack(packed)
     labels = [Ids.from_terminated(_bytes(cells)[0]) for cells in packed.select(["groups", "subgroups"]).columns]
+    strata = Ids.from_terminated(_bytes(packed["strata"])[0]) or None
     if not len(labels[0]):
-        return Qrels.from_groups(queries, offsets, docs, values, name=name)
+        return Qrels.from_groups(queries, offsets, docs, values, name=name, strata=strata)
     per_row = queries.take(segments.segment_of(offsets))
-    return Qrels.from_grouped_rows(per_row, docs, values, *filter(len, labels), name=name)
+    return Qrels.from_grouped_rows(per_row, docs, values, *filter(len, labels), name=name, strata=strata)
 
 
 def record_batch(schema: Any, columns: dict[str, Any]) -> Any:

@@ -426,6 +426,7 @@ class Qrels(google.protobuf.message.Message):
     NOTICES_FIELD_NUMBER: builtins.int
     ORIGIN_FIELD_NUMBER: builtins.int
     JUDGED_BY_FIELD_NUMBER: builtins.int
+    STRATA_FIELD_NUMBER: builtins.int
     name: builtins.str
     """What messages call them. Never opened. Default: "qrels"."""
     collection: builtins.str
@@ -452,6 +453,10 @@ class Qrels(google.protobuf.message.Message):
     def judged_by(self) -> global___PackedIds:
         """With `packed`: "model=NAME" for each row that a model labelled, and nothing for the others."""
 
+    @property
+    def strata(self) -> global___PackedIds:
+        """With `packed`: for sampled qrels, the part of the pool that each row was drawn from."""
+
     def __init__(
         self,
         *,
@@ -465,9 +470,10 @@ class Qrels(google.protobuf.message.Message):
         notices: collections.abc.Iterable[builtins.str] | None = ...,
         origin: global___Origin | None = ...,
         judged_by: global___PackedIds | None = ...,
+        strata: global___PackedIds | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["file", b"file", "groups", b"groups", "judged_by", b"judged_by", "origin", b"origin", "packed", b"packed", "subgroups", b"subgroups"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["collection", b"collection", "file", b"file", "groups", b"groups", "judged_by", b"judged_by", "name", b"name", "notices", b"notices", "origin", b"origin", "packed", b"packed", "queries", b"queries", "subgroups", b"subgroups"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["file", b"file", "groups", b"groups", "judged_by", b"judged_by", "origin", b"origin", "packed", b"packed", "strata", b"strata", "subgroups", b"subgroups"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["collection", b"collection", "file", b"file", "groups", b"groups", "judged_by", b"judged_by", "name", b"name", "notices", b"notices", "origin", b"origin", "packed", b"packed", "queries", b"queries", "strata", b"strata", "subgroups", b"subgroups"]) -> None: ...
 
 global___Qrels = Qrels
 

@@ -56,7 +56,7 @@ class StoredQrels(NamedTuple):
         """What to keep of a message, and its rows."""
         rows = _rows(*qrels_source(message, max_bytes))
         stored = cls(_kept(message), name)
-        # A stored file is read as older stores need, with no column of spans, pages or texts known by its name.
+        # A stored file is read as older stores need, with no strata, and no spans, pages or texts known by name.
         if message.HasField("file") and not stored._reads_as(rows):
             stored = cls(_kept(qrels_message(rows, Reading())), name)
         return stored, rows
@@ -76,7 +76,9 @@ class StoredQrels(NamedTuple):
 
     def _reads_as(self, rows: Qrels) -> bool:
         try:
-            return rows.match == "id" and fingerprint(self.rows()) == fingerprint(rows)
+            return rows.match == "id" and fingerprint(self.rows(), stratified=True) == fingerprint(
+                rows, stratified=True
+            )
         except InputError:
             return False
 

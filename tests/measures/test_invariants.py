@@ -96,7 +96,7 @@ def test_neighbours_in_the_list_do_not_matter(definition):
 @every_measure
 def test_a_missing_query_scores_zero(definition):
     values = together(definition.qrels)[1].per_query["7"]
-    if definition.name not in ("NumQ", "NumRel", "prefs_num_prefs_poss"):
+    if definition.name not in ("NumQ", "NumRel", "infNumRel", "prefs_num_prefs_poss"):
         assert {values[name] for name in support.names_of(definition)} == {0}
     else:
         assert values[support.names_of(definition)[0]] > 0

@@ -3,6 +3,7 @@
 import pytest
 
 import evalkit
+from tests.measures import test_inferred as inferred
 
 pytestmark = pytest.mark.server
 
@@ -34,3 +35,13 @@ def test_a_shared_task_tells_its_organiser_and_its_final_board(task):
     task.admin.close_board(task.name)
     task.admin.reveal(task.name)
     assert "the qrels are a sample" in repr(task.ants.leaderboard(task.name))
+
+
+def test_strata_reach_the_server_in_every_form(client, write):
+    file = write("qrels.txt", inferred.QRELS)
+    frame = evalkit.load_qrels(file).to_pandas()
+    client.admin.register_qrels("strata-file", file)
+    client.admin.register_qrels("strata-frame", frame)
+    for qrels in ("strata-file", "strata-frame", file, frame):
+        found = client.score(inferred.RUN, qrels, list(inferred.EXPECTED)).summary
+        assert found == pytest.approx(inferred.EXPECTED, rel=1e-4)

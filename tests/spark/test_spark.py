@@ -370,3 +370,11 @@ def test_all_the_qrels_decide_whether_they_are_a_sample(spark, write, undrawn, j
     assert scores.summary["Judged@10"] == pytest.approx(judged)
     assert scores.notices == evalkit.score(run, qrels, ["AP", "Judged@10"]).notices
     assert len(scores.notices) == (judged < 1)
+
+
+def test_strata_reach_the_executors(spark, write):
+    from tests.measures.test_inferred import EXPECTED, QRELS, RUN
+
+    run = write("run.txt", "".join(f"q Q0 {doc} {rank} {9.5 - rank} r\n" for rank, doc in enumerate(RUN["q"], 1)))
+    scores = evalkit.spark.score(str(run), str(write("qrels.txt", QRELS)), list(EXPECTED))
+    assert scores.summary == pytest.approx(EXPECTED, rel=1e-4)

@@ -26,7 +26,7 @@ _FORMULA = r"(?s)'+[=+\-@]|[=@]|[+-].*[^\w.\-]"
 
 
 class Block(NamedTuple):
-    """Whole queries, none of them empty. A run has a `tag`; qrels may have `groups`, `subgroups` and `judged_by`."""
+    """Whole queries, none of them empty. A run has a `tag`; qrels may have the labels that `Qrels` has."""
 
     queries: Ids
     offsets: Ints
@@ -38,6 +38,7 @@ class Block(NamedTuple):
     first_rank: int = 1
     spans: Mapping[str, Array] = {}
     judged_by: Ids | None = None
+    strata: Ids | None = None
 
     @property
     def ranks(self) -> Ints:
@@ -69,7 +70,8 @@ class Block(NamedTuple):
             return ids | {"rank": self.ranks, "score": self.values}
         groups = {} if self.groups is None else {"subtopic_id": spelled(self.groups, spell)}
         marks = {} if self.judged_by is None else {"judged_by": _marks(self.judged_by, spell)}
-        return ids | {"relevance": self.values} | groups | marks
+        strata = {} if self.strata is None else {"stratum": _marks(self.strata, spell)}
+        return ids | {"relevance": self.values} | groups | marks | strata
 
 
 def _marks(marks: Ids, spell: Callable[[str], str] | None) -> Any:

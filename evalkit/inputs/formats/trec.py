@@ -201,4 +201,5 @@ def columns(block: _writing.Block) -> list[Any]:
     groups = [ids.to_arrow() for ids in (block.groups, block.subgroups) if ids is not None] or ["0"]
     if block.judged_by is not None:
         groups = [filled(block.judged_by, repeated("0", len(block.values))).to_arrow()]
-    return [block.query_column(), *groups, block.docs.to_arrow(), block.values]
+    strata = [] if block.strata is None else [block.strata.to_arrow()]
+    return [block.query_column(), *groups, block.docs.to_arrow(), *strata, block.values]

@@ -35,7 +35,14 @@ def inferred_average_precision(ranking: JudgedRanking, k: int | None = None, rel
     """AP estimated from a judged sample of the pool (Yilmaz and Aslam, 2006).
 
     A negative grade marks a document that was pooled but not sampled. Documents outside the pool are not relevant.
+
+    On qrels without strata it is trec_eval's, which assumes one rate of sampling. On qrels with strata it is that of
+    NIST's sample_eval.pl, and k is 1000 by default.
     """
+    if ranking.judgments.strata is not None:
+        from evalkit.measures import stratified
+
+        return stratified.average_precision(ranking, k or stratified.RESULT_SIZE, rel)
     hits, rows = ranking.hits(rel), ranking.relevant(rel).nonzero()[0]
     pooled_above = rows - ranking.offsets[hits.query]
     judged_above = ranking.count_so_far(ranking.relevant(0))[rows] - 1

@@ -55,7 +55,8 @@ def scaled_precision(ranking: JudgedRanking, p: Fraction = 0.9, gains: Gains = N
     If the gains of the grades from 0 to a query's highest do not all lie in 0 to 1, they are scaled to that range.
     """
     judgments, listed = ranking.judgments, gains or {}
-    top = np.maximum.reduceat(judgments.grades, judgments.offsets[:-1])
+    top = np.full(judgments.query_count, -np.inf)
+    np.maximum.at(top, judgments.query, judgments.grades)
     for grade in sorted(listed, reverse=True):
         top[top == grade] -= 1
     low, high = min([0, *listed.values()]), np.maximum(top, max([0, *listed.values()]))

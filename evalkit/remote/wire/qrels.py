@@ -58,7 +58,7 @@ def qrels_message(source: Any, reading: Reading, grouped: bool | None = None) ->
     message.origin.CopyFrom(origin_message(qrels.origin))
     rows = qrels.by_group.rows if qrels.by_group else qrels
     pack_rows(rows, message.packed)
-    for column in ("groups", "subgroups", "judged_by"):
+    for column in ("groups", "subgroups", "judged_by", "strata"):
         if (ids := getattr(rows, column)) is not None:
             pack_ids(ids, getattr(message, column))
     return message
@@ -77,7 +77,7 @@ def qrels_source(
         file.is_vouched = is_stored
         return file, reading_options(message.file, "qrels")
     labels: list[Ids] = []
-    marks = None
+    marks = strata = None
     if form == "packed":
         queries, offsets, docs, grades, lines = unpack_rows(message.packed)
         if grades is None and len(docs):
@@ -87,6 +87,10 @@ def qrels_source(
                 labels.append(unpack_ids(getattr(message, column), len(docs), column))
         if message.HasField("judged_by"):
             marks = marks_among(unpack_ids(message.judged_by, len(docs), "judged_by"))
+        if message.HasField("strata"):
+            strata = unpack_ids(message.strata, len(docs), "strata")
+    elif message.HasField("strata"):
+        raise InputError(f"{name}: strata go with packed rows")
     else:
         has_groups = any(each.groups for each in message.queries)
         for each in message.queries:
@@ -102,14 +106,16 @@ def qrels_source(
         raise InputError(f"{name}: answers within documents have no groups")
     if labels:
         by_row = queries.take(np.arange(len(queries)).repeat(np.diff(offsets)))
-        qrels = Qrels.from_grouped_rows(by_row, docs, grades, *labels, lines=lines, name=name, judged_by=marks)
+        qrels = Qrels.from_grouped_rows(
+            by_row, docs, grades, *labels, lines=lines, name=name, judged_by=marks, strata=strata
+        )
     else:
         details = unpack_details(message.packed, len(docs))
         matches = [match for match, names in DETAILS_OF.items() if set(names) == details.keys()]
         if not matches:
             raise InputError(f"{name}: give start and end, or first_page and last_page, or text")
         qrels = Qrels.from_groups(
-            queries, offsets, docs, grades, lines=lines, name=name, details=details, judged_by=marks
+            queries, offsets, docs, grades, lines=lines, name=name, details=details, judged_by=marks, strata=strata
         )
         qrels.match = matches[0]
     qrels = qrels.replace(
