@@ -1,4 +1,4 @@
-"""Manage a server's tokens, open qrels and boards.
+"""Manage a server's tokens, open qrels, boards and pools.
 
 Each action calls a running server with an admin's token. With --data, tokens
 are managed in the store itself, which is how the first one is made.
@@ -9,6 +9,7 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from evalkit.cli._common import Once, add_format, add_output, keywords_of, print_notices, print_result
+from evalkit.cli._pools import configure_pools, pool_action
 from evalkit.cli._remote import add_server_options, connect, is_remote
 from evalkit.cli._scoring import add_reading_options, add_scoring_options, reading_options
 from evalkit.core.errors import InputError
@@ -27,6 +28,7 @@ evalkit admin board extend task otters --deadline 2030-08-03T23:59Z
 evalkit admin board export task --out runs
 evalkit admin board reveal task
 evalkit admin board results task --out results.csv
+evalkit admin pool create round1 pool.csv --collection beir/scifact --overlap 0.2
 """
 
 
@@ -35,6 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     _configure_tokens(_actions(things, "token", "create, list, revoke"))
     _configure_qrels(_actions(things, "qrels", "add, list, delete"))
     _configure_boards(_actions(things, "board", "create, roster, extend, close, rescore, reveal, results and more"))
+    configure_pools(_actions(things, "pool", "create, list, assessors, export, delete"))
     backup = things.add_parser("backup", help="copy a SQLite store, also while it is in use", allow_abbrev=False)
     backup.add_argument("--data", metavar="DIR", help="the store (default: your data folder)")
     backup.add_argument("--out", metavar="DIR", required=True, help="a folder with no store yet; it serves as --data")
@@ -71,7 +74,7 @@ def _removed(args: argparse.Namespace) -> "Listing":
 
     if args.thing == "token":
         return Listing("tokens", [{"id": args.id, "revoked": True}])
-    return Listing("boards" if args.thing == "board" else "qrels", [{"name": args.name, "deleted": True}])
+    return Listing("qrels" if args.thing == "qrels" else f"{args.thing}s", [{"name": args.name, "deleted": True}])
 
 
 def _token_action(args: argparse.Namespace, tokens: Any) -> Any:
@@ -81,6 +84,8 @@ def _token_action(args: argparse.Namespace, tokens: Any) -> Any:
 
 
 def _action(args: argparse.Namespace, client: "Client") -> "Listing | None":
+    if args.thing == "pool":
+        return pool_action(args, client)
     admin = client.admin
     actions: dict[str, Any] = {
         "qrels add": lambda: admin.register_qrels(args.name, args.qrels, **reading_options(args)),
@@ -162,7 +167,7 @@ def _configure_tokens(action: Any) -> None:
     add = action("create", "make a token and print it, once").add_argument
     roles = "up to admin, each may do what the one before may; judge may only judge"
     add("--role", choices=("score", "submit", "admin", "judge"), required=True, help=roles)
-    add("--team", "--assessor", metavar="NAME", help="needed to submit or to judge")
+    add("--team", help="needed to submit; to judge, the assessor's name")
     action("list", "list the tokens")
     action("revoke", "revoke a token").add_argument("id", metavar="ID", help="as the list shows it")
 

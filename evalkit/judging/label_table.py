@@ -9,7 +9,7 @@ import pyarrow
 from evalkit.core.arrays import Ints
 from evalkit.core.errors import InputError, samples, shown
 from evalkit.core.options import hint, refuse_unused
-from evalkit.inputs.column_names import find_column, key, named_column, usual_names
+from evalkit.inputs.column_names import SAMPLE_DESIGN, find_column, key, named_column, usual_names
 from evalkit.inputs.table_reader import InputTable, open_table
 from evalkit.online.log import Log, column_for, optional_column_for
 from evalkit.online.metrics import listed
@@ -30,6 +30,7 @@ class LabelTable(NamedTuple):
     assessors: Ints
     names: list[str]
     is_guessed: bool = False
+    is_sample: bool = False
 
 
 def open_labels(source: Any, options: Mapping[str, Any]) -> LabelTable:
@@ -79,7 +80,7 @@ def _row_each(sheet: InputTable, assessor: str, item: str | None, label: str | N
     query = find_column([name for name in rest if name not in (item, label)], "query", sheet.name)
     log = Log(sheet, [assessor, item, *listed(query)], [label])
     codes, names = log.coded(assessor, None)
-    return LabelTable(log, item, query, label, codes.astype(np.int64), names)
+    return LabelTable(log, item, query, label, codes.astype(np.int64), names, is_sample=SAMPLE_DESIGN in sheet.names)
 
 
 def _column_each(

@@ -38,6 +38,7 @@ class Labels(NamedTuple):
     docs: Ids | None
     clusters: Ints | None
     notices: list[str]
+    are_sampled: bool = False
     judged_by: Ids | None = None
 
 
@@ -62,7 +63,8 @@ def read_labels(sources: Any, options: Mapping[str, Any]) -> Labels:
             raise InputError("the Series differ in their index; line them up, as pandas.concat(..., axis=1) does")
     columns = f"{hint('assessor')}, {hint('item')} and {hint('label')}"
     refuse_unused(options, ["qrels_columns"], f"is for qrels; name a table's columns with {columns}")
-    return _from_table(open_labels(sources, options), words)
+    table = open_labels(sources, options)
+    return _from_table(table, words)._replace(are_sampled=table.is_sample)
 
 
 def _is_record(source: Any) -> bool:

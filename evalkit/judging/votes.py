@@ -46,6 +46,9 @@ def vote(
     if min_votes < 1:
         raise InputError(f"the fewest votes are at least 1; got {min_votes}")
     labels = read_labels(judgments, options)
+    if labels.are_sampled:
+        cause = "these labels are of a sample, and as qrels they would pass for a complete pool"
+        raise InputError(f"{cause}; export the sample's sheet, where disagreements are settled by vote")
     if labels.words:
         fix = f"give each its number with {hint('grades')}"
         raise InputError(f"qrels need grades that are numbers, not {samples(labels.words)}; {fix}")

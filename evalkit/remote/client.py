@@ -23,6 +23,7 @@ from evalkit.remote.addresses import DEFAULT_PORT
 from evalkit.remote.admin import Admin
 from evalkit.remote.connection import Connection
 from evalkit.remote.errors import RunRefused, ServerError
+from evalkit.remote.judging import Judging
 from evalkit.remote.listings import Listing, Receipt, Topics, board_record, plain_record, submission_record, team_record
 from evalkit.remote.outgoing import Outgoing
 from evalkit.remote.teams import view_of
@@ -46,7 +47,7 @@ class Client:
     """Score, compare and submit on a server, with the results and errors of the local functions. Threads can share it.
 
     Bad input raises `InputError` and a limit or quota `LimitError`. Anything else raises `ServerError`, a kind of
-    `InputError` whose `code` is the gRPC status. `admin` has the organiser's calls.
+    `InputError` whose `code` is the gRPC status. `admin` has the organiser's calls, and `judging` those for pools.
 
     Args:
         address: "HOST:PORT".
@@ -68,7 +69,7 @@ class Client:
         retries: int = 5,
     ) -> None:
         self._connection = Connection(address, token, tls, ca_file, timeout, retries)
-        self.admin = Admin(self._connection)
+        self.admin, self.judging = Admin(self._connection), Judging(self._connection)
 
     def __enter__(self) -> Self:
         return self

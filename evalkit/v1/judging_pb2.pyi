@@ -42,13 +42,14 @@ class JudgingRules(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     TITLE_FIELD_NUMBER: builtins.int
-    INSTRUCTIONS_FIELD_NUMBER: builtins.int
+    GUIDELINES_FIELD_NUMBER: builtins.int
     SCALE_FIELD_NUMBER: builtins.int
     OVERLAP_FIELD_NUMBER: builtins.int
     OVERLAP_ASSESSORS_FIELD_NUMBER: builtins.int
     HOLD_MINUTES_FIELD_NUMBER: builtins.int
+    LANGUAGE_FIELD_NUMBER: builtins.int
     title: builtins.str
-    instructions: builtins.str
+    guidelines: builtins.str
     """Shown to assessors, as plain text."""
     overlap: builtins.float
     """The share of the pairs, from 0 to 1, that several assessors judge. They are spread evenly over the pool."""
@@ -56,21 +57,24 @@ class JudgingRules(google.protobuf.message.Message):
     """How many assessors judge each of those; 2 if 0."""
     hold_minutes: builtins.float
     """How long a pair stays with an assessor who does not answer; 30 if 0."""
+    language: builtins.str
+    """Whose stems decide which words of a document the page marks, as for an index; "english" if empty."""
     @property
     def scale(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Grade]:
-        """From 2 to 101 grades."""
+        """From 2 to 1,000 grades."""
 
     def __init__(
         self,
         *,
         title: builtins.str | None = ...,
-        instructions: builtins.str | None = ...,
+        guidelines: builtins.str | None = ...,
         scale: collections.abc.Iterable[global___Grade] | None = ...,
         overlap: builtins.float | None = ...,
         overlap_assessors: builtins.int | None = ...,
         hold_minutes: builtins.float | None = ...,
+        language: builtins.str | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["hold_minutes", b"hold_minutes", "instructions", b"instructions", "overlap", b"overlap", "overlap_assessors", b"overlap_assessors", "scale", b"scale", "title", b"title"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["guidelines", b"guidelines", "hold_minutes", b"hold_minutes", "language", b"language", "overlap", b"overlap", "overlap_assessors", b"overlap_assessors", "scale", b"scale", "title", b"title"]) -> None: ...
 
 global___JudgingRules = JudgingRules
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable
 
 from evalkit.core.errors import InputError, LimitError, require_choice
+from evalkit.core.model_marks import MOST_GRADES
 from evalkit.remote.wire.fields import timestamp
 from evalkit.v1 import judging_pb2 as pb
 from evalkit_server.access import acting_team
@@ -58,19 +59,19 @@ class JudgingService:
     @rpc("judge")
     async def next_pair(self, request: pb.NextPairRequest, call: Call) -> pb.NextPairResponse:
         act = Desk.revisit_skipped if request.revisit_skipped else None
-        return pb.NextPairResponse(turn=await self._turn(request.pool, request.assessor, call, act))
+        return pb.NextPairResponse(turn=await self.turn(request.pool, request.assessor, call, act))
 
     @rpc("judge", changes=True)
     async def label_pair(self, request: pb.LabelPairRequest, call: Call) -> pb.LabelPairResponse:
         if not (request.HasField("grade") or request.skip):
             raise InputError("give a grade, or skip the pair")
         grade = None if request.skip else request.grade
-        turn = await self._turn(request.pool, request.assessor, call, lambda desk: desk.answer(request.ticket, grade))
+        turn = await self.turn(request.pool, request.assessor, call, lambda desk: desk.answer(request.ticket, grade))
         return pb.LabelPairResponse(turn=turn)
 
     @rpc("judge", changes=True)
     async def undo_label(self, request: pb.UndoLabelRequest, call: Call) -> pb.UndoLabelResponse:
-        turn = await self._turn(request.pool, request.assessor, call, lambda desk: desk.undo(request.ticket))
+        turn = await self.turn(request.pool, request.assessor, call, lambda desk: desk.undo(request.ticket))
         return pb.UndoLabelResponse(turn=turn)
 
     @rpc("admin")
@@ -88,7 +89,7 @@ class JudgingService:
 
         return await call.run(export)
 
-    async def _turn(self, pool: str, named: str, call: Call, act: Callable[[Desk], None] | None) -> pb.Turn:
+    async def turn(self, pool: str, named: str, call: Call, act: Callable[[Desk], None] | None) -> pb.Turn:
         assessor = acting_team(call.caller, named or call.caller.team or "admin")
 
         def work() -> pb.Turn:
@@ -112,8 +113,8 @@ def check_pool(request: pb.CreatePoolRequest) -> None:
         raise InputError("the pool has no pairs")
     if request.pairs > MOST_PAIRS:
         raise LimitError(f"a pool for people has at most {MOST_PAIRS:,} pairs, and this has {request.pairs:,}")
-    if not 2 <= len({grade.value for grade in rules.scale}) == len(rules.scale) <= 101:
-        raise InputError("a scale has from 2 to 101 grades, each of them once")
+    if not 2 <= len({grade.value for grade in rules.scale}) == len(rules.scale) <= MOST_GRADES:
+        raise InputError(f"a scale has from 2 to {MOST_GRADES:,} grades, each of them once")
     if not 0 <= rules.overlap <= 1:
         raise InputError(f"the overlap is a share from 0 to 1, such as 0.2, and not {rules.overlap:g}")
     if rules.overlap_assessors and not (rules.overlap and 2 <= rules.overlap_assessors <= 100):
@@ -122,7 +123,11 @@ def check_pool(request: pb.CreatePoolRequest) -> None:
         raise InputError("a pair is held for a number of minutes above 0")
     # They travel with every pair.
     if rules.ByteSize() > 100_000:
-        raise LimitError("the instructions and the scale may take 100,000 bytes together")
+        raise LimitError("the guidelines and the scale may take 100,000 bytes together")
+    if rules.language:
+        from evalkit.retrieval.analyzer import Analyzer
+
+        Analyzer.create(rules.language)
     for column in request.sample.text_columns:
         require_choice("column of texts", column, pb.PairTexts.DESCRIPTOR.fields_by_name)
 

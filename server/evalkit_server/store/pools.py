@@ -72,6 +72,11 @@ class PoolStore:
                 connection.execute(pools.update().where(pools.c.name == name).values(more))
             return read_pool(connection, name)
 
+    def restate(self, request: pb.CreatePoolRequest) -> None:
+        """Change what a pool's page says. Its pairs, grades and overlap must stay as they are."""
+        with self._database.writing() as connection:
+            connection.execute(pools.update().filter_by(name=request.name).values(request=request.SerializeToString()))
+
     def get(self, name: str) -> Pool:
         with self._database.reading() as connection:
             return read_pool(connection, name)

@@ -54,7 +54,7 @@ class TokenStore:
         """The token and its secret, which cannot be had again."""
         require_choice("role", role, (*ROLES, JUDGE))
         if role == JUDGE and not team:
-            raise InputError("a token that judges needs its assessor's name, as its team")
+            raise InputError("a token that judges needs its assessor's name, as its team (--team)")
         if role == "submit" and not team:
             raise InputError("a token that submits needs a team")
         team = team and (checked_name("assessor", team) if role == JUDGE else checked_team(team))

@@ -70,7 +70,7 @@ async def _no_page(visit: Visit) -> Response:
 
 
 def _page_handlers(only: Sequence[str]) -> Iterator[Handler]:
-    for name in only or [module.name for module in pkgutil.iter_modules(pages.__path__)]:
+    for name in only or [each.name for each in pkgutil.iter_modules(pages.__path__) if not each.name.startswith("_")]:
         module = importlib.import_module(f"{pages.__name__}.{name}")
         for value in vars(module).values():
             if getattr(value, "__module__", None) == module.__name__ and hasattr(value, "route"):
