@@ -40,6 +40,13 @@ def name_runs(runs: Any, exclude: Sequence[object] = (), notices: list[str] | No
     return named
 
 
+def name_on_board(run: Any) -> str:
+    """A file's name, in the characters that a server takes."""
+    if not (is_path(run) or isinstance(run, InputFile)) or (is_path(run) and _is_folder_of_runs(run)):
+        return "run"
+    return re.sub(r"[^\w.-]+", "-", next(iter(name_runs([run]))), flags=re.ASCII).strip("._-")[:100] or "run"
+
+
 def in_found_order(runs: Any) -> list[bool]:
     """For each source of `runs`, whether it gives several files, whose order the user did not choose."""
     return [len(_matches(source) or ()) > 1 for source in (runs if isinstance(runs, list | tuple) else [runs])]

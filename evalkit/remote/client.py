@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import struct
 import uuid
 from collections.abc import Iterable, Iterator
@@ -16,6 +15,7 @@ from evalkit.core.options import checked, declared, refuse_unused
 from evalkit.inputs.files import InputFile
 from evalkit.inputs.kinds import in_order
 from evalkit.inputs.options import Reading, RunReading
+from evalkit.inputs.run_names import name_on_board
 from evalkit.inputs.source_types import QrelsSource, Runs, RunSource
 from evalkit.measures import MeasureNames
 from evalkit.remote import scoring
@@ -215,7 +215,7 @@ class Client:
         if check:
             refuse_unused({"request_id": request_id}, ["request_id"], "is for a submission, and a check makes none")
         first = boards.SubmitStreamRequest(leaderboard=board, validate_only=check, team=team)
-        first.name, first.request_id = name or _run_name(run), request_id or str(uuid.uuid4())
+        first.name, first.request_id = name or name_on_board(run), request_id or str(uuid.uuid4())
         rules = self._connection.call(boards.GetLeaderboardRequest(name=board)).rules
         # A pipe can be read a second time only through the same InputFile.
         source = InputFile(run) if isinstance(run, str | os.PathLike) else run
@@ -285,11 +285,3 @@ def _with_problems(error: InputError, source: Any, reading: Reading, rules: boar
         problems, False, *size, [], {} if run is None else {"run": run.origin}, has_limit_option=False
     )
     return refusal
-
-
-def _run_name(run: Any) -> str:
-    from evalkit.inputs.run_names import name_runs
-
-    if not isinstance(run, str | os.PathLike) or (os.path.isdir(run) and not InputFile(run).parts):
-        return "run"
-    return re.sub(r"[^\w.-]+", "-", next(iter(name_runs([run]))), flags=re.ASCII).strip("._-")[:100] or "run"

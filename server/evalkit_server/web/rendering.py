@@ -10,6 +10,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+from google.protobuf.internal.enum_type_wrapper import EnumTypeWrapper
 from google.protobuf.timestamp_pb2 import Timestamp
 from jinja2 import ChoiceLoader, Environment, FileSystemLoader
 from markupsafe import Markup
@@ -19,6 +20,7 @@ from starlette.responses import Response
 
 from evalkit.core.errors import counted
 from evalkit.core.escaping import printable
+from evalkit.remote.wire.fields import enum_word
 from evalkit.report import html
 from evalkit_server.web.guard import POLICY
 
@@ -55,7 +57,8 @@ def environment() -> Environment:
     assert reports.loader
     loader = ChoiceLoader([FileSystemLoader(Path(__file__).with_name("templates")), reports.loader])
     ours = reports.overlay(loader=loader, auto_reload=False)
-    ours.filters = ours.filters | {"counted": counted, "time": _time, "sentence": _sentence, "lines": _lines}
+    filters = {"counted": counted, "time": _time, "sentence": _sentence, "lines": _lines, "word": _word}
+    ours.filters = ours.filters | filters
     return ours
 
 
@@ -93,6 +96,11 @@ def _time(moment: Timestamp) -> Markup:
     at = moment.ToDatetime(UTC)
     text = f"{at.day} {at:%b %Y, %H:%M} UTC"
     return Markup('<time datetime="%s">%s</time>') % (at.isoformat(timespec="seconds"), text)
+
+
+def _word(message: Any, field: str) -> str:
+    """Such as "open" for a board's `state`."""
+    return enum_word(EnumTypeWrapper(message.DESCRIPTOR.fields_by_name[field].enum_type), getattr(message, field))
 
 
 def _sentence(message: str) -> str:

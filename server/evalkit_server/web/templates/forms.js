@@ -41,7 +41,8 @@ function sendInBackground(form) {
 
 // A file may be dropped anywhere: a browser would leave the page to show one that missed the zone.
 function takeDrops(input) {
-  const hasFiles = (event) => event.dataTransfer.types.includes("Files");
+  const isForAnother = ({target}) => target !== input && target.type === "file";
+  const hasFiles = (event) => event.dataTransfer.types.includes("Files") && !isForAnother(event);
   addEventListener("dragover", (event) => {
     if (!hasFiles(event)) return;
     event.preventDefault();
@@ -49,15 +50,17 @@ function takeDrops(input) {
   });
   addEventListener("dragleave", () => input.classList.remove("over"));
   addEventListener("drop", (event) => {
+    input.classList.remove("over");
     if (!hasFiles(event)) return;
     event.preventDefault();
-    input.classList.remove("over");
-    if (event.dataTransfer.files.length !== 1) return say(document.getElementById(input.form.dataset.outcome), "Drop one file at a time.");
+    if (event.dataTransfer.files.length !== 1) return say(input.closest("main").querySelector("[id$=outcome]"), "Drop one file at a time.");
     input.files = event.dataTransfer.files;
     input.dispatchEvent(new Event("change"));
   });
   const check = input.form.elements.check;
   if (check) input.addEventListener("change", () => input.files.length && input.form.requestSubmit(check));
+  // Or choosing the same file again, once it is corrected, would be no change.
+  input.addEventListener("click", () => (input.value = ""));
 }
 
 document.querySelectorAll("form[data-outcome]").forEach(sendInBackground);

@@ -1,0 +1,94 @@
+"""A board's standings as HTML, drawn once for all its readers by the static page's template."""
+
+import asyncio
+import json
+import time
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+from cachetools import LRUCache
+from markupsafe import Markup
+
+from evalkit.boards.board import Leaderboard
+from evalkit.report.html import render_blocks
+from evalkit.report.leaderboard import page_context
+from evalkit.v1 import leaderboards_pb2 as pb
+from evalkit_server.web.visit import Visit
+
+_IN_THE_HEADING = ("Board", "Deadline", "Measures")
+_MANY_ROWS = 100
+_PAUSE_SECONDS, _MOST_SECONDS_BEHIND = 1, 5
+
+
+class Drawing(NamedTuple):
+    """Of `board` as it then was. `places` has the rank and the team of each row."""
+
+    board: pb.Leaderboard
+    header: Markup
+    main: Markup
+    places: list[tuple[int, str]]
+
+
+class _Easel:
+    """The newest drawing of one view. One is made at a time, so a burst of changes costs few."""
+
+    def __init__(self) -> None:
+        self._held: Drawing | None = None
+        self._task: asyncio.Task[None] | None = None
+        self._begun = self._last_current = 0.0
+
+    async def drawing(self, board: pb.Leaderboard, draw: Callable[[], Awaitable[Drawing]]) -> Drawing:
+        while not (held := self._held) or not _is_as_new(held.board, board):
+            stand_in, now = self._stand_in(board), time.monotonic()
+            if (not self._task or self._task.done()) and not (stand_in and now - self._begun < _PAUSE_SECONDS):
+                self._begun, self._task = now, asyncio.create_task(self._replace(draw))
+                # A refusal is in the log already, and may have nobody waiting for it.
+                self._task.add_done_callback(lambda task: task.cancelled() or task.exception())
+            if stand_in:
+                return stand_in
+            assert self._task
+            await asyncio.shield(self._task)
+        self._last_current = time.monotonic()
+        return held
+
+    def _stand_in(self, board: pb.Leaderboard) -> Drawing | None:
+        """In a rush, a long board is shown as it was a moment ago, with that time, while the next is drawn."""
+        held = self._held
+        if not held or len(held.places) < _MANY_ROWS or time.monotonic() - self._last_current > _MOST_SECONDS_BEHIND:
+            return None
+        return held if held.board.qrels_version == board.qrels_version else None
+
+    async def _replace(self, draw: Callable[[], Awaitable[Drawing]]) -> None:
+        self._held = await draw()
+        self._last_current = max(self._last_current, self._begun)
+
+
+_easels: LRUCache[tuple[str, int, bool], _Easel] = LRUCache(16)
+
+
+async def drawing_of(visit: Visit, board: pb.Leaderboard, view: "pb.View.ValueType", is_by_team: bool) -> Drawing:
+    """The visitor has just been given `board`, and whoever gets that may read all of it that is not secret."""
+    draw = partial(
+        _draw, visit, board, pb.ExportLeaderboardRequest(name=board.name, view=view, best_per_team=is_by_team)
+    )
+    if view == pb.VIEW_FINAL and board.state != pb.STATE_REVEALED:
+        # Nothing secret is kept here, so the service alone decides who gets it.
+        return await draw()
+    return await _easels.setdefault((board.name, view, is_by_team), _Easel()).drawing(board, draw)
+
+
+def _is_as_new(one: pb.Leaderboard, other: pb.Leaderboard) -> bool:
+    return one.version == other.version or one.update_time.ToNanoseconds() > other.update_time.ToNanoseconds()
+
+
+async def _draw(visit: Visit, board: pb.Leaderboard, request: pb.ExportLeaderboardRequest) -> Drawing:
+    def draw(replies: list[Any]) -> Drawing:
+        standings = Leaderboard.from_dict(json.loads(b"".join(reply.json for reply in replies)))
+        # The runs' names and the page's heading say these already.
+        places = [(row["rank"], row.pop("metadata")["team"]) for row in standings.rows]
+        standings.about = {key: text for key, text in standings.about.items() if key not in _IN_THE_HEADING}
+        blocks = render_blocks("leaderboard.html", **page_context(standings))
+        return Drawing(board, blocks["header"], blocks["main"], places)
+
+    return await asyncio.to_thread(draw, await visit.call(request))
