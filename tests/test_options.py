@@ -194,6 +194,7 @@ def kind_of_value(action):
         ("compare", ["compare"], ""),
         ("convert", ["convert"], "out"),
         ("fuse", ["fuse"], "method"),
+        ("tune", ["tune"], "set measure qrels"),
         ("leaderboard", ["leaderboard"], "full view server token_file tls ca_file timeout"),
         ("overlap", ["overlap"], "p per_query"),
         ("pool", ["pool"], "depth"),

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from inspect import unwrap
 from typing import Any, TypedDict, get_args
 
+from evalkit.core.errors import InputError, shown
 from evalkit.core.escaping import printable
 from evalkit.core.options import ConfidenceLevel, Seed, declared, flag
 from evalkit.core.results import FORMATS, Result
@@ -69,6 +70,19 @@ def keywords_of(function: Callable[..., Any], args: argparse.Namespace) -> dict[
     return given(
         args, *function.__kwdefaults__ or (), *(name for each in declarations for name in each.__annotations__)
     )
+
+
+def named_values(texts: Iterable[str], option: str = "--set", form: str = "NAME=VALUE") -> dict[str, str]:
+    named: dict[str, str] = {}
+    for text in texts:
+        name, equals, value = map(str.strip, text.partition("="))
+        if not equals:
+            raise InputError(f"{option} takes {form}, not {shown(text)}")
+        if name in named:
+            several = "; select and tune try several as NAME=VALUE,VALUE" * (option == "--set")
+            raise InputError(f"{option} {shown(name)} is given twice{several}")
+        named[name] = value
+    return named
 
 
 def spelled(word: str) -> str:

@@ -4,8 +4,8 @@ import argparse
 import re
 from typing import Any
 
-from evalkit.cli._common import add_options, given
-from evalkit.core.errors import InputError, shown
+from evalkit.cli._common import add_options, given, named_values
+from evalkit.core.errors import InputError
 from evalkit.scoring.settings import SettingOptions
 
 _PARTS = {"train": "training", "valid": "validation", "test-set": "test"}
@@ -50,18 +50,6 @@ def add_settings(parser: argparse.ArgumentParser, *, several: bool = False) -> N
 def settings(args: argparse.Namespace) -> dict[str, Any]:
     short = {"lambda": args.lambda_, "scale": args.scale}
     return named_values([*(f"{name}={value}" for name, value in short.items() if value is not None), *args.set])
-
-
-def named_values(texts: list[str]) -> dict[str, str]:
-    named: dict[str, str] = {}
-    for text in texts:
-        name, equals, value = map(str.strip, text.partition("="))
-        if not equals:
-            raise InputError(f"--set takes NAME=VALUE, not {shown(text)}")
-        if name in named:
-            raise InputError(f"the setting {shown(name)} is given twice; select and tune try several as NAME=A,B")
-        named[name] = value
-    return named
 
 
 def split_values(text: str) -> list[str]:

@@ -11,8 +11,17 @@ from decimal import Decimal
 from typing import Any
 
 from evalkit.cli._collection import add_indexing
-from evalkit.cli._common import Once, add_format, add_options, add_output, add_seed, keywords_of, print_notices
-from evalkit.cli._learning import named_values, split_values
+from evalkit.cli._common import (
+    Once,
+    add_format,
+    add_options,
+    add_output,
+    add_seed,
+    keywords_of,
+    named_values,
+    print_notices,
+)
+from evalkit.cli._learning import split_values
 from evalkit.cli._scoring import add_reading_options
 from evalkit.core.errors import InputError, LimitError, shown
 from evalkit.core.options import declared

@@ -165,8 +165,7 @@ class FeatureRows(Grouped):
 
     def to_run(self, scores: Floats, name: str = "run") -> Run:
         """A run of one score for each row. Its rows stay in this order."""
-        if (repeats := self.repeats()) is not None:
-            raise self.refusal(int(repeats[0][0]), "listed twice", int(repeats[1][0]))
+        self.refuse_repeats()
         return Run.from_groups(self.queries, self.offsets, self.docs, scores, name=name)
 
     def _checked(self) -> Self:

@@ -140,6 +140,10 @@ class Grouped:
         first = order[groups[:-1]].repeat(segments.sizes_of(groups))
         return None if is_first.all() else (order[~is_first], first[~is_first])
 
+    def refuse_repeats(self) -> None:
+        if (repeats := self.repeats()) is not None:
+            raise self.refusal(int(repeats[0][0]), "listed twice", int(repeats[1][0]))
+
     def hashes(self) -> Array:
         """Of each row's document and span."""
         hashes = self.docs.hashes()

@@ -11,7 +11,7 @@ from evalkit.core.arrays import Array, Floats, Ints
 from evalkit.core.errors import LimitError, shown
 from evalkit.core.feature_rows import FeatureRows
 from evalkit.learning.iterative import IterativeRanker
-from evalkit.learning.linear import weighted_sum
+from evalkit.learning.linear import named_weights, weighted_sum
 from evalkit.learning.pairs import Pairs, sums_by
 from evalkit.learning.ranker import State
 
@@ -55,6 +55,10 @@ class GradientRanker(IterativeRanker):
             features = np.tanh(np.einsum("ij,kj->ik", features, state["layer"]) + state["layer_bias"])
         scores: Floats = weighted_sum(features, state["weights"]) + state["bias"]
         return scores
+
+    @property
+    def linear_weights(self) -> dict[str, float] | None:
+        return None if self.hidden else named_weights(self)
 
     def steps(self, train: FeatureRows, held_out: Array) -> Iterator[tuple[State, Floats]]:
         random = np.random.default_rng(self.seed)

@@ -12,9 +12,17 @@ def weighted_sum(features: Array, weights: Array) -> Floats:
     return scores
 
 
+def named_weights(ranker: Ranker) -> dict[str, float]:
+    return dict(zip(ranker.names, ranker.fitted_state()["weights"].tolist(), strict=True))
+
+
 class LinearRanker(Ranker):
     """`learn` returns `{"weights": array}`, and may add a `bias`."""
 
     def score(self, state: State, features: Array) -> Floats:
         scores: Floats = weighted_sum(features, state["weights"]) + state.get("bias", 0.0)
         return scores
+
+    @property
+    def linear_weights(self) -> dict[str, float] | None:
+        return named_weights(self)

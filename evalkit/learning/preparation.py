@@ -92,9 +92,11 @@ def _row_hashes(rows: FeatureRows) -> Keys:
 
 def aligned(rows: FeatureRows, names: tuple[str, ...], sparse: bool, notices: list[str]) -> FeatureRows:
     """The rows with the columns of a model that learnt `names`, from rows that were `sparse` or not."""
-    wanted = names
+    wanted, is_by_place = names, are_numbers(rows.names) != are_numbers(names)
+    by_place = f"{rows.name} names its features and the training rows did not, so they are taken in order"
     if are_numbers(rows.names) and not are_numbers(names):
         wanted = numbered(len(names))
+        by_place = f"{rows.name} does not name its features, so they are taken to be, in order, {samples(names, 30)}"
     elif are_numbers(names) and not are_numbers(rows.names):
         rows = _by_number(rows)
     missing, unknown = set(wanted) - set(rows.names), set(rows.names) - set(wanted)
@@ -106,8 +108,7 @@ def aligned(rows: FeatureRows, names: tuple[str, ...], sparse: bool, notices: li
     if unknown and are_numbers(wanted) and not sparse:
         raise InputError(f"{rows.name} has features that the training rows had not: {samples(sorted(unknown))}")
     notice = f"{rows.name}: features that the training rows had not are ignored: {samples(sorted(unknown))}"
-    if unknown and notice not in notices:
-        notices.append(notice)
+    notices += [each for each, holds in ((notice, unknown), (by_place, is_by_place)) if holds and each not in notices]
     return rows.with_columns(wanted).replace(names=names)
 
 

@@ -157,6 +157,11 @@ class Ranker(_Settings, ABC):
         """By the names that the command line and the model file use."""
         return {field.name.rstrip("_"): getattr(self, field.name) for field in dataclasses.fields(self)}
 
+    @property
+    def linear_weights(self) -> dict[str, float] | None:
+        """Each scaled feature's weight, by name; None if the score is not a weighted sum of them."""
+        return None
+
     def with_settings(self, **settings: Unpack[RankerSettings]) -> Self:
         """An unfitted copy."""
         return dataclasses.replace(self, **dict[str, Any](settings))

@@ -84,8 +84,7 @@ def tune(
         if qrels is None:
             raise InputError(f"give the qrels after the runs; or to search a collection, {hint('ranker', 'bm25')}")
         tuned = _of_runs(source, qrels, measure, grid, folds, seed, given, guard)
-    if tuned.best.settings is not None:
-        tuned.notices += edge_notices([trial.settings or {} for trial in tuned.trials], tuned.best.settings)
+    tuned.notices += edge_notices(tuned.trials, tuned.best)
     if out is not None:
         # The run is in rank order already.
         write_run(tuned.run, out, tag=tag or tag_for(tuned.run.name, out), ties="file", force=force, inputs=inputs)

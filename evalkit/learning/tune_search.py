@@ -64,7 +64,6 @@ def search_contest(
                 part = task.select(wanted)
                 contest.keep(top_run(part, models[trial], part.counts, depth), led)
     else:
-        del models
         entries = map_ahead(lambda settings: contest.entry(rank(task, ranker, depth, settings)), trials)
         for entry in progress(entries, "tuning", len(trials)):
             contest.enter(entry._replace(notices=[]))

@@ -1,5 +1,6 @@
 """Features of (query, document) pairs, for learning to rank."""
 
+from collections.abc import Mapping
 from typing import Any, Unpack
 
 import numpy as np
@@ -21,6 +22,7 @@ from evalkit.retrieval.links import link_scores
 from evalkit.retrieval.matches import Matches, find_matches, smallest_windows
 from evalkit.retrieval.models import BM25, K1, B, Cosine, TermModel
 from evalkit.retrieval.options import TaskOptions
+from evalkit.retrieval.run_features import load_named_runs, run_columns
 from evalkit.retrieval.top import best_documents
 from evalkit.scoring.order import ranked
 
@@ -33,6 +35,7 @@ def features(
     collection: Any,
     *,
     candidates: Any = None,
+    runs: Mapping[str, Any] | None = None,
     depth: int = CANDIDATES,
     k1: float = K1,
     b: float = B,
@@ -43,6 +46,8 @@ def features(
     Args:
         collection: Anything that `evalkit.load_collection` takes.
         candidates: A run that names the candidates; by default BM25 finds them.
+        runs: `{name: run}`. Each gives the features `name`, its score, and `name_retrieved`. A candidate that it lacks
+            gets the query's lowest score. A run that has only ranks gives `name_rank` in place of `name`.
         depth: The number of candidates for each query.
         k1: Of BM25.
         b: Of BM25.
@@ -51,13 +56,14 @@ def features(
     require_count("the depth", depth)
     found, index_options = split_options(collection, options)
     given = None if candidates is None else ranked(load_run(candidates, **found.reading.options("run")), depth=depth)
+    others = load_named_runs({} if runs is None else runs, found.reading.options("run"))
     task = open_task(found, index_options)
     task.require_relevant_documents()
     bm25 = BM25(task.index.postings, k1, b)
     if given is None:
         depths = np.full(len(task.queries), depth := min(depth, len(task.index)))
         given = task.ranking(best_documents(bm25, task.counts, depths), depth)
-    rows = feature_rows(task, task.finished(given), bm25)
+    rows = feature_rows(task, task.finished(given), bm25, others)
     if task.qrels is None:
         rows.notices.append(f"{task.collection.name} has no qrels, so every grade is 0; give them with {hint('qrels')}")
     elif unjudged := len(rows.queries) - len(IdIndex(task.qrels.queries).match(rows.queries)[0]):
@@ -65,14 +71,13 @@ def features(
     return rows
 
 
-def feature_rows(task: Task, candidates: Run, bm25: BM25) -> FeatureRows:
+def feature_rows(task: Task, candidates: Run, bm25: BM25, runs: Mapping[str, Run] | None = None) -> FeatureRows:
     """The candidates' rows, in their order. Only the grades depend on the qrels."""
     queries, docs = IdIndex(task.queries).find(candidates.queries), task.index.find(candidates.docs)
     for what, ids in ("queries", candidates.queries.take(queries < 0)), ("documents", candidates.docs.take(docs < 0)):
         if len(ids):
             raise InputError(f"{candidates.name} has {what} that {task.collection.name} lacks: {samples(ids)}")
-    if (repeats := candidates.repeats()) is not None:
-        raise candidates.refusal(int(repeats[0][0]), "listed twice", int(repeats[1][0]))
+    candidates.refuse_repeats()
     notices, query_of_row = list(candidates.notices), segments.segment_of(candidates.offsets)
     columns = _TextFeatures(task.select(queries), bm25).columns(query_of_row, docs)
     links = task.collection.read_links()
@@ -83,6 +88,11 @@ def feature_rows(task: Task, candidates: Run, bm25: BM25) -> FeatureRows:
             values = np.nan_to_num(values, nan=float(np.nanmedian(values)))
         columns[f"field_{name}" if name in columns | of_links or name.isdecimal() else name] = values[docs]
     columns |= {name: values[docs] for name, values in of_links.items()}
+    for name, run in (runs or {}).items():
+        of_run = run_columns(name, run, candidates, notices)
+        if taken := columns.keys() & of_run.keys():
+            raise InputError(f"there is a feature {min(taken)} already; give {run.name} another name than {name}")
+        columns |= of_run
     rows = FeatureRows.from_arrays(
         np.column_stack(list(columns.values())),
         None if task.qrels is None else grades_of(candidates, task.qrels.of_documents()),

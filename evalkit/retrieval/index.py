@@ -81,6 +81,11 @@ class Index:
         return invert(tokens, len(self.terms))
 
     @cached_property
+    def narrow_postings(self) -> Postings:
+        """For the models of a grid to share."""
+        return self.postings._replace(lengths=self.postings.narrow_lengths())
+
+    @cached_property
     def occurrences(self) -> Ints:
         return self.postings.occurrences()
 

@@ -68,8 +68,7 @@ class BM25(TermModel):
         super().__init__(postings)
         self.k1, self.b = k1, b
         # Narrow lengths and a short table stay in the processor's cache, where a float for each document would not.
-        longest = postings.lengths.max()
-        self._lengths = postings.lengths.astype(np.min_scalar_type(longest))
+        longest, self._lengths = int(postings.lengths.max()), postings.narrow_lengths()
         self._saturation = k1 * (1 - b + b * np.arange(longest + 1) / (postings.lengths.mean() or 1))
 
     def idf(self, terms: Ints) -> Floats:

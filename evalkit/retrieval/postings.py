@@ -78,6 +78,9 @@ class Postings(NamedTuple):
         """In how many documents each term is."""
         return self.offsets[terms + 1] - self.offsets[terms]
 
+    def narrow_lengths(self) -> Array:
+        return self.lengths.astype(np.min_scalar_type(self.lengths.max()), copy=False)
+
     def occurrences(self) -> Ints:
         """How often each term stands in all the documents."""
         totals = np.zeros(len(self.offsets) - 1, np.int64)

@@ -73,10 +73,10 @@ def checked_settings(ranker: str, given: Mapping[str, Any], also: Collection[str
 def model_of(index: Index, ranker: str, settings: Mapping[str, Any]) -> TermModel:
     base = settings.get("base", RANKERS[ranker].bases[0])
     if base == "ql":
-        return QueryLikelihood(index.postings, index.occurrences, settings.get("mu", MU))
+        return QueryLikelihood(index.narrow_postings, index.occurrences, settings.get("mu", MU))
     if base == "tfidf":
         return Cosine(index.postings)
-    return BM25(index.postings, settings.get("k1", K1), settings.get("b", B))
+    return BM25(index.narrow_postings, settings.get("k1", K1), settings.get("b", B))
 
 
 def expansion_of(ranker: str, settings: Mapping[str, Any]) -> Expansion | None:

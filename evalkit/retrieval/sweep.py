@@ -62,10 +62,11 @@ class _Block:
         starts = (pairs >> 32).searchsorted(np.arange(len(task.queries) + 1))
         self._hits = Hits(starts, by_id[pairs & 0xFFFFFFFF], np.zeros(len(pairs)))
         self.candidates = Run(task.queries, starts, task.index.ids.take(self._hits.docs), self._hits.scores)
-        # Postings of one word of a query, with one count and length, share a weight.
+        # A weight is worked out once for each term, factor, count and length.
+        words = np.unique(np.column_stack([queries.terms, queries.values]), axis=0, return_inverse=True)[1].ravel()
         counts, lengths = postings.counts.take(entries), postings.lengths[docs]
         shapes = np.unique(lengths << 32 | counts, return_inverse=True)[1]
-        _, firsts, self._kind = np.unique(entry_of << 32 | shapes, return_index=True, return_inverse=True)
+        _, firsts, self._kind = np.unique(words[entry_of] << 32 | shapes, return_index=True, return_inverse=True)
         self._docs, self._counts, self._entry = docs[firsts], counts[firsts], entry_of[firsts]
         self._factors, self._sums = queries.values[self._entry], queries.sums()
 

@@ -1,11 +1,22 @@
 """Keep the rest of a first-stage run below the documents that were reranked."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
 from evalkit.core import segments
 from evalkit.core.errors import InputError, counted, samples
 from evalkit.core.id_index import IdIndex
 from evalkit.core.run import Run
+from evalkit.inputs.load import load_run
+from evalkit.runs.write import settled
+
+
+def load_first_stage(source: Any, reading: Mapping[str, Any]) -> Run:
+    run = load_run(source, **reading).replace(details={})
+    run.refuse_repeats()
+    return settled(run).replace(notices=run.notices)
 
 
 def with_tail(head: Run, first: Run) -> Run:

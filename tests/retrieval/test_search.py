@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -59,23 +61,25 @@ def test_tfidf_is_the_cosine_of_scikit_learn():
     np.testing.assert_allclose([[run.get(query, {}).get(doc, 0) for doc in documents] for query in queries], cosines)
 
 
-@pytest.mark.parametrize("ranker", ["bm25", "tfidf", "rocchio-prf"])
+@pytest.mark.parametrize("ranker", ["bm25", "tfidf", "rocchio-prf", "ql", "rm3"])
 @pytest.mark.parametrize("least_frequency", [0, 500])
 def test_pruning_and_blocks_change_no_document_score_or_tie(monkeypatch, ranker, least_frequency):
+    # With little smoothing, a short document with no term of the query would beat a long one with some.
+    search = partial(evalkit.search, **{"mu": 3} if ranker == "ql" else {})
     documents, queries = generated(5000, 30, vocabulary=300)
     queries |= {"long": " ".join(f"w{word}" for word in range(300)), "lopsided": "w0 " * 900 + "w1 w250", "none": "x"}
     index = evalkit.build_index(documents)
     with monkeypatch.context() as patch:
         # With no table of common terms, every posting is added up.
         patch.setattr(common_terms, "_MOST_BYTES", 0)
-        everything = evalkit.search(index, ranker, queries=queries, depth=len(index)).to_dict()
+        everything = search(index, ranker, queries=queries, depth=len(index)).to_dict()
     terms = np.arange(1, len(index.terms))
     monkeypatch.setattr(
         common_terms, "_worth_a_row", lambda lists, _: terms[lists.frequencies(terms) > least_frequency]
     )
     monkeypatch.setattr(top, "_POSTINGS_AT_ONCE", 2000)
     for depth in (1, 100, 2000):
-        run = evalkit.search(index, ranker, queries=queries, depth=depth).to_dict()
+        run = search(index, ranker, queries=queries, depth=depth).to_dict()
         assert {query: list(docs.items()) for query, docs in run.items()} == {
             query: list(docs.items())[:depth] for query, docs in everything.items()
         }
@@ -143,6 +147,12 @@ def test_feedback_from_all_the_qrels_uses_the_first_ten_documents(ir_datasets_ho
     [
         (["--ranker", "bm52"], "unknown ranker bm52"),
         (["--ranker", "tfidf", "--k1", "2"], "tfidf has no setting k1"),
+        (["--ranker", "ql", "--mu", "0"], "needs mu from"),
+        (["--ranker", "rm3", "--mu", "5"], "rm3 has no setting mu unless its base is ql"),
+        (["--ranker", "rm3", "--base", "tfidf"], "the base of rm3 is bm25 or ql"),
+        (["--ranker", "rm3", "--alpha", "1"], "rm3 has no setting alpha"),
+        (["--ranker", "rm3", "--original-weight", "1.1"], "from 0 to 1"),
+        (["--ranker", "rocchio", "--base", "tfidf", "--b", "1"], "has no setting b unless its base is bm25"),
         (["--b", "1.5"], "b from 0 to 1"),
         (["--k1", "nan"], "k1 of 0 or more"),
         (["--depth", "0"], "the depth is a whole number from 1"),
