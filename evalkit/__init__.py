@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from evalkit.judging.reusability import reusability as reusability
     from evalkit.judging.votes import vote as vote
     from evalkit.learning.baselines import baselines as baselines
+    from evalkit.learning.board_baselines import board_baselines as board_baselines
     from evalkit.learning.classification import classify as classify
     from evalkit.learning.model_loading import load_model as load_model
     from evalkit.learning.ranker import Ranker as Ranker
@@ -104,6 +105,7 @@ _HOMES = {
     "features": "retrieval.features",
     "classify": "learning.classification",
     "baselines": "learning.baselines",
+    "board_baselines": "learning.board_baselines",
     "measure": "measures.registry",
     "leaderboard": "boards.leaderboard",
     "Leaderboard": "boards.board",

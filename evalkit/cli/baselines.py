@@ -2,12 +2,16 @@
 
 bm25, ql, rm3, tfidf and rocchio-prf use no judgments. rocchio-centroid, knn, svm, ranksvm and irsvm rerank BM25's
 first candidates, each query by a model that never saw its judgments. All are scored against the collection's own qrels.
+
+Given a TOML board file, it writes the runs that the board describes instead, on each of its collections.
 """
 
 import argparse
 
 from evalkit.cli._collection import add_collection, indexing_options, open_collection
-from evalkit.cli._common import add_format, add_options, add_output, add_seed, given, print_result
+from evalkit.cli._common import add_format, add_options, add_output, add_seed, given, keywords_of, print_result
+from evalkit.core.errors import InputError
+from evalkit.core.options import refuse_unused
 from evalkit.retrieval.options import LikelihoodSettings
 
 GROUP = "Build baselines"
@@ -15,6 +19,7 @@ EXAMPLES = """
 evalkit baselines vaswani --out runs/
 evalkit leaderboard runs/ vaswani
 evalkit baselines my-folder --ranker bm25 --ranker lambdarank -m nDCG@10 --out runs/
+evalkit baselines board.toml
 """
 
 
@@ -25,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--depth", type=int, metavar="N", help="the most documents to a query (default: 1000)")
     add("--rerank-depth", type=int, metavar="N", help="how many of them the learnt rankers reorder (default: 100)")
     add("--folds", type=int, metavar="N", help="of the cross-validation by query (default: 5)")
-    add_output(parser, "DIR", "where to write NAME.run for each ranker", required=True)
+    add_output(parser, "DIR", "where to write NAME.run for each ranker; a board file names its own")
     add_seed(parser)
     add_format(parser)
     add_collection(parser)
@@ -33,8 +38,24 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from evalkit.comparing.board_plan import is_board_file
     from evalkit.learning.baselines import baselines
 
+    if is_board_file(args.collection):
+        _of_board(args)
+        return
+    if args.out is None:
+        raise InputError("name the folder for the runs with --out")
     collection, _ = open_collection(args)
     names = "rankers", "measures", "depth", "rerank_depth", "folds", "seed", "out", "force", "k1", "b", "mu"
     print_result(baselines(collection, **given(args, *names), **indexing_options(args)), args.format)
+
+
+def _of_board(args: argparse.Namespace) -> None:
+    from evalkit.learning.board_baselines import board_baselines
+
+    keywords = keywords_of(board_baselines, args)
+    others = {"ranker" if name == "rankers" else name: value for name, value in vars(args).items()}
+    unused = [name for name in others if name not in (*keywords, "collection", "format")]
+    refuse_unused(others, unused, "does not go with a board file, which describes its collections and runs itself")
+    print_result(board_baselines(args.collection, **keywords), args.format)

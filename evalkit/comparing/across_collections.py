@@ -4,7 +4,6 @@ import math
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from evalkit.comparing.contrasts import Contrasts, Row, check_size, fitted_proce
 from evalkit.comparing.options import BaselineOptions, DirectionOptions
 from evalkit.comparing.sources import gather
 from evalkit.comparing.unjudged import about_many, unequal_coverage
-from evalkit.core.errors import InputError, LimitError, counted, require_choice, shown
+from evalkit.core.errors import InputError, about, counted, require_choice, shown
 from evalkit.core.options import among, declared, hint, refuse_unused
 from evalkit.inputs.run_names import is_path
 from evalkit.scoring.settings import EvaluatorOptions
@@ -50,7 +49,7 @@ def compare_across(
     measures = plan.measures_or_usual(list(measures) if isinstance(measures, Iterator) else measures)
     parts = {}
     for name, part in plan.parts.items():
-        with _about(name):
+        with about(shown(name)):
             parts[name] = _contrasts(part, measures, given, procedure, baseline)
     first = next(iter(parts.values()))
     labels, tested = list(first.paired.values), {name: each for name, each in parts.items() if len(each.pairs)}
@@ -98,18 +97,12 @@ def _check_runs(plan: Plan) -> None:
             raise InputError(f"no system has a run for {shown(collection)}")
         for name, run in part.runs.items():
             if is_path(run) and not os.path.exists(run):
+                if name in plan.recipes:
+                    raise InputError(f"{run}: no such file; evalkit baselines, given the board file, writes it")
                 raise InputError(
                     f"{run}: no such file; if {shown(name)} has no run for {shown(collection)}, "
                     "give its path as a table of the collections that it has"
                 )
-
-
-@contextmanager
-def _about(collection: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise (LimitError if isinstance(error, LimitError) else InputError)(f"{shown(collection)}: {error}") from None
 
 
 def _contrasts(

@@ -1,6 +1,7 @@
 """What a leaderboard or a paper's table is made from, and the TOML file that can describe it."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -23,12 +24,20 @@ _TOP = {"title": str, "description": str, "measures": (str, list), "collections"
 
 
 class Part(NamedTuple):
-    """One collection: its qrels, the options of its `Evaluator`, its runs by name, and its queries' texts."""
+    """One collection: its qrels, the options of its `Evaluator`, its runs by name, and its queries and documents."""
 
     qrels: Any
     options: dict[str, Any]
     runs: dict[str, Any]
     topics: Any = None
+    collection: Any = None
+
+
+class Recipe(NamedTuple):
+    """How `evalkit baselines` makes a run: a ranker with its settings, or with values to choose among."""
+
+    is_tuned: bool
+    settings: dict[str, Any]
 
 
 class Plan(NamedTuple):
@@ -37,6 +46,7 @@ class Plan(NamedTuple):
     measures: Any = None
     title: str = ""
     description: str = ""
+    recipes: Mapping[str, Recipe] = {}
 
     @property
     def systems(self) -> list[str]:
@@ -111,9 +121,15 @@ def read_plan(path: PathLike) -> Plan:
 def _plan(document: dict[str, Any], folder: str) -> Plan:
     _check(document, _TOP, "", required=("collections", "runs"))
     parts = {name: _part(name, given, document, folder) for name, given in document["collections"].items()}
-    metadata = {}
+    metadata, recipes = {}, {}
     for name, given in document["runs"].items():
         place, table = f"runs.{shown(name)}: ", given if isinstance(given, dict) else {"path": given}
+        for key in [key for key in ("search", "tune") if isinstance(table.get(key), dict)]:
+            if name in recipes:
+                raise InputError(f"{place}give either search or tune")
+            recipes[name] = Recipe(key == "tune", table.pop(key))
+            stem = re.sub(r"[^\w.=+-]+", "-", name).strip("-.") or "run"
+            table.setdefault("path", f"runs/{PLACEHOLDER}/{stem}.run")
         _check(table, {**dict.fromkeys(table, object), "path": (str, dict)}, place, required=["path"])
         if misplaced := table.keys() & {"measures", "convention"}:
             raise InputError(f"{place}{min(misplaced)} holds for all runs, and goes above the first [table]")
@@ -122,15 +138,21 @@ def _plan(document: dict[str, Any], folder: str) -> Plan:
         for collection, file in paths.items():
             parts[collection].runs[name] = os.path.join(folder, file)
         metadata[name] = {key: _cell(value) for key, value in table.items()}
-    return Plan(parts, metadata, **{key: document[key] for key in document.keys() & Plan._fields})
+    return Plan(parts, metadata, recipes=recipes, **{key: document[key] for key in document.keys() & Plan._fields})
 
 
 def _part(name: str, given: Any, document: dict[str, Any], folder: str) -> Part:
     table = given if isinstance(given, dict) else {"qrels": given}
-    _check(table, {"qrels": str, "topics": str, **_OPTIONS}, f"collections.{shown(name)}: ", required=["qrels"])
+    _check(
+        table,
+        {"qrels": str, "topics": str, "collection": str, **_OPTIONS},
+        f"collections.{shown(name)}: ",
+        required=["qrels"],
+    )
     options = {key: value for key, value in (document | table).items() if key in _OPTIONS}
     options |= {key: _beside(folder, options[key]) for key in ("queries", "parent") if key in options}
-    return Part(_beside(folder, table["qrels"]), options, {}, _beside(folder, table.get("topics")))
+    qrels, topics, collection = (_beside(folder, table.get(key)) for key in ("qrels", "topics", "collection"))
+    return Part(qrels, options, {}, topics, collection)
 
 
 def _beside(folder: str, value: Any) -> Any:

@@ -1,6 +1,7 @@
 """The errors that a user can cause, and the wording that their messages share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from itertools import islice
 from numbers import Integral
@@ -13,6 +14,15 @@ class InputError(ValueError):
 
 class LimitError(InputError):
     """Input past one of the stated limits."""
+
+
+@contextmanager
+def about(place: str) -> Iterator[None]:
+    """Start the message of any refusal with where it arose."""
+    try:
+        yield
+    except InputError as error:
+        raise (LimitError if isinstance(error, LimitError) else InputError)(f"{place}: {error}") from None
 
 
 def counted(count: int, singular: str, plural: str | None = None) -> str:

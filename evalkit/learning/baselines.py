@@ -9,6 +9,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from evalkit.comparing.board_plan import is_board_file
 from evalkit.core import segments
 from evalkit.core.errors import InputError, counted, require_count
 from evalkit.core.feature_rows import FeatureRows
@@ -98,6 +99,8 @@ def baselines(
         force: Replace runs that exist, and remove the others that an earlier call wrote in `out`.
         **options: Those of `evalkit.load_collection` and `evalkit.build_index`.
     """
+    if is_board_file(collection):
+        raise InputError(f"{collection}: the runs of a board file are written by evalkit.board_baselines")
     require_count("the depth", depth)
     require_count("the depth of reranking", rerank_depth)
     if folds < 3:

@@ -85,7 +85,8 @@ class Judgments(Memory):
         """Only these rows, of the same queries. Any groups are left out."""
         offsets = segments.offsets_of(wanted.astype(np.int64))[self.offsets]
         kept = Judgments(offsets, self.grades[wanted], is_sample=self.is_sample)
-        kept.by_model, kept.strata = (None if each is None else each[wanted] for each in (self.by_model, self.strata))
+        kept.by_model = None if self.by_model is None else self.by_model[wanted]
+        kept.strata = None if self.strata is None else self.strata[wanted]
         return kept
 
     def select(self, queries: Ints) -> "Judgments":
