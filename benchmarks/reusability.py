@@ -51,7 +51,7 @@ def main():
         (teams := Path(scratch, "teams.csv")).write_text("".join(f"{run},{team}\n" for run, team in TEAMS.items()))
         options = ["--teams", teams, "-m", "nDCG@10", "--precision", "float32", "--format", "json"]
         ours = [EVALKIT, "reusability", FOLDER / "runs", FOLDER / "qrels.txt", *options]
-        timings = race({"evalkit": ours, "pytrec_eval": [sys.executable, __file__, "peer"]}, patience=10)
+        timings = race({"evalkit": ours, "pytrec_eval": [sys.executable, "-P", __file__, "peer"]}, patience=10)
     expected = json.loads(timings["pytrec_eval"].output)
     rows = json.loads(timings["evalkit"].output)["rows"]
     assert len(rows) == len(expected)

@@ -199,6 +199,7 @@ def kind_of_value(action):
         ("overlap", ["overlap"], "p per_query"),
         ("pool", ["pool"], "depth"),
         ("power", ["power", "sample_size"], ""),
+        ("reusability", ["reusability"], ""),
     ],
 )
 def test_every_flag_reaches_the_function(command, functions, by_hand):

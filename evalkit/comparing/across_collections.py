@@ -17,6 +17,7 @@ from evalkit.comparing.options import BaselineOptions, DirectionOptions
 from evalkit.comparing.sources import gather
 from evalkit.comparing.unjudged import about_many, unequal_coverage
 from evalkit.core.errors import InputError, about, counted, require_choice, shown
+from evalkit.core.model_marks import MODEL_LABELLED
 from evalkit.core.options import among, declared, hint, refuse_unused
 from evalkit.inputs.run_names import is_path
 from evalkit.scoring.settings import EvaluatorOptions
@@ -165,6 +166,7 @@ def _record(contrasts: Contrasts) -> dict[str, Any]:
         "summary": {run: {label: means[label][at] for label in means} for at, run in enumerate(paired.runs)},
         "measures": {label: str(measure) for label, measure in paired.measures.items()},
         "settings": paired.settings,
+        "model_labelled": any(MODEL_LABELLED in notice for notice in paired.notices),
     }
 
 

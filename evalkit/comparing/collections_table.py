@@ -22,7 +22,7 @@ class CollectionsTable(Comparison):
 
     Attributes:
         summary: `{run: {measure: mean over the collections}}`, with None for a run that lacks one.
-        collections: for each, its number of `queries`, its own `summary`, its `measures` and its `settings`.
+        collections: for each, its number of `queries`, its own `summary`, `measures`, `settings`, `model_labelled`.
         metadata: `{run: {column: value}}`, from the board file, as are `title` and `description`.
     """
 
@@ -48,6 +48,8 @@ class CollectionsTable(Comparison):
         sizes = (f"{name} ({counted(each['queries'], 'query', 'queries')})" for name, each in self.collections.items())
         draws = f" ({method['n_resamples']:,} resamples, seed {method['seed']})" if method["n_resamples"] else ""
         sentences = [self.title, self.description, f"{joined(labels)} on {joined(sizes)}"]
+        if by_model := [name for name, each in self.collections.items() if each["model_labelled"]]:
+            sentences.append(f"The qrels of {joined(by_model)} are model-labelled, in whole or in part")
         if self.lower_is_better:
             sentences.append(f"On {joined(self.lower_is_better)}, lower is better")
         sentences.append(f"{tables.legend(self, method['baseline'])[:-1]}, by a {method['description']}{draws}")

@@ -51,7 +51,7 @@ def _from_table(source: Any, encoding: str | None, where: str) -> Iterator[tuple
     expect = usual_names("tag", "loose_tag", "run_team")
     table = open_table(source, expect=expect, header=None, name=where, encoding=encoding)
     columns = list(filter(None, table.names))
-    if table.has_header and (len(columns) != 2 or find_column(columns, "run_team", where)):
+    if table.has_header and len(columns) > 1 and (len(columns) > 2 or find_column(columns, "run_team", where)):
         team = require_column(columns, "run_team", where)
         others = [name for name in columns if name != team]
         columns = [others[0] if len(others) == 1 else require_column(others, "tag", where), team]

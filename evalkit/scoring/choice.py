@@ -12,7 +12,7 @@ from evalkit.inputs.datasets import id_of
 from evalkit.measures import Judgments, Measure, MeasureNames, parse_measures
 from evalkit.scoring.collection_conventions import convention_of
 from evalkit.scoring.conventions import ANSWER_MEASURES, CONVENTIONS, DEFAULT_MEASURES, Convention
-from evalkit.scoring.sampled_qrels import is_sample, sample_notice
+from evalkit.scoring.sampled_qrels import is_sample, reads_strata, sample_notice
 from evalkit.scoring.settings import SettingOptions, Settings, resolve_settings
 
 
@@ -145,6 +145,9 @@ def _objection(measure: Measure, qrels: Qrels, settings: Settings, top_grade: fl
         return "a time does not depend on judgments" if measure.judged_only else None
     if (qrels.match != "id" or measure.definition.reads == "spans") and (cause := _answer_objection(measure, qrels)):
         return cause
+    if qrels.strata is not None and reads_strata([measure]) and not qrels.strata.lengths.all():
+        fix = hint("qrels_columns", "stratum=none")
+        return f"{qrels.name} leaves the stratum of some rows empty; fill it in, or use {fix}"
     if measure.threshold is not None and measure.threshold > top_grade:
         return f"no grade reaches rel={measure.threshold:g}; the highest is {top_grade:g}"
     if settings.ties in ("best", "worst") and not measure.rises_over(qrels.grades):

@@ -129,6 +129,11 @@ def test_a_collection_that_lacks_the_baseline_is_not_tested_against_another():
     assert {row["collection"] for row in result.comparisons} == {"news"}
 
 
+def test_the_caption_owns_up_to_a_models_labels(cli, board):
+    (qrels := board.parent / "forum.qrels").write_text(qrels.read_text().replace(" 0 ", " model=m "))
+    assert "The qrels of forum are model-labelled" in cli("compare", board, "--format", "latex").out
+
+
 def test_too_few_draws_for_the_family_are_noticed():
     options = {"test": "bootstrap", "n_resamples": 100, "baseline": "base"}
     assert not any("no adjusted p" in text for text in table(**options, correct_over="column").notices)

@@ -58,6 +58,13 @@ def test_strata_in_memory_and_by_another_name(write):
     assert plain["infNumRel(rel=2)"] == 6 / 4
 
 
+def test_an_empty_stratum_stops_only_the_measures_that_read_it(write):
+    qrels = write("qrels.csv", "query_id,doc_id,stratum,relevance\nq,a,1,1\nq,c,,1\n")
+    assert evalkit.score(RUN, qrels, "RR").summary == {"RR": 0.5}
+    with pytest.raises(evalkit.InputError, match="stratum of some rows empty"):
+        summary(qrels)
+
+
 def test_scores_on_other_strata_cannot_be_compared(write):
     files = write("one.txt", QRELS), write("other.txt", QRELS.replace("b 1", "b 2"))
     for measure, count in (("infAP", 2), ("AP", 1)):
