@@ -1,6 +1,7 @@
 """`evalkit judge` with a model."""
 
 import argparse
+import re
 import sys
 from contextlib import redirect_stdout
 
@@ -23,6 +24,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("a function judges").add_argument
     add("--call", metavar="MODULE:FUNCTION", help="of a query's and a document's text, such as a cross-encoder")
     add_options(add, FunctionOptions)
+    # Before Python 3.14, argparse takes thresholds such as -5,0,5 for a flag.
+    vars(parser)["_negative_number_matcher"] = re.compile(r"-\.?\d")
     add = parser.add_argument_group("calls to either").add_argument
     add_options(add, CacheOptions)
     add_options(add, ModelOptions, "max_chars", "params")

@@ -19,7 +19,7 @@ EXAMPLES = """
 evalkit judge pool.csv --collection beir/scifact --out people.qrels
 evalkit judge pool.csv --collection beir/scifact --url http://localhost:11434/v1 --model llama3.2 --out model.qrels
 evalkit judge sheet.csv --url https://example.com/v1 --model large --api-key-env MY_KEY --dry-run
-evalkit judge sheet.csv --call rerank:score --thresholds=-5,0,5 --batch-size 32 --out model.qrels
+evalkit judge sheet.csv --call rerank:score --thresholds -5,0,5 --batch-size 32 --out model.qrels
 """
 
 

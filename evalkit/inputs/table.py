@@ -132,6 +132,10 @@ class Rows:
         except CellError:
             return Ids.from_arrow(self.text(name, allow_empty=True))
 
+    def may_hold(self, character: str) -> bool:
+        """False only if it is quick to tell that no cell has this ASCII character."""
+        return True
+
     def labels(self, name: str) -> tuple[Ids, Ints]:
         """As `stretches`, of any cells, even empty ones."""
         with suppress(InputError):

@@ -109,7 +109,8 @@ def _groups(rows: Rows, column: str) -> Ids:
 
 def _marks(rows: Rows, column: str, words: Mapping[str, float]) -> Ids | None:
     """Grades that are changed on reading are on another scale than the one that a mark names."""
-    if (marks := marks_among(rows.optional_ids(column))) is None or not words:
+    marks = marks_among(rows.optional_ids(column)) if rows.may_hold("=") else None
+    if marks is None or not words:
         return marks
 
     def rescaled(mark: Mark) -> Mark:

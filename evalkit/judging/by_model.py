@@ -64,6 +64,8 @@ def judge(
         function, model = model, None
     judge = _judge(function, url, model, given)
     cache = ReplyCache(_cache_path(path, given.get("cache"), is_named=model is not None))
+    if cache.path is None and given.get("retry_invalid"):
+        raise InputError(f"{hint('retry_invalid', True)} is for cached replies, and there is no cache")
     if path is not None and not dry_run:
         force = force or (os.path.isfile(path) and cache.has_note(_output_note(path, judge)))
         check_output(path, force=force, inputs=[pool, cache.path])

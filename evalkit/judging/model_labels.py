@@ -11,7 +11,7 @@ from evalkit.core.result_table import Table
 from evalkit.core.results import Result
 
 # Why a pair has no label, as JSON and as people are told.
-CAUSES = {"invalid": "the reply is not a grade", "failed": "the call failed", "no_text": "there is no text"}
+CAUSES = {"invalid": "the reply is not a grade", "failed": "the call failed", "no_text": "a text is empty"}
 
 
 @dataclass(repr=False, eq=False)

@@ -13,7 +13,7 @@ from evalkit.core.arrays import Floats
 from evalkit.core.errors import InputError, counted, samples, shown
 from evalkit.core.options import hint, refuse_unused
 from evalkit.core.results import Result
-from evalkit.inputs.column_names import SAMPLE_DESIGN, among, find_column
+from evalkit.inputs.column_names import SAMPLE_DESIGN, among, find_column, key
 from evalkit.inputs.files import as_input_file, in_encoding
 from evalkit.inputs.id_columns import doc_ids, query_ids
 from evalkit.inputs.json_text import read_json
@@ -129,8 +129,8 @@ def _read(pool: Any, encoding: str | None, needs_texts: bool) -> Pairs:
         roles = find_roles(table, "qrels", {} if isinstance(table, ByQuery) else {"grade": "none"})
     except SampleError:
         return _of_sample(table, pool, needs_texts)
-    held = [name for name in TEXT_COLUMNS if name in names and not roles.is_listed and name not in roles.doc]
-    own = held * needs_texts
+    held = {} if roles.is_listed else _text_columns([name for name in names if name not in roles.doc])
+    own = list(held.values()) * needs_texts
     grade = None if roles.is_listed else grade
     table = flat(table, roles, Reading())
     parts = [_part(piece(), roles, own, grade) for piece in table.pieces([*roles.paths, *own, *filter(None, [grade])])]
@@ -143,13 +143,18 @@ def _read(pool: Any, encoding: str | None, needs_texts: bool) -> Pairs:
             where = f"{table.name}, {place}" if table.has_places else table.name
             raise InputError(f"{where}: document {shown(doc)} stands twice for query {shown(query)}")
         seen.add((query, doc))
-    texts, grades = {name: cells[name] for name in own}, np.array(cells["grade"]) if grade else None
-    return Pairs(table.name, cells["query"], cells["doc"], texts, grades, None, [pool], list(table.notices), held)
+    texts = {role: cells[name] for role, name in held.items() if needs_texts}
+    grades = np.array(cells["grade"]) if grade else None
+    return Pairs(table.name, cells["query"], cells["doc"], texts, grades, None, [pool], [*table.notices], [*held])
+
+
+def _text_columns(names: Sequence[str]) -> dict[str, str]:
+    return {role: name for role in TEXT_COLUMNS for name in names if key(name) == key(role)}
 
 
 def _of_sample(table: InputTable, source: Any, needs_texts: bool) -> Pairs:
     """The ids are the design's, which no spreadsheet has respelled."""
-    held = [name for name in TEXT_COLUMNS if name in table.names]
+    held = list(_text_columns(table.names))
     sheet, rows = SampleSheet(table, {}), table.read(["grade", SAMPLE_DESIGN, *held * needs_texts])
     pool, drawn = sheet.design.pool, sheet.design.drawn[segments.inverse(sheet.order)]
     every = Pairs(table.name, pool.queries.take(segments.segment_of(pool.offsets)).tolist(), pool.docs.tolist())

@@ -11,7 +11,7 @@ from evalkit.core.arrays import Floats
 from evalkit.core.errors import counted, shown
 from evalkit.core.options import hint
 from evalkit.judging.judges import FunctionJudge, Judge, Question
-from evalkit.judging.model_labels import ModelLabels
+from evalkit.judging.model_labels import CAUSES, ModelLabels
 from evalkit.judging.pairs import Pairs
 from evalkit.judging.reply_cache import Answer, ReplyCache
 from evalkit.live.calls import Failure, UnfinishedError, call_all
@@ -115,11 +115,10 @@ class Survey:
         by_grade = {grade: counts[grade] for grade in judge.scale}
         spent = self._cached, len(self._batches), tokens
         labels = ModelLabels(judge.mark, judge.recipe, len(grades), None, by_grade, unjudged, *spent, self._notices)
-        scale = f"a grade from {min(judge.scale)} to {max(judge.scale)}"
-        whys = {"invalid": f"the reply is not {scale}", "failed": "the call failed", "no_text": "a text is empty"}
+        scale = f" from {min(judge.scale)} to {max(judge.scale)}"
         for cause, first in firsts.items():
             pairs = counted(labels.counts[cause], "pair stays", "pairs stay")
-            labels.notices.append(f"{pairs} unjudged, as {whys[cause]}; first {first}")
+            labels.notices.append(f"{pairs} unjudged, as {CAUSES[cause]}{scale * (cause == 'invalid')}; first {first}")
         return labels, np.array(grades, np.float64)
 
     def _remedy(self, answer: Answer) -> str:

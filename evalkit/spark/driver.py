@@ -246,7 +246,7 @@ def _notices(rows: Any, totals: Any, task: Task, of_choice: list[str], verdict: 
     if other.by_model:
         if any(measure.definition.name == "ModelJudged" for measure in task.measures):
             raise InputError("Spark counts a model's labels, but cannot give ModelJudged; evalkit.score can")
-        notices.append(f"{MODEL_LABELLED}: {other.by_model:,} of the labels in {qrels} are by a model")
+        notices.append(f"{MODEL_LABELLED}: a model gave {other.by_model:,} of the labels in {qrels}")
     notices += of_choice
     if not isinstance(settings.queries, str) and totals.wanted < len(settings.queries):
         # No more ids come to the driver than it listed.

@@ -128,6 +128,14 @@ def test_every_measure_on_scattered_subtopic_qrels(spark, tables):
     assert remote.summary == pytest.approx(local.summary, rel=1e-9)
 
 
+@pytest.mark.usefixtures("spark")
+def test_a_models_labels_are_counted(write):
+    run, qrels = write("run.txt", "q Q0 a 1 2 r\nq Q0 b 2 1 r\n"), write("qrels.txt", "q 0 a 0\nq model=m b 1\n")
+    scores = evalkit.spark.score(str(run), str(qrels), "RR")
+    assert scores.summary == {"RR": 0.5}
+    assert scores.notices == [f"the qrels are model-labelled: a model gave 1 of the labels in {qrels}"]
+
+
 @pytest.mark.usefixtures("spark", "ir_datasets_home")
 def test_trec_text_and_an_ir_datasets_id():
     arguments = str(shared_data("trec-dl-2019/runs/ICT-BERT2.gz")), "msmarco-passage/trec-dl-2019"

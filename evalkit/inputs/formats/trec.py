@@ -133,6 +133,9 @@ class TrecRows(Rows):
     def ids(self, name: str, *, what: str = "") -> Ids:
         return self._fields.column(int(name) - 1, self._rows)
 
+    def may_hold(self, character: str) -> bool:
+        return bool((self._fields.block.text == ord(character)).any())
+
     def stretches(self, name: str, *, what: str = "") -> tuple[Ids, Ints]:
         if not isinstance(self._rows, slice) or (rows := self._fields.may_change(int(name) - 1)) is None:
             return stretches_of(self.ids(name))
