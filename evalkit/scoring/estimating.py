@@ -143,7 +143,7 @@ def grades_by_model(source: Any, pool: Qrels, options: dict[str, Any], notices: 
         notices.append(Shareable(f"the model labelled {len(pairs):,} of the pool's {len(pool):,} documents"))
     if marks := distinct_marks(model.judged_by):
         models = samples(mark.title for mark in marks)
-        notices.append(Shareable(f"{model.name}, model-labelled by {models}, only helps people's grades go further"))
+        notices.append(Shareable(f"{model.name} is model-labelled by {models}; only people's grades count as true"))
     grades = np.full(len(pool), np.nan)
     grades[pairs] = model.grades[rows]
     return grades
