@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from evalkit.core.errors import LimitError as LimitError
     from evalkit.core.feature_rows import FeatureRows as FeatureRows
     from evalkit.core.notices import InputWarning as InputWarning
+    from evalkit.explaining.explain import explain as explain
+    from evalkit.explaining.explanation import Explanation as Explanation
     from evalkit.inputs.letor_files import read_letor as read_letor
     from evalkit.inputs.letor_files import write_letor as write_letor
     from evalkit.inputs.load import load_qrels as load_qrels
@@ -97,6 +99,8 @@ _HOMES = {
     "BatchScores": "scoring.batch_scores",
     "compare": "comparing.compare",
     "Comparison": "comparing.comparison",
+    "explain": "explaining.explain",
+    "Explanation": "explaining.explanation",
     "power": "comparing.sample_size",
     "load_collection": "retrieval.collections.collection",
     "build_index": "retrieval.indexing",

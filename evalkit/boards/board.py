@@ -24,6 +24,7 @@ from evalkit.scoring.estimated_scores import about_sample
 from evalkit.stats.procedure import Procedure
 
 if TYPE_CHECKING:
+    from evalkit.explaining.cases import Rankings
     from evalkit.stats.estimates import Estimates
 
 FORMAT_VERSION = 1
@@ -88,6 +89,7 @@ class Leaderboard(Result):
     sample: dict[str, Any] | None = None
     hidden_gains: list[dict[str, Any]] = field(default_factory=list)
     estimates: "dict[str, Estimates]" = field(default_factory=dict)
+    rankings: "list[Rankings]" = field(default_factory=list)
 
     @property
     def sign(self) -> int:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import asdict, replace
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
@@ -16,7 +16,8 @@ from evalkit.comparing.sources import query_texts, runs_first
 from evalkit.comparing.unjudged import without_data
 from evalkit.core.errors import InputError, counted, samples, shown
 from evalkit.core.notices import Shareable, prefixed, warns
-from evalkit.core.options import among, checked, hint
+from evalkit.core.options import among, checked, hint, refuse_unused
+from evalkit.explaining.options import RankingOptions
 from evalkit.inputs.checksums import checksum
 from evalkit.inputs.datasets import is_dataset
 from evalkit.inputs.files import InputFile, as_input_file, in_encoding
@@ -34,8 +35,11 @@ from evalkit.scoring.several_runs import common_evaluator, map_runs
 from evalkit.stats.options import SignificanceOptions
 from evalkit.stats.procedure import Procedure
 
+if TYPE_CHECKING:
+    from evalkit.explaining.board_rankings import BoardRankings
 
-class BoardOptions(SignificanceOptions, SampleOptions, EvaluatorOptions, total=False):
+
+class BoardOptions(SignificanceOptions, SampleOptions, EvaluatorOptions, RankingOptions, total=False):
     pass
 
 
@@ -69,6 +73,8 @@ def leaderboard(
         query_ids: name the queries on the page. Otherwise those without a text are numbered.
         details: false saves the time of the curves and checksums.
         out: a folder in which to write `index.html`, and with `plots` ("svg", "png" or "pdf") the plots.
+        **options: with `rankings=10`, the page shows each run's first 10 documents and their grades, with their texts
+            from `collection`. For several collections, that is a path with `{collection}` in it.
 
     >>> runs = {"old": {"q1": {"a": 1, "b": 2}}, "new": {"q1": {"a": 2, "b": 1}}}
     >>> [(row["rank"], row["run"]) for row in leaderboard(runs, {"q1": {"a": 1}}, "RR").rows]
@@ -78,19 +84,27 @@ def leaderboard(
     procedure, given = Procedure.chosen(given), among(EvaluatorOptions, given) | among(SampleOptions, given)
     if plots is not None and out is None:
         raise InputError(f"plots are saved beside the page; name its folder with {hint('out')}")
-    plan, notices = _plan(runs, qrels, given, [topics, *([] if out is None else board_files(out, plots).values())])
+    plan, notices = _plan(
+        runs,
+        qrels,
+        given,
+        [topics, options.get("collection"), *([] if out is None else board_files(out, plots).values())],
+    )
     plan = plan if topics is None else plan.with_topics(topics)
+    held = _held_rankings(plan, among(RankingOptions, options), given, notices)
+    inputs = [*plan.inputs, *(held.inputs if held else ())]
     if out is not None:
-        check_board_files(out, plots, force=force, inputs=plan.inputs)
+        check_board_files(out, plots, force=force, inputs=inputs)
     texts = _texts(plan, given, notices)
 
-    board = _ranked(plan, plan.measures_or_usual(measures), given, procedure, details or bool(out))
+    board = _ranked(plan, plan.measures_or_usual(measures), given, procedure, details or bool(out), held)
+    board.rankings = held.of_runs([row["run"] for row in board.rows]) if held else []
     board.title, board.description = title or plan.title or "Leaderboard", description or plan.description
     board.texts = {query: texts[query] for query in board.queries if query in texts}
     board.shows_query_ids = query_ids
     board.notices[:0] = notices
     if out is not None:
-        board.save(out, plots=plots, force=force, inputs=plan.inputs)
+        board.save(out, plots=plots, force=force, inputs=inputs)
     return board
 
 
@@ -102,6 +116,17 @@ def _plan(runs: Any, qrels: Any, options: dict[str, Any], other_files: list[Any]
     runs, qrels, notices = runs_first(runs, qrels, options)
     named = name_runs(runs, [qrels, *option_files(options), *other_files], notices)
     return Plan({"": Part(qrels, {}, named)}), notices
+
+
+def _held_rankings(
+    plan: Plan, given: dict[str, Any], scoring: dict[str, Any], notices: list[str]
+) -> "BoardRankings | None":
+    if "rankings" not in given:
+        refuse_unused(given, given, f"is for the texts of rankings; add {hint('rankings', 10)}")
+        return None
+    from evalkit.explaining.board_rankings import BoardRankings
+
+    return BoardRankings(plan, given, scoring, notices)
 
 
 def _texts(plan: Plan, options: dict[str, Any], notices: list[str]) -> dict[str, str]:
@@ -117,7 +142,14 @@ def _joined_id(collection: str, query: str) -> str:
     return f"{collection}/{query}"
 
 
-def _ranked(plan: Plan, measures: Any, options: dict[str, Any], procedure: Procedure, details: bool) -> Leaderboard:
+def _ranked(
+    plan: Plan,
+    measures: Any,
+    options: dict[str, Any],
+    procedure: Procedure,
+    details: bool,
+    held: "BoardRankings | None",
+) -> Leaderboard:
     names = plan.systems
     check_run_count(len(names))
     is_several = len(plan.parts) > 1
@@ -127,6 +159,8 @@ def _ranked(plan: Plan, measures: Any, options: dict[str, Any], procedure: Proce
     }
     if is_several and any(each.sample for each in evaluators.values()):
         raise InputError("a sample of judgments is for a board of one collection")
+    if held:
+        held.expect(list(evaluators.values()))
 
     found: dict[str, dict[str, Entry]] = {name: {} for name in names}
     causes: dict[str, str] = {}
@@ -134,7 +168,7 @@ def _ranked(plan: Plan, measures: Any, options: dict[str, Any], procedure: Proce
         # A mean over fewer collections would reward leaving out the hard ones.
         causes |= {name: Shareable(f"no run for {shown(collection)}") for name in names if name not in part.runs}
         sound = {name: run for name, run in part.runs.items() if name not in causes}
-        scored, failures = _score(sound, evaluators[collection], details)
+        scored, failures = _score(sound, evaluators[collection], details, held)
         causes |= failures
         for name, entry in scored.items():
             found[name][collection] = entry
@@ -167,7 +201,9 @@ def _rereadable(qrels: Any) -> Any:
     return InputFile(qrels) if is_file else qrels
 
 
-def _score(runs: Mapping[str, Any], evaluator: Evaluator, details: bool) -> tuple[dict[str, Entry], dict[str, str]]:
+def _score(
+    runs: Mapping[str, Any], evaluator: Evaluator, details: bool, held: "BoardRankings | None"
+) -> tuple[dict[str, Entry], dict[str, str]]:
     queries = evaluator.queries
 
     def score(named: tuple[str, Any]) -> Entry:
@@ -178,6 +214,8 @@ def _score(runs: Mapping[str, Any], evaluator: Evaluator, details: bool) -> tupl
             return saved_entry(name, evaluator, source, details=details)
         run = source if is_file else open_run(source, **evaluator.reading.options("run"))
         judged = evaluator.judge(run)
+        if held:
+            held.add(name, run, evaluator, judged)
         digest = checksum(run if isinstance(run, InputFile) else run.load()) if details else None
         return score_entry(name, evaluator, judged, curves=details, coverage=True, checksum=digest, queries=queries)
 

@@ -14,6 +14,8 @@ from evalkit.cli._remote import add_server_options, connect, is_remote
 from evalkit.cli._scoring import add_scoring_options, scoring_options
 from evalkit.cli._testing import add_test_options
 from evalkit.core.errors import InputError
+from evalkit.core.options import among
+from evalkit.explaining.options import RankingOptions
 from evalkit.scoring.settings import SampleOptions
 from evalkit.stats.options import SignificanceOptions
 
@@ -24,6 +26,7 @@ GROUP = "Compare systems"
 EXAMPLES = """
 evalkit leaderboard runs/ qrels.txt
 evalkit leaderboard 'runs/*.gz' msmarco-passage/trec-dl-2019 --out site --plots pdf
+evalkit leaderboard runs/ qrels.txt --out site --rankings 10 --collection passages.tsv
 evalkit leaderboard board.toml --format latex
 evalkit leaderboard BOARD --server 127.0.0.1:50051 --out site
 """
@@ -47,6 +50,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--query-ids", action="store_true", help="name the queries on the page, which otherwise numbers them"
     )
+    add = parser.add_argument_group("rankings on the page").add_argument
+    add_options(add, RankingOptions, "rankings")
+    add_options(add, RankingOptions, "collection", "language", type=str)
+    add_options(add, RankingOptions, "fields", action="append")
     add_server_options(parser, "read the named board from this server, as far as your role may see it")
     parser.add_argument(
         "--view", choices=("public", "final"), help="of a server's board (default: public until the reveal)"
@@ -70,6 +77,8 @@ def _from_files(args: argparse.Namespace) -> "Leaderboard":
 
     if args.view or args.best_per_team:
         raise InputError(f"--{'view' if args.view else 'best-per-team'} needs --server")
+    if args.rankings and args.out is None:
+        raise InputError("--rankings are for the page; name its folder with --out")
     *runs, last = args.inputs
     return leaderboard(
         runs or last, last if runs else None, args.measures, details=args.full, **keywords_of(leaderboard, args)
@@ -81,6 +90,8 @@ def _from_server(args: argparse.Namespace) -> "Leaderboard":
 
     if len(args.inputs) > 1 or args.measures or args.model_qrels or scoring_options(args):
         raise InputError("with --server, name just a board: it has its own runs, qrels, measures and settings")
+    if among(RankingOptions, vars(args)):
+        raise InputError("a server's board does not give its rankings; make the page from the runs and the qrels")
     if args.plots and args.out is None:
         raise InputError("--plots needs --out")
     with connect(args) as client:

@@ -112,7 +112,9 @@ class JudgedRanking(Memory):
 
     def keeping(self, rows: Ints) -> "JudgedRanking":
         """As if an unjudged document stood in the place of each other row."""
-        return JudgedRanking(self.judgments, self.retrieved, self.placements.take(rows))
+        kept = JudgedRanking(self.judgments, self.retrieved, self.placements.take(rows))
+        kept.is_judged_only = self.is_judged_only
+        return kept
 
     @cached_property
     def judged_only(self) -> "JudgedRanking":

@@ -1,5 +1,6 @@
 """Self-contained HTML pages, from the templates that extend `templates/base.html`."""
 
+import re
 from base64 import b64encode
 from collections.abc import Iterable
 from functools import cache
@@ -15,6 +16,7 @@ from evalkit.core.escaping import printable
 from evalkit.inputs.output import PathLike, open_output
 
 _TEMPLATES = Path(__file__).with_name("templates")
+_FOLDERS = re.compile(r"(?<![^\s'])(?:/|[A-Za-z]:\\)[^:,]*[/\\]")
 
 
 def render_page(template: str, *, title: str, scripts: Iterable[str] = (), **context: Any) -> str:
@@ -35,6 +37,11 @@ def render_blocks(template: str, **context: Any) -> dict[str, Markup]:
 def write_page(path: PathLike, page: str, *, force: bool = False, inputs: Iterable[object] = ()) -> None:
     with open_output(path, force=force, inputs=inputs) as file:
         file.write(page.encode())
+
+
+def without_folders(message: str) -> str:
+    """Those of the machine that made a page are nothing to its readers."""
+    return _FOLDERS.sub("", message)
 
 
 def joined(names: Iterable[str]) -> str:

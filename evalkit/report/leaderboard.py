@@ -13,8 +13,9 @@ from evalkit.core.escaping import printable
 from evalkit.core.notices import Shareable, for_page
 from evalkit.inputs.output import PathLike
 from evalkit.report.files import board_files, check_board_files, rewriting_board
-from evalkit.report.html import render_page, write_page
+from evalkit.report.html import render_page, without_folders, write_page
 from evalkit.report.leaderboard_plots import save_plots
+from evalkit.report.rankings import rankings_data
 
 if TYPE_CHECKING:
     from evalkit.boards.board import Leaderboard
@@ -22,9 +23,8 @@ if TYPE_CHECKING:
 # A query's value or a pair's test takes about 7 bytes. Further measures are embedded while the total stays within the
 # first number, and the first measure's values alone up to the second.
 ROOMY_VALUES, MAX_VALUES = 500_000, 5_000_000
-_FOLDERS = re.compile(r"(?<![^\s'])(?:/|[A-Za-z]:\\)[^:,]*[/\\]")
 _LINE = re.compile(r"[^:]*, line ([\d,]+):")
-SCRIPTS = ("address", "charts", "readout", "tables", "board", "standings", "matrix", "pair")
+SCRIPTS = ("address", "charts", "readout", "numbers", "tables", "rankings", "board", "standings", "matrix", "pair")
 
 
 def publish(
@@ -69,8 +69,7 @@ def page_context(board: "Leaderboard") -> dict[str, Any]:
         extra_depth=extra_depth,
         breakable=_breakable,
         percent=lambda value: f"{100 * (value - low) / (high - low or 1):.1f}%",
-        # The folders of the machine that made a page are nothing to its readers.
-        public=lambda message: _FOLDERS.sub("", message),
+        public=without_folders,
     )
 
 
@@ -118,6 +117,7 @@ def _script_data(board: "Leaderboard") -> dict[str, Any]:
         "collections": _collections(board),
         "queries": _query_names(board) if has_values else [],
         "texts": [board.texts.get(query, "") for query in board.queries] if has_values and board.texts else None,
+        "rankings": rankings_data(board.rankings) if board.rankings and has_values else None,
         "curves": [
             {name: curve | {"y": _compact(curve["y"])} for name, curve in curves.items()} for curves in board.curves
         ],

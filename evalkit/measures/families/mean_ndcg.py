@@ -11,7 +11,7 @@ from evalkit.measures.registry import measure
 from evalkit.measures.scans import reached, running
 
 
-@measure("MeanNDCG", aliases=("Mean_NDCG",), rises_with_grade=True, adds_up=True)
+@measure("MeanNDCG", aliases=("Mean_NDCG",), rises_with_grade=True)
 def mean_normalised_gain(ranking: JudgedRanking, k: int | None = None) -> Floats:
     """LETOR's mean of nDCG@1 to nDCG@n over a query's n documents, or over the first k of those cutoffs.
 

@@ -1,10 +1,6 @@
 // A leaderboard's data and its view, and what follows from the two. A run is known by its index in rank order.
 
-const $ = (id) => document.getElementById(id);
 const data = JSON.parse($("data").textContent), runs = data.runs, names = runs.map((run) => run.name);
-const fixed = (value) => signed(value.toFixed(4).replace(/^-(?=[0.]+$)/, ""));
-const change = (value) => (value > 0 ? "+" : "") + fixed(value);
-const count = (number, one, many = `${one}s`) => `${number.toLocaleString("en")} ${number === 1 ? one : many}`;
 const optionsOf = (id) => [...($(id)?.options ?? [])].map((option) => option.value);
 
 const FILTER = ["filter", "top"], PAIR = [...FILTER, "a", "b"];
@@ -21,6 +17,7 @@ const view = viewInAddress({
   "query-sort": $("queries") ? ["A − B", ...sortKeys($("queries"))] : [],
   "query-reverse": false,
   "all-queries": false,
+  ...(data.rankings && {query: ["", ...data.queries], side: ["", "1", "2"]}),
 });
 
 const runRows = [...$("runs").tBodies[0].rows];

@@ -37,10 +37,10 @@ function setUpPair() {
   });
 }
 
-// A row per query: its name, A's value, B's value, the difference and its text.
+// A row per query: its name, A's value, B's value, the difference, its text and its number.
 function queryRows() {
   const [a, b] = chosenPair().map((run) => chosenMeasure().values[run]);
-  return a ? data.queries.map((query, at) => [query, a[at], b[at], a[at] - b[at], data.texts?.[at] ?? ""]) : [];
+  return a ? data.queries.map((query, at) => [query, a[at], b[at], a[at] - b[at], data.texts?.[at] ?? "", at]) : [];
 }
 
 function setUpDifferences(element) {
@@ -64,7 +64,15 @@ function setUpDifferences(element) {
   });
 }
 
+// For the view of rankings. A is explained against B, as the differences are A − B.
+function describeQuery(query) {
+  const [a, b] = chosenPair(), {label, sign, values} = chosenMeasure();
+  const sides = [...new Set([a, b])].map((run) => ({run, name: names[run], isSubject: run === a, colour: run === a ? "accent" : "second"}));
+  return a === undefined ? null : {text: data.texts?.[query] ?? "", measure: label, sign, sides: sides.map((side) => ({...side, value: values[side.run][query]}))};
+}
+
 function setUpQueries() {
+  const listed = data.rankings ? rankingsView(data.rankings, data.queries, view, describeQuery) : null;
   $("all-queries").addEventListener("click", () => {
     view.set({"all-queries": !view.state["all-queries"]}, $("queries"));
     if (!view.state["all-queries"]) $("all-queries").scrollIntoView({block: "nearest"});
@@ -74,8 +82,9 @@ function setUpQueries() {
     const found = queryRows().filter((row) => `${row[0]}\n${row[4]}`.toLowerCase().includes(sought));
     found.sort((a, b) => sign * (column ? a[column] - b[column] : byText(a[0], b[0])));
     const rows = found.slice(0, showsAll ? MOST_QUERY_ROWS : FEW_QUERY_ROWS), total = count(found.length, "query", "queries");
-    fillTable($("queries"), rows.map(([query, a, b, difference]) => [query, fixed(a), fixed(b), [change(difference), sideOf(difference, measure)]]))
-      .forEach((row, at) => rows[at][4] && append(row.cells[0], "span", ` ${rows[at][4]}`, "muted"));
+    const filled = fillTable($("queries"), rows.map(([query, a, b, difference]) => [query, fixed(a), fixed(b), [change(difference), sideOf(difference, measure)]]));
+    filled.forEach((row, at) => rows[at][4] && append(row.cells[0], "span", ` ${rows[at][4]}`, "muted"));
+    listed?.(found.map((row) => row[5]), filled);
     $("more").textContent =
       (rows.length < found.length ? `The first ${rows.length} of ${total}` : total) + (sought ? ` with “${view.state.find.trim()}”.` : ".") +
       (showsAll && rows.length < found.length ? " Sort or search for others." : "");

@@ -39,7 +39,7 @@ class Marker:
     def _located(self, text: str) -> list[Mark]:
         spans = [(unit.start(), unit.end(unit.lastindex or 0)) for unit in _UNIT.finditer(text.translate(self._kinds))]
         words = [text[start:end] for start, end in spans]
-        if new := list(set(words) - self._terms.keys()):
+        if new := [word for word in set(words) if word not in self._terms]:
             terms = iter(self._vocabulary.read(new).tolist())
             self._terms |= {word: [term for term in iter(terms.__next__, -1) if term != SKIPPED] for word in new}
         return [(*span, term) for span, word in zip(spans, words, strict=True) for term in self._terms[word]]
