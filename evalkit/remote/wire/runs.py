@@ -1,6 +1,7 @@
 """A run as the parts of a stream, and back."""
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from evalkit.core.errors import InputError, shown
 from evalkit.core.run import Run
 from evalkit.inputs.python_values import pack_numbers
-from evalkit.remote.wire.rows import count_nuls, pack_rows, plain_numbers, plain_rows, unpack_details, unpack_rows
+from evalkit.remote.wire.rows import pack_rows, plain_numbers, plain_rows, unpack_details, unpack_rows
 from evalkit.v1 import data_pb2 as pb
 
 FORMS = ("rankings", "packed", "file")
@@ -42,7 +43,8 @@ def put_dicts(rankings: Mapping[Any, Any], part: pb.Run) -> bool:
     try:
         room = PART_BYTES - _ROW_BYTES * (rows + len(groups)) - len("".join(rankings))
         if rows + len(groups) > _FEW_ROWS:
-            return _put_packed(rankings, part, rows, room)
+            scored = list(map(dict.values, groups)) if type(groups[0]) is dict else None
+            return put_packed(rankings, groups, scored, part, room)
         for query, docs in rankings.items():
             # Protobuf would take bytes for text.
             if type(next(iter(docs), "")) is not str:
@@ -96,17 +98,24 @@ def run_of(part: pb.Run, name: str, ordering: str | None, number: int = 0) -> Ru
     return run.replace(scored=ordering in ("scores", None), keeps_order=part.keeps_order)
 
 
-def _put_packed(rankings: Mapping[str, Any], part: pb.Run, rows: int, room: int) -> bool:
-    groups, packed = list(rankings.values()), part.packed
-    values = pack_numbers(map(dict.values, groups)) if type(groups[0]) is dict else np.zeros(0)
-    ids = "\0".join([*map("\0".join, filter(None, groups)), ""]).encode()
-    if values is None or len(ids) > room or count_nuls(ids) != rows:
+def put_packed(
+    queries: Collection[str],
+    docs: Sequence[Collection[str]],
+    scores: Sequence[Collection[Any]] | None,
+    part: pb.Run,
+    room: float = math.inf,
+) -> bool:
+    """Put each query's ids and scores into `part` as columns, unless one is faulty or the ids need more `room`."""
+    values, packed = pack_numbers(scores) if scores else np.zeros(0), part.packed
+    ids = "\0".join([*map("\0".join, filter(None, docs)), ""]).encode()
+    is_nul = np.frombuffer(ids, np.uint8) == 0
+    if values is None or len(ids) > room or np.count_nonzero(is_nul) != sum(map(len, docs)):
         return False
     # Reading them as a table names the row that is wrong.
-    if np.isnan(values).any() or "" in rankings or ids.startswith(b"\0") or b"\0\0" in ids:
+    if np.isnan(values).any() or "" in queries or is_nul[:1].any() or (is_nul[1:] & is_nul[:-1]).any():
         return False
-    packed.query_ids.extend(rankings)
-    packed.counts.extend(map(len, groups))
+    packed.query_ids.extend(queries)
+    packed.counts.extend(map(len, docs))
     packed.doc_ids.data, packed.values = ids, values.astype("<f8", copy=False).tobytes()
     return True
 

@@ -13,8 +13,11 @@ import orjson
 from google.protobuf import descriptor_pb2, json_format
 
 from evalkit.core.errors import InputError, shown
+from evalkit.remote.wire.runs import put_packed
+from evalkit.v1.data_pb2 import Ranking, Run
 
 _Kind = descriptor_pb2.FieldDescriptorProto
+_FEW_ROWS = 2000
 
 
 class Field(NamedTuple):
@@ -65,6 +68,8 @@ def to_json(message: Any) -> bytes:
 def _fill(message: Any, document: Any, path: str) -> None:
     if type(document) is not dict:
         raise InputError(f"{path} must be an object, in braces")
+    if type(message) is Run and _put_columns(message, document):
+        document = document | {"rankings": None}
     fields, filled = fields_of(message.DESCRIPTOR), dict[str, str]()
     for key, value in document.items():
         if (field := fields.get(key)) is None:
@@ -85,7 +90,7 @@ def _fill(message: Any, document: Any, path: str) -> None:
             getattr(message, name).SetInParent()
             _fill(getattr(message, name), value, f"{path}.{key}")
         # Both protobuf and json_format would take true for 1.0.
-        elif kind == _Kind.TYPE_DOUBLE and bool in set(map(type, value if type(value) is list else [value])):
+        elif kind == _Kind.TYPE_DOUBLE and _has_bool(value if type(value) is list else [value]):
             raise InputError(f"{path}.{key} takes numbers, not true or false")
         elif not _put_plain(message, field, value):
             try:
@@ -93,6 +98,35 @@ def _fill(message: Any, document: Any, path: str) -> None:
             except (json_format.ParseError, OverflowError) as error:
                 cause = str(error.__cause__ or error).rstrip(".").replace(f" at {message.DESCRIPTOR.name}.", " at ")
                 raise InputError(f"{path}.{key} cannot be read: {cause[:300]}") from None
+
+
+def _put_columns(run: Run, document: dict[str, Any]) -> bool:
+    """Pack a long run's rankings, as `Client` does, which spares each id two more conversions.
+
+    Anything unusual is left to `_fill`, and so is every error.
+    """
+    rankings = document.get("rankings")
+    if type(rankings) is not list or not rankings or document.keys() - {"rankings", "name", "label"}:
+        return False
+    first, fields = rankings[0], fields_of(Ranking.DESCRIPTOR)
+    try:
+        columns = {fields[key].name: [each[key] for each in rankings] for key in first}
+        queries, docs, scores = columns["query_id"], columns["doc_ids"], columns.get("scores")
+        sizes = list(map(len, docs))
+        is_regular = (
+            sum(sizes) > _FEW_ROWS
+            and set(map(len, rankings)) == {len(columns)}
+            and set(map(type, queries)) == {str}
+            and set(map(type, docs + (scores or []))) == {list}
+            and not (scores and (list(map(len, scores)) != sizes or any(map(_has_bool, scores))))
+        )
+        return is_regular and put_packed(queries, docs, scores, run)
+    except (KeyError, TypeError):
+        return False
+
+
+def _has_bool(values: list[Any]) -> bool:
+    return bool in set(map(type, values))
 
 
 def _put_plain(message: Any, field: Field, value: Any) -> bool:
