@@ -1,6 +1,6 @@
 """kill -9 a server while teams submit, again and again, and check that nothing acknowledged is lost or doubled.
 
-python -m benchmarks.server_crash [ROUNDS [URL of an empty PostgreSQL database]]
+python -m benchmarks.server_crash [--http] [ROUNDS [URL of an empty PostgreSQL database]]
 """
 
 import json
@@ -10,6 +10,8 @@ import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+
+import httpx
 
 import evalkit
 from benchmarks.serving import Server, admin_token
@@ -28,17 +30,33 @@ def submit(client, name):
     return client.submit(run_of(name), "task", name=name, request_id=name, team=name.partition("-")[0]).submission["id"]
 
 
-def crash(data, rounds):
+def upload(client, name):
+    """As the request's body or in a form, by turns."""
+    rows = (f"{query} Q0 {doc} 0 {score!r} x\n" for query, docs in run_of(name).items() for doc, score in docs.items())
+    fields = {"leaderboard": "task", "name": name, "request_id": name, "team": name.partition("-")[0]}
+    text = "".join(rows).encode()
+    how = {"params": fields, "content": text} if int(name[-1]) % 2 else {"data": fields, "files": {"run": text}}
+    try:
+        return int(client.post("/upload/submit", **how).raise_for_status().json()["submission"]["id"])
+    except httpx.TransportError as error:
+        raise evalkit.ServerError("UNAVAILABLE", str(error)) from None
+
+
+def crash(data, rounds, http=False):
     """Counts of the submissions, and the names of those that went wrong."""
+    send = upload if http else submit
     rng, acknowledged, unanswered = random.Random(0), {}, []
     cut_off = stored_unanswered = 0
     lost, token = set(), admin_token(data)
 
+    def connect(server):
+        return server.http(token) if http else server.client(token, retries=0)
+
     def keep_submitting(server, prefix, started):
-        with server.client(token, retries=0) as client:
+        with connect(server) as client:
             for name in (f"{prefix}-{number}" for number in range(10_000)):
                 try:
-                    acknowledged[name] = submit(client, name)
+                    acknowledged[name] = send(client, name)
                 except evalkit.ServerError as error:
                     if error.code != "UNAVAILABLE":
                         raise
@@ -48,7 +66,11 @@ def crash(data, rounds):
                     started.set()
 
     for round in range(rounds + 1):
-        with Server(data) as server, server.client(token) as client, ThreadPoolExecutor(len(TEAMS)) as pool:
+        with (
+            Server(data, "--http-port", 0) as server,
+            server.client(token) as client,
+            ThreadPoolExecutor(len(TEAMS)) as pool,
+        ):
             if not round:
                 client.admin.create_board("task", QRELS, "AP", public=PUBLIC, quota=1_000_000)
             kept = {entry["name"]: entry["id"] for entry in client.submissions("task")}
@@ -57,7 +79,8 @@ def crash(data, rounds):
             while unanswered:
                 name = unanswered.pop()
                 cut_off, stored_unanswered = cut_off + 1, stored_unanswered + (name in kept)
-                acknowledged[name] = submit(client, name)
+                with connect(server) as again:
+                    acknowledged[name] = send(again, name)
             if round == rounds:
                 entries = list(client.submissions("task"))
                 return {
@@ -86,6 +109,7 @@ def is_intact(client, entry):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        result = crash(sys.argv[2] if sys.argv[2:] else folder, int(sys.argv[1]) if sys.argv[1:] else 50)
+        rounds, url = [*(word for word in sys.argv[1:] if word != "--http"), "", ""][:2]
+        result = crash(url or folder, int(rounds or 50), "--http" in sys.argv)
     print(json.dumps(result))
     sys.exit(bool(result["lost"] or result["doubled"] or result["damaged"]))

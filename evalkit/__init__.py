@@ -64,6 +64,7 @@ if TYPE_CHECKING:
     from evalkit.online.switchback.schedules import schedule as schedule
     from evalkit.remote.client import Client as Client
     from evalkit.remote.errors import ServerError as ServerError
+    from evalkit.remote.protos import write_protos as write_protos
     from evalkit.retrieval.collections.collection import load_collection as load_collection
     from evalkit.retrieval.features import features as features
     from evalkit.retrieval.index import load_index as load_index
@@ -152,6 +153,7 @@ _HOMES = {
     "SamplePlan": "online.abtest.sample_sizes",
     "Client": "remote.client",
     "ServerError": "remote.errors",
+    "write_protos": "remote.protos",
     "InputError": "core.errors",
     "LimitError": "core.errors",
     "InputWarning": "core.notices",

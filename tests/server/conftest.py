@@ -1,11 +1,12 @@
 import os
+import subprocess
 import uuid
 
 import pytest
 
 from benchmarks.serving import Server
 from tests.server.support import COMPARE, EXAMPLES, WORKERS, Task
-from tests.support import missing
+from tests.support import missing, program
 
 
 @pytest.fixture(autouse=True)
@@ -69,3 +70,13 @@ def location(request, tmp_path):
         connection.execute(f"CREATE SCHEMA {schema}")
         yield f"{url}{'&' if '?' in url else '?'}options=-csearch_path%3D{schema}"
         connection.execute(f"DROP SCHEMA {schema} CASCADE")
+
+
+@pytest.fixture
+def certificate(tmp_path):
+    cert, key = tmp_path / "cert.pem", tmp_path / "key.pem"
+    options = "req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=localhost -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(
+        [program("openssl"), *options.split(), "-out", cert, "-keyout", key], check=True, capture_output=True
+    )
+    return cert, key

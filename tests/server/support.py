@@ -19,6 +19,7 @@ WORKERS = 2 if sys.platform == "linux" else 1
 TOPICS = [f"topic{number:02}" for number in range(12)]
 PUBLIC, PRIVATE = TOPICS[:4], TOPICS[4:]
 QRELS = {"queries": [{"query_id": "q", "doc_ids": ["b", "c"]}]}
+SCORE = "/evalkit.v1.ScoringService/Score"
 RUN = {"rankings": [{"query_id": "q", "doc_ids": ["a", "b"]}]}
 
 
@@ -31,6 +32,11 @@ def refused(code, text=""):
     found = (error.code().name, error.details()) if isinstance(error, grpc.RpcError) else (error.code, str(error))
     assert found[0] == code, found
     assert text in found[1]
+
+
+def failure(response):
+    """An error over HTTP, as in "404 not_found: ..."."""
+    return "{} {code}: {message}".format(response.status_code, **response.json())
 
 
 def eventually(condition):
@@ -73,8 +79,8 @@ def stalled(stub, kind, messages, count, **options):
 class Task:
     """Clients of each role, and a board's name and qrels that no other test has. No run holds a `secret` id."""
 
-    def __init__(self, server):
-        self.server, self.name = server, f"board-{uuid.uuid4().hex[:8]}"
+    def __init__(self, server, name=None):
+        self.server, self.name = server, name or f"board-{uuid.uuid4().hex[:8]}"
         self.clients = {name: server.client(token) for name, token in server.tokens.items()}
         self.organiser, self.ants, self.bees, self.reader = (
             self.clients[n] for n in ("admin", "ants", "bees", "reader")

@@ -40,16 +40,6 @@ def no_sockets(monkeypatch):
     return channels
 
 
-@pytest.fixture
-def certificate(tmp_path):
-    cert, key = tmp_path / "cert.pem", tmp_path / "key.pem"
-    options = "req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=localhost -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run(
-        [program("openssl"), *options.split(), "-out", cert, "-keyout", key], check=True, capture_output=True
-    )
-    return cert, key
-
-
 def test_only_literal_loopback_addresses_count():
     assert all(map(is_loopback, ["127.0.0.1", "127.8.9.10", "::1", "[::1]", "LocalHost"]))
     assert not any(map(is_loopback, ["", "0.0.0.0", "::", ELSEWHERE, "localhost.example.org", "127.0.0.1.example.org"]))
@@ -67,6 +57,9 @@ def test_only_literal_loopback_addresses_count():
         (["--tls-cert", "cert.pem"], "go together"),
         (["--tls-cert", __file__, "--tls-key", __file__], "must be a PEM certificate"),
         (["--port", 70000], "from 0 to 65535"),
+        (["--http-port", 70000], "from 0 to 65535"),
+        (["--http-port", 0, "--http-url", "https://eval.example.org"], "needs --http-port and --proxy-provides"),
+        (["--http-port", 0, "--proxy-provides", "both", "--http-url", "https://example.org/eval"], "with no path"),
         (["--max-calls", 0], "above 0"),
         (["--qrels", "qrels.txt"], "NAME=PATH_OR_DATASET"),
         (["--qrels", SMALL, "--qrels", SMALL], "twice"),
@@ -306,6 +299,7 @@ Health.report = report
 
 
 @pytest.mark.server
-def test_a_few_rounds_of_kill_9(location):
-    result = crash(location, 3)
-    assert (result["lost"], result["doubled"], result["damaged"], result["cut_off"]) == ([], 0, [], 9)
+@pytest.mark.parametrize("http", [False, True], ids=["grpc", "http"])
+def test_a_few_rounds_of_kill_9(location, http):
+    result = crash(location, 2 if http else 3, http)
+    assert (result["lost"], result["doubled"], result["damaged"], result["cut_off"]) == ([], 0, [], 6 if http else 9)
