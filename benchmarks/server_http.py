@@ -14,6 +14,8 @@ from http.client import HTTPConnection
 from itertools import islice
 from urllib.parse import urlencode
 
+import psutil
+
 import evalkit
 from benchmarks.server import MEASURES, SMALL, agree, under_load
 from benchmarks.serving import Server
@@ -41,6 +43,14 @@ def poster(port, path):
 def body_of(run):
     rankings = [{"queryId": query, "docIds": list(docs), "scores": list(docs.values())} for query, docs in run.items()]
     return json.dumps({"run": {"rankings": rankings}, **OPTIONS}).encode()
+
+
+def cpu_ms(process, call, calls=50):
+    times = psutil.Process(process.pid).cpu_times
+    before = sum(times()[:2])
+    for _ in range(calls):
+        call()
+    return (sum(times()[:2]) - before) / calls * 1000
 
 
 def main():
@@ -71,8 +81,11 @@ def main():
             agree([timing.output for timing in timings.values()])
             report(title, timings)
             for name, (connect, body) in contenders.items():
-                rate, median, p99 = under_load(connect, body, 8)
-                print(f"  {name}, 8 clients: {rate:.0f} calls a second, p50 {median:.1f} ms, p99 {p99:.1f} ms")
+                rate, _, p99 = under_load(connect, body, 8)
+                used = cpu_ms(peer if name == "peer" else server.process, partial(connect(), body))
+                print(
+                    f"  {name}: {used:.1f} ms of the server's CPU; 8 clients get {rate:.0f} a second, p99 {p99:.0f} ms"
+                )
 
 
 if __name__ == "__main__":

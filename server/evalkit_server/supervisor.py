@@ -80,7 +80,7 @@ def serve_pages(data: str, on_ready: Callable[[str], object], **options: Any) ->
 
     `options` are those of `Config`, such as `http_port`, `pages` and `services`.
     """
-    options = {"http_port": 0, "log_level": "warning"} | options
+    options = {"http_port": 0, "log_level": "warning", **options}
     serve(Config(port=None, data=data, workers=1, pin=False, **options), on_ready)
 
 

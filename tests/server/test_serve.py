@@ -32,7 +32,7 @@ ELSEWHERE = "192.0.2.1"
 def no_sockets(monkeypatch):
     """Nothing is bound or contacted. The channels that a client asked for are listed."""
     channels = []
-    monkeypatch.setattr(supervisor, "_claim", lambda *_: pytest.fail("the server went on to listen"))
+    monkeypatch.setattr(supervisor, "listen", lambda *_: pytest.fail("the server went on to listen"))
     for kind in ("secure_channel", "insecure_channel"):
         monkeypatch.setattr(grpc, kind, lambda *_, kind=kind: channels.append(kind))
     # `serve` sets up the logs of its process.

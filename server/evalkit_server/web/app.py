@@ -56,7 +56,9 @@ def application(dispatcher: Dispatcher, health: Health, config: Config) -> ASGIA
         return await answer(request, _no_page, True)
 
     routes = [route(path, "POST", handler, False) for path, handler in api.handlers(dispatcher)]
-    routes += [route(*vars(handler)["route"], handler, True) for handler in _page_handlers(config.pages)]
+    for handler in _page_handlers(config.pages):
+        path, method = vars(handler)["route"]
+        routes.append(route(path, method, handler, True))
     routes += [Route("/static/{name}", static_file), Route("/healthz", is_healthy)]
     app = Starlette(routes=routes, exception_handlers={404: not_found})
     # Its redirects would name this server's own address, not that of a proxy in front.
