@@ -18,7 +18,7 @@ from evalkit.core.errors import InputError, LimitError
 from evalkit.core.options import HINTS_ARE_FLAGS
 from evalkit.remote.errors import HINTS_HEADER, ServerError
 from evalkit.stats import resampling
-from evalkit_server.access import Access, require_role
+from evalkit_server.access import ANONYMOUS, Access, require_role
 from evalkit_server.failures import Refusal, failure_of
 from evalkit_server.limits import MIB, Limits
 from evalkit_server.logs import log, logger
@@ -163,7 +163,7 @@ class Call:
     def take_place(self) -> None:
         if not self._places:
             places = self._dispatcher.streams if self.is_stream else self._dispatcher.calls
-            self._holder = holder_of(self.caller, "" if self.caller.id else self.peer)
+            self._holder = holder_of(self.caller, self.peer if self.caller is ANONYMOUS else "")
             places.take(self._holder)
             self._places = places
 

@@ -81,6 +81,15 @@ def test_what_is_not_a_call(http, path, headers, expected):
     assert failure(http.post(path, json=BODY, headers=headers)).startswith(expected)
 
 
+def test_a_connect_client_understands_replies_and_errors(server):
+    def buf_curl(body):
+        command = [program("buf"), "curl", "--schema", ROOT / "protos", "-d", json.dumps(body), server.url + SCORE]
+        return subprocess.run(command, capture_output=True, text=True, check=False)
+
+    assert json.loads(buf_curl(BODY).stdout)["scores"]["summary"] == {"RR": 0.5}
+    assert json.loads(buf_curl({"qrelsName": "none"}).stderr)["code"] == "not_found"
+
+
 def test_every_call_answers_each_role_as_over_grpc(guarded):
     for token in ("", "ek_0_0", guarded.tokens["reader"], guarded.tokens["ants"], guarded.tokens["judge-a"]):
         with guarded.stub(token) as stub, guarded.http(token) as http:

@@ -1,6 +1,7 @@
 """Other sites, sign-ins, and callers that stall or leave."""
 
 import json
+import re
 import socket
 import ssl
 import time
@@ -258,6 +259,12 @@ def test_callers_that_stall_are_dropped(tmp_path):
         with begun(server, UPLOAD, 1000, body=RUN_FILE[:100]) as in_body:
             assert "too slow" in answer(in_body)[1]["message"]
         assert silent.recv(1) == in_headers.recv(1) == b""
+        with server.http() as http:
+            style = re.search(r'/static/[^"]*css', http.get("/sign-in").text)[0]
+        deaf, process = stack.enter_context(connect(server)), server.processes()[0]
+        deaf.sendall(f"GET {style} HTTP/1.1\r\nhost: localhost\r\n\r\n".encode() * 700)
+        deaf.recv(1)
+        eventually(lambda: all(each.raddr != deaf.getsockname() for each in process.net_connections()))
     assert server.complaints() == []
 
 

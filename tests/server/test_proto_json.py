@@ -105,7 +105,7 @@ def long_run(**changes):
     rng = random.Random(0)
     rankings = [
         {"queryId": query, "docIds": [f"é{n}" for n in range(size)], "scores": [rng.random() for _ in range(size)]}
-        for query, size in (("a", 2500), ("b", 0), ("c", 2))
+        for query, size in (("a", 500), ("b", 0), ("c", 2))
     ]
     rankings[-1] |= changes
     return {"run": {"rankings": rankings}}
@@ -130,7 +130,7 @@ def test_a_long_run_has_the_same_rows(changes):
 
 
 def test_a_long_run_with_no_scores_keeps_its_order():
-    document = {"run": {"rankings": [{"query_id": "q", "doc_ids": list(map(str, range(2500)))}]}}
+    document = {"run": {"rankings": [{"query_id": q, "doc_ids": list(map(str, range(500)))} for q in "ab"]}}
     assert rows(read(document)) == rows(json_format.ParseDict(document, pb.ScoreRequest()))
 
 

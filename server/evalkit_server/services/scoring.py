@@ -32,7 +32,7 @@ from evalkit_server.uploads import FEW_BYTES, Upload, later_requests
 R = TypeVar("R")
 
 # A job this short is done on the event loop, as a thread would add much to its time and spare the others little.
-_QUICK_SECONDS, _QUICK_BYTES = 0.005, 1 << 20
+_QUICK_SECONDS, _QUICK_BYTES = 0.005, 2 << 20
 _MANY_DRAWS = 10**8
 # The memory of a comparison's row, counted in per-query values.
 _ROW_VALUES = 250

@@ -17,7 +17,7 @@ from evalkit.remote.wire.runs import put_packed
 from evalkit.v1.data_pb2 import Ranking, Run
 
 _Kind = descriptor_pb2.FieldDescriptorProto
-_FEW_ROWS = 2000
+_FEW_ROWS = 200
 
 
 class Field(NamedTuple):
@@ -103,10 +103,10 @@ def _fill(message: Any, document: Any, path: str) -> None:
 def _put_columns(run: Run, document: dict[str, Any]) -> bool:
     """Pack a long run's rankings, as `Client` does, which spares each id two more conversions.
 
-    Anything unusual is left to `_fill`, and so is every error.
+    Anything unusual is left to `_fill`, and so is every error. One query has a quicker way in ScoreQueries.
     """
     rankings = document.get("rankings")
-    if type(rankings) is not list or not rankings or document.keys() - {"rankings", "name", "label"}:
+    if type(rankings) is not list or len(rankings) < 2 or document.keys() - {"rankings", "name", "label"}:
         return False
     first, fields = rankings[0], fields_of(Ranking.DESCRIPTOR)
     try:
