@@ -150,7 +150,7 @@ OTHER_MEANINGS = {
     "--lower-is-better": {"abtest", "study", "switchback"},
     "--metric": {"classify"},
     "--qrels": {"serve"},
-    "--queries": {"baselines", "features", "judge", "search", "tune"},
+    "--queries": {"admin", "baselines", "features", "judge", "search", "tune"},
     "--split": {"baselines", "features", "search", "tune"},
     "--test": {"study"},
     "--ties": {"vote"},

@@ -28,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("pool", metavar="POOL", help="what evalkit pool wrote, or any table of queries and documents")
     add("--collection", metavar="COLLECTION", help="where the texts are, unless the pool is a sheet that holds them")
     add_options(add, ScaleOptions)
-    add_output(parser, "QRELS", "write the labels here")
+    add_output(parser, "FILE", "write the labels here")
     add_format(parser)
     _assess.configure(parser)
     _model.configure(parser)

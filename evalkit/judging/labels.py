@@ -106,7 +106,7 @@ def _from_qrels(sources: Any, options: dict[str, Any]) -> Labels:
     items, clusters = _items(queries, docs)
     has_marks = any(qrels.judged_by for qrels in every)
     marks = Ids.concatenate([qrels.judged_by or no_marks(len(qrels)) for qrels in every]) if has_marks else None
-    return Labels(items, assessors, codes, values, None, list(named), queries, docs, clusters, notices, marks)
+    return Labels(items, assessors, codes, values, None, list(named), queries, docs, clusters, notices, judged_by=marks)
 
 
 def _from_table(table: LabelTable, grades: Mapping[str, float]) -> Labels:

@@ -116,6 +116,8 @@ def _loaded(source: Any, name: str | None, number: int, reading: Mapping[str, An
     qrels = load_qrels(source, **reading).of_documents()
     usual = qrels.name if qrels.name != "qrels" or isinstance(source, str | os.PathLike) else f"qrels {number}"
     qrels = qrels.replace(name=str(name or usual))
+    if qrels.strata is not None:
+        raise InputError(f"{qrels.name}: is a sample with strata, which other labels have no place in")
     if is_sample(qrels):
         raise InputError(f"{qrels.name}: is a sample, with -1 for what was not drawn, and cannot be merged; {if_bad()}")
     return qrels

@@ -51,7 +51,11 @@ def test_different_scales_are_refused_until_they_are_brought_to_one(cli, write):
 
 def test_a_sample_is_never_made_to_look_complete(cli, write):
     evalkit.pool([RUN, OTHER], method="sample", budget=5, out="sample.csv")
-    for sample in "sample.csv", write("nist.qrels", "1 0 a 3\n1 0 b 0\n1 0 c -1\n"):
+    for sample in (
+        "sample.csv",
+        write("nist.qrels", "1 0 a 3\n1 0 b 0\n1 0 c -1\n"),
+        write("strata.qrels", "1 0 a 1 3\n1 0 b 2 0\n"),
+    ):
         done = cli("merge", sample, "model.qrels")
         assert (done.status, "is a sample" in done.err) == (2, True)
 

@@ -75,7 +75,7 @@ def test_every_trait_of_a_run_and_of_qrels_travels():
 
     # Ranks end with the vetoes, and `merged` begins with scoring.
     assert traits(Run) - {"ranks", "merged"} == {"scored", "keeps_order"}
-    assert traits(Qrels) == {"dataset_id", "groups", "subgroups", "by_group", "match"}
+    assert traits(Qrels) == {"dataset_id", "groups", "subgroups", "by_group", "match", "judged_by", "strata"}
 
 
 def test_every_key_of_a_result_has_a_field():
