@@ -30,10 +30,9 @@ def board_page(visit: Visit, template: str, about: pb.GetLeaderboardResponse, ta
     """A page that extends board.html."""
     board, team = about.leaderboard, about.team if about.HasField("team") and visit.caller.role == "submit" else None
     is_extended = board.state == pb.STATE_CLOSED and seconds_of(board.extended_until) > time.time()
-    context = {"scripts": FORM_SCRIPTS, "board": board, "about": about, "team": team, "tab": tab} | context
-    return visit.render(
-        template, title=f"{tab}: {board.title}", home=board_path(visit), is_extended=is_extended, **context
-    )
+    shared: dict[str, Any] = {"scripts": FORM_SCRIPTS, "board": board, "about": about, "team": team, "tab": tab}
+    shared |= {"home": board_path(visit), "is_extended": is_extended}
+    return visit.render(template, title=f"{tab}: {board.title}", **shared | context)
 
 
 async def listed(visit: Visit, request: Any, field: str) -> list[Any]:

@@ -88,7 +88,11 @@ async def _draw(visit: Visit, board: pb.Leaderboard, request: pb.ExportLeaderboa
         # The runs' names and the page's heading say these already.
         places = [(row["rank"], row.pop("metadata")["team"]) for row in standings.rows]
         standings.about = {key: text for key, text in standings.about.items() if key not in _IN_THE_HEADING}
+        standings.shows_query_ids = True
+        standings.texts = {query: texts[query] for query in standings.queries if texts.get(query)}
         blocks = render_blocks("leaderboard.html", **page_context(standings))
         return Drawing(board, blocks["header"], blocks["main"], places)
 
+    topics = (await visit.call(pb.GetTopicsRequest(name=board.name))).topics if request.view == pb.VIEW_FINAL else ()
+    texts = {topic.id: topic.text for topic in topics}
     return await asyncio.to_thread(draw, await visit.call(request))

@@ -3,6 +3,7 @@
 Those in `templates/` come before the static reports', so a report that extends base.html gets ours.
 """
 
+import re
 from collections.abc import Iterable
 from datetime import UTC
 from functools import cache, lru_cache
@@ -25,6 +26,7 @@ from evalkit.report import html
 from evalkit_server.web.guard import POLICY
 
 PAGE_POLICY = f"{POLICY}; style-src 'self'; script-src 'self'; connect-src 'self'; img-src data:"
+_PLAIN_START = re.compile("(an?|the|this|there|no|only|every|choose|give|name|measure|unknown|too|equal|public) ")
 _MEDIA_TYPES = {"css": "text/css", "js": "text/javascript"}
 
 
@@ -105,8 +107,7 @@ def _word(message: Any, field: str) -> str:
 
 def _sentence(message: str) -> str:
     """A service's message, made to stand alone. A first word that may be a name keeps its letters."""
-    first = message.partition(" ")[0]
-    is_word = first in ("the", "a", "an", "this", "there", "no", "only", "every", "choose", "give", "name")
+    is_word = _PLAIN_START.match(message)
     return (message[0].upper() + message[1:] if is_word else message) + "." * (not message.endswith((".", "?")))
 
 

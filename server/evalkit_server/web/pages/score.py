@@ -43,7 +43,7 @@ async def score(visit: Visit) -> Response:
         shown = {"run_name": file.filename, "qrels_name": qrels.name if qrels else name, "intervals": message.ci}
         table = {
             "columns": by_query.columns,
-            "rows": by_query.rows[:_MOST_ROWS],
+            "rows": by_query.rows[: min(len(scores.queries), _MOST_ROWS)],
             "sheet": data_link(by_query.render("csv")),
         }
         return await score_page(visit, form=form.typed, scores=scores, **shown, **table)
