@@ -130,9 +130,10 @@ def test_standings_follow_each_change(site):
     assert "Your best run has rank 2 of 2" in page.text
     since = "?since=" + next(tag["data-version"] for _, tag in page.tags if "data-version" in tag)
     assert site.get("ants", since).status == 204
+    assert "is not final" not in listed.text
     ids = [tag["value"] for _, tag in listed.tags if tag.get("name") == "final"]
     assert site.post("ants", "final", final=ids).status == 400
-    site.post("ants", "final", final=[ids[0], ids[2]])
+    assert "public queries, b, is not final" in site.post("ants", "final", final=[ids[0], ids[2]]).text
     assert site.get("ants", since).status == 200
     assert [row[2] for row in site.standings("admin", "?view=final")] == ["1.0000", "0.5000", "0.2500"]
     site.post(

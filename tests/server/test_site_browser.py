@@ -105,7 +105,7 @@ def test_a_whole_task_across_a_restart(visitor, tmp_path):
         organiser.set_input_files("#qrels", upload(qrels_file()))
         organiser.set_input_files("#public", upload(("public.txt", "\n".join(PUBLIC))))
         click(organiser, "Create the board")
-        see(organiser, re.compile("measure.*RRR"))
+        see(organiser, re.compile("Measure.*RRR"))
         organiser.get_by_label("Measures").fill("RR")
         click(organiser, "Create the board")
         see(organiser, "1 Jul 2037, 12:00 CEST")

@@ -26,7 +26,6 @@ from evalkit.report import html
 from evalkit_server.web.guard import POLICY
 
 PAGE_POLICY = f"{POLICY}; style-src 'self'; script-src 'self'; connect-src 'self'; img-src data:"
-_PLAIN_START = re.compile("(an?|the|this|there|no|only|every|choose|give|name|measure|unknown|too|equal|public) ")
 _MEDIA_TYPES = {"css": "text/css", "js": "text/javascript"}
 
 
@@ -106,8 +105,8 @@ def _word(message: Any, field: str) -> str:
 
 
 def _sentence(message: str) -> str:
-    """A service's message, made to stand alone. A first word that may be a name keeps its letters."""
-    is_word = _PLAIN_START.match(message)
+    """A service's message, made to stand alone. A file's or an option's name at its start keeps its letters."""
+    is_word = re.match("[a-z]+ ", message)
     return (message[0].upper() + message[1:] if is_word else message) + "." * (not message.endswith((".", "?")))
 
 

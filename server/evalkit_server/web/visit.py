@@ -115,11 +115,15 @@ class Visit:
 
     def done(self, path: str, message: str, notices: Iterable[str] = ()) -> Response:
         """After a change: on to a page that says so once, and that can be reloaded without repeating the change."""
-        # A script that sent the form would follow a redirect itself, and so use up the message.
-        is_script = "x-in-background" in self.request.headers
-        response = Response(None, 204, {"location": path}) if is_script else self.redirect(path)
+        # A script would follow a redirect itself, and so use up the message.
+        response = Response(None, 204, {"location": path}) if self.is_in_background else self.redirect(path)
         leave_news(response, path, message, notices)
         return response
+
+    @property
+    def is_in_background(self) -> bool:
+        """Whether forms.js sent the form, from a page that stays where it is."""
+        return "x-in-background" in self.request.headers
 
     @property
     def sign_in_link(self) -> str:

@@ -24,8 +24,8 @@ function replaceRuns(page) {
 // Returns whether the page can go on following the board.
 function take(page) {
   const shapeOf = (each) => [part("live", each)?.dataset.kind, part("runs", each)?.tHead.textContent].join();
-  // Charts are never redrawn under a reader.
-  if (shapeOf(page) !== shapeOf(document) || part("intervals")) {
+  // The final view's charts are never redrawn under a reader.
+  if (shapeOf(page) !== shapeOf(document) || (hasRuns && part("live").dataset.kind.startsWith("final"))) {
     if (hasRuns) part("changed").hidden = false;
     else location.reload();
     return false;
