@@ -216,6 +216,11 @@ def test_reading_and_submitting_by_keyboard(visitor, site, has_scripts):
     follow(page, "a:text-is('Rules')")
     page.get_by_text("all 6 topics").wait_for()
     follow(page, "a:text-is('Submissions')")
+    page.set_input_files("#run", upload(("bad.txt", "t1 Q0 d1 1 high x")))
+    if not has_scripts:
+        follow(page, "button:text-is('Submit')")
+        page.locator("#outcome :focus").wait_for()
+    assert page.locator("#problems td").first.text_content() == "1"
     for name, rank in [("first", 2), ("second", 4)]:
         # Listening any later could miss the dialog.
         with page.expect_file_chooser() as chooser:
