@@ -30,7 +30,7 @@ class Track:
         self.pool = {query: {} for query in next(iter(runs.values()))}
         for run in runs.values():
             for query, docs in run.items():
-                self.pool[query] |= {doc: grades[query].get(doc, 0) for doc in docs}
+                self.pool[query] |= {doc: grades[query].get(doc, 0) for doc in docs[:DEPTH]}
 
     def of(self, names):
         return Track({name: self.runs[name] for name in names}, self.grades)
@@ -58,7 +58,7 @@ def read_track(folder):
     for path in sorted((folder / "runs").iterdir()):
         ranked = evalkit.load_run(path).to_dict()
         runs[path.stem] = {
-            query: sorted(docs, key=lambda doc: (docs[doc], doc), reverse=True)[:DEPTH] for query, docs in ranked.items()
+            query: sorted(docs, key=lambda doc: (docs[doc], doc), reverse=True) for query, docs in ranked.items()
         }
     grades = evalkit.load_qrels(folder / "qrels.txt").to_dict()
     return Track(runs, {query: {doc: int(grade) for doc, grade in docs.items()} for query, docs in grades.items()})
@@ -71,7 +71,7 @@ def models_of(track, folder):
     useless = {query: {doc: int(random.integers(4)) for doc in docs} for query, docs in track.pool.items()}
     for place in track.truth("nDCG@10").mean(axis=0).argsort()[[5, 15, 25]]:
         for query, docs in list(track.runs.values())[place].items():
-            favouring[query] |= dict.fromkeys(docs, 3)
+            favouring[query] |= dict.fromkeys(docs[:DEPTH], 3)
     made = {"useless": evalkit.load_qrels(useless), "favouring": evalkit.load_qrels(favouring)}
     return {"none": None, "Llama 3.2": real["llama-3.2-binary"], "GPT-4": real["gpt-4"], **made}
 

@@ -25,6 +25,8 @@ from evalkit.inputs.table_qrels import grades_of
 
 VERSION = 1
 MOST_POOLED = 1_000_000
+# Where other runs rank a pooled document, down to here, is a clue to its grade.
+CLUE_DEPTH = 100
 # A spreadsheet cuts a cell at 32,767 characters.
 _LONGEST_PIECE = 32_000
 _MOST_DESIGN_BYTES = 1 << 29

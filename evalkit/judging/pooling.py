@@ -21,7 +21,7 @@ from evalkit.inputs.options import QrelsReading, Reading
 from evalkit.inputs.output import PathLike, check_output, open_output, table_format
 from evalkit.inputs.roles import SampleError
 from evalkit.inputs.run_names import name_runs
-from evalkit.inputs.sample_sheet import SampleSheet
+from evalkit.inputs.sample_sheet import CLUE_DEPTH, SampleSheet
 from evalkit.inputs.source_types import QrelsSource, Runs
 from evalkit.judging.sample import Sample
 from evalkit.runs.ballots import Ballots
@@ -173,7 +173,7 @@ def pool(
         from evalkit.judging import sheets
 
         collection = sheets.open_collection(collection, given, out)
-    panel = Panel(named, depth, given)
+    panel = Panel(named, max(depth or 0, CLUE_DEPTH) if method == "sample" else depth, given)
     notices += [*panel.notices, *panel.missing_queries()]
     settings = {
         "method": method,

@@ -17,7 +17,7 @@ from evalkit.scoring.estimating import completions_of, grades_by_model
 from evalkit.stats.grade_model import standings
 from evalkit.stats.sample_design import round_chances, worth_of
 
-_LEAST_DOUBT = 0.1
+_LEAST_DOUBT, _LEAST_STANDING = 0.1, 0.5
 
 
 def draw_sample(
@@ -30,14 +30,15 @@ def draw_sample(
     notices: list[str],
 ) -> tuple[Design, Floats]:
     """The design, and the grades of its rows so far. With an `earlier` sample, `budget` more rows follow its own."""
-    pool, ranks, old_pairs = _pool_of(panel, earlier)
+    pool, ranks, old_pairs = _pool_of(panel, depth, earlier)
     model = None if model_qrels is None else grades_by_model(model_qrels, pool, options, notices)
-    worth = worth_of(ranks[0], 1 / log_divisor(ranks[2]), len(pool), len(panel.names))
+    pair, _, rank = ranks[:, ranks[2] <= depth]
+    worth = worth_of(pair, 1 / log_divisor(rank), len(pool), len(panel.names))
     standing = np.zeros(len(pool)) if model is None else standings(model)
     chances, rows, grades = np.zeros(len(pool)), np.zeros(0, np.int64), np.zeros(0)
     if earlier is None:
         # People differ most on what a model thinks relevant.
-        worth *= 1 + standing
+        worth *= _LEAST_STANDING + standing
     else:
         notices += earlier.notices()
         chances[old_pairs], rows, grades = earlier.chances, old_pairs[earlier.rows], earlier.grades
@@ -62,10 +63,12 @@ def draw_sample(
     return design, np.append(grades, np.full(len(drawn) - len(rows), np.nan))
 
 
-def _pool_of(panel: Panel, earlier: SampleSheet | None) -> tuple[Qrels, Ints, Ints]:
-    """The pool, the runs' ranks in it, and where the pairs of the earlier pool are."""
+def _pool_of(panel: Panel, depth: int, earlier: SampleSheet | None) -> tuple[Qrels, Ints, Ints]:
+    """The pool, the runs' ranks for its pairs (also below its depth), and where the pairs of the earlier pool are."""
     runs = [panel.run(number) for number in range(len(panel.names))]
-    parts = [*runs, *([earlier.design.pool] if earlier else [])]
+    parts = [run.keep(segments.positions(run.offsets) < depth) for run in runs]
+    old = [earlier.design.pool] if earlier else []
+    parts += old
     queries = Ids.concatenate([part.queries.take(segments.segment_of(part.offsets)) for part in parts])
     docs = Ids.concatenate([part.docs for part in parts])
     query, doc = queries.factorize()[0], docs.factorize()[0]
@@ -75,23 +78,25 @@ def _pool_of(panel: Panel, earlier: SampleSheet | None) -> tuple[Qrels, Ints, In
     pool = Qrels.from_rows(queries.take(first), docs.take(first), np.zeros(len(first)))
     pool = pool.take(pool.docs.order(pool.offsets), pool.offsets)
     index, known = IdIndex(pool.docs, pool.offsets), IdIndex(pool.queries)
-    pairs = [index.match(part.docs, known.find(part.queries), part.sizes)[1] for part in parts]
+    found = [index.match(part.docs, known.find(part.queries), part.sizes) for part in (*runs, *old)]
     ranks = [
-        [pairs[number], np.full(len(run), number), segments.positions(run.offsets) + 1]
-        for number, run in enumerate(runs)
+        [pairs, np.full(len(pairs), number), segments.positions(run.offsets)[rows] + 1]
+        for number, (run, (rows, pairs)) in enumerate(zip(runs, found, strict=False))
     ]
-    return pool, np.hstack(ranks), pairs[-1]
+    return pool, np.hstack(ranks), found[-1][1]
 
 
 def _with_earlier(ranks: Ints, design: Design, old_pairs: Ints) -> Ints:
-    """The rankings of both rounds, each once. A deeper one replaces the one that it starts with."""
+    """The rankings of both rounds, each once."""
 
     def by_run(table: Ints) -> list[Ints]:
         table = table[:, np.lexsort(table[[0, 1]])]
         return np.split(table[[0, 2]], np.flatnonzero(np.diff(table[1])) + 1, axis=1)
 
-    new = by_run(ranks)
-    known = {run[:, run[1] <= design.depth].tobytes() for run in new}
-    old = by_run(np.vstack([old_pairs[design.ranks[0]], design.ranks[1:]]))
-    runs = [*new, *(run for run in old if run.tobytes() not in known)]
+    def top(run: Ints) -> bytes:
+        return run[:, run[1] <= design.depth].tobytes()
+
+    new, old = by_run(ranks), by_run(np.vstack([old_pairs[design.ranks[0]], design.ranks[1:]]))
+    known = set(map(top, new))
+    runs = [*new, *(run for run in old if top(run) not in known)]
     return np.hstack([[pairs, np.full(len(pairs), number), rank] for number, (pairs, rank) in enumerate(runs)])

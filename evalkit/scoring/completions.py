@@ -9,16 +9,19 @@ from scipy import sparse
 from evalkit.core import segments
 from evalkit.core.arrays import Array, Floats, Ints
 from evalkit.inputs.sample_sheet import Design
-from evalkit.measures.families.dcg import log_divisor
 from evalkit.stats.estimates import Estimates
 from evalkit.stats.grade_model import Clues, GradeModel
 
 _FOLDS, _DRAWS, _BATCHES = 10, 16, 4
+# A run's place for a document is half as strong a clue this many ranks further down.
+_HALVED_AT = 10
 
 
 def clues_of(design: Design, model_grades: Floats | None) -> Clues:
     pair, run, rank = design.ranks
-    return Clues(design.pool.offsets, sparse.csr_array((1 / log_divisor(rank), (pair, run))), model_grades)
+    return Clues(
+        design.pool.offsets, sparse.csr_array((_HALVED_AT / (_HALVED_AT + rank - 1), (pair, run))), model_grades
+    )
 
 
 class _Draws(NamedTuple):
@@ -87,6 +90,9 @@ class Estimator:
         # A higher grade also raises the ideal, so gain and scale do not vary apart.
         together = (gains[whole.levels] * (scales - scale[:, None])[query]).mean(axis=1)
         self._expected = whole.chances @ gains * scale[query] + together
+        ideals = np.divide(1, scales, out=np.zeros(scales.shape), where=scales > 0).mean(axis=1)
+        least = gains[gains > 0].min() if ideal is not None else 1
+        self._bends = whole.chances @ gains / np.maximum(ideals, least)[query] - self._expected
         count = len(completions.rows)
         self._scales_if = np.empty((count, len(gains), _DRAWS))
         self._own_gains, self._chances = np.empty((count, _DRAWS)), np.empty((count, len(gains)))
@@ -123,9 +129,9 @@ class Estimator:
         slack = np.abs(moves[is_skipped]).max(axis=1, initial=0) @ stands_for[is_skipped] / len(queries)
         drawn = (ranking @ self._gains[sample.whole.levels[pairs]] * self._scales)[queries].mean(axis=0)
         doubts = (drawn - drawn.mean()) / np.sqrt(len(drawn))
-        return Estimates._make(
-            np.asarray(each)[..., None] for each in (values[queries], corrected[queries], parts, doubts, slack)
-        )
+        bend = (ranking @ self._bends[pairs])[queries].mean()
+        columns = values[queries], corrected[queries], parts, doubts, slack, bend
+        return Estimates._make(np.asarray(each)[..., None] for each in columns)
 
     def _scale(self, counts: Array) -> Floats:
         """One over the ideal sum, from counts whose last two axes are level and draw. With no ideal, it is 1."""

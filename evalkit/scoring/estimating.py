@@ -30,6 +30,11 @@ from evalkit.scoring.query_set import Judged
 FEWEST_LABELS, MOST_LEVELS = 50, 11
 # Each adds up a weight for the rank times a gain for the grade. nDCG divides DCG by its ideal.
 _ADDITIVE = ("P", "DCG", "nDCG", "RBP", "GradedRBP")
+_TOLD_BEND = 0.02
+_TOO_LOW = (
+    "may be too low, since the sample leaves open which queries have any relevant document. Its intervals allow "
+    "for that; DCG, P and RBP need no ideal ranking, and are estimated more closely"
+)
 
 
 class SampleEvaluator(Evaluator):
@@ -70,6 +75,7 @@ class SampleEvaluator(Evaluator):
             plain.notices += self._reach(measure, judged)
             kept = weights > 0
             estimates[label] = self._estimators[label].estimate(pairs[kept], weights[kept], judged.queries)
+            plain.notices += [Shareable(f"{label} {_TOO_LOW}")] * bool(estimates[label].bend > _TOLD_BEND)
             discounts[label] = np.bincount(pairs[kept], 1 / log_divisor(ranking.rank[kept]), len(self.qrels))
         scores = EstimatedScores(plain, estimates, self.sample)
         scores.chances, scores.discounts = self.sheet.chances, discounts
@@ -121,6 +127,8 @@ def completions_of(sheet: SampleSheet, model_grades: Floats | None) -> tuple[Flo
     is_known, grades = ~np.isnan(sheet.grades), np.maximum(sheet.grades, 0)
     if (count := int(is_known.sum())) < min(FEWEST_LABELS, len(sheet.design.pool)):
         raise InputError(f"{sheet.name}: has {counted(count, 'grade')}, and an estimate needs {FEWEST_LABELS} or more")
+    if not sheet.chances.all():
+        raise InputError(f"{sheet.name}: the rows of its last round have no grade yet; fill them in, from the top")
     levels = np.union1d(grades[is_known], [0])
     if len(levels) < 2:
         raise InputError(f"{sheet.name}: no grade is positive, so nothing is relevant")

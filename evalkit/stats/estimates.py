@@ -10,6 +10,7 @@ from evalkit.stats.intervals import Interval, t_interval
 
 # An error of this many standard errors lies inside any interval of 90% or more.
 _ALWAYS_INSIDE = 1.6
+_TINY = 1e-300
 
 
 class Estimates(NamedTuple):
@@ -21,6 +22,8 @@ class Estimates(NamedTuple):
         errors: the parts of the error of their mean, whose squares add up to its variance.
         doubts: likewise by the model alone. They count if they are larger, as where no label tells two runs apart.
         slack: how far the rows that assessors skipped could move that mean.
+        bend: how far it would move if the ideal rankings were what the model expects, and did not vary by chance.
+            No sample shows which holds, so intervals reach both.
     """
 
     values: Floats
@@ -28,6 +31,7 @@ class Estimates(NamedTuple):
     errors: Floats
     doubts: Floats
     slack: Floats
+    bend: Floats
 
     @classmethod
     def side_by_side(cls, runs: Sequence["Estimates"]) -> "Estimates":
@@ -37,19 +41,28 @@ class Estimates(NamedTuple):
         values, corrected, errors, doubts = (part[:, run] - part[:, baseline] for part in self[:4])
         # A skipped row cannot part two runs that rank alike.
         slack = (self.slack[run] + self.slack[baseline]) * (errors.any(axis=0) | doubts.any(axis=0))
-        return Estimates(values, corrected, errors, doubts, slack)
+        return Estimates(values, corrected, errors, doubts, slack, self.bend[run] - self.bend[baseline])
 
     def standard_error(self, *, with_queries: bool) -> Floats:
+        """For tests, which have no way to lean to one side."""
+        error: Floats = self._spread(with_queries) + np.abs(self.bend) / _ALWAYS_INSIDE
+        return error
+
+    def interval(self, confidence_level: float, *, with_queries: bool) -> Interval:
+        """Around the corrected mean, and wide enough to hold the model's."""
+        mean, squares = self.corrected.mean(axis=0), self.errors**2
+        # Satterthwaite's degrees of freedom are few where a few rows hold most of the error.
+        df = 2 * (squares.sum(axis=0) ** 2 + _TINY) / ((squares**2).sum(axis=0) + _TINY)
+        of_rows = t_interval(mean, np.sqrt(squares.sum(axis=0)), df, confidence_level)
+        df = len(self.values) - 1 if with_queries else np.inf
+        ends = [*of_rows, *t_interval(mean, self._spread(with_queries), df, confidence_level)]
+        ends += [*(end + self.bend for end in ends), self.values.mean(axis=0)]
+        return np.min(ends, axis=0), np.max(ends, axis=0)
+
+    def _spread(self, with_queries: bool) -> Floats:
         """The corrected values of different queries differ by both, so their spread holds that of judging too."""
         variance = np.maximum((self.errors**2).sum(axis=0), (self.doubts**2).sum(axis=0))
         if with_queries:
             variance = np.maximum(variance, self.corrected.var(axis=0, ddof=1) / len(self.corrected))
         error: Floats = np.sqrt(variance) + self.slack / _ALWAYS_INSIDE
         return error
-
-    def interval(self, confidence_level: float, *, with_queries: bool) -> Interval:
-        """Around the corrected mean, and wide enough to hold the model's."""
-        df = len(self.values) - 1 if with_queries else np.inf
-        error, expected = self.standard_error(with_queries=with_queries), self.values.mean(axis=0)
-        low, high = t_interval(self.corrected.mean(axis=0), error, df, confidence_level)
-        return np.minimum(low, expected), np.maximum(high, expected)

@@ -16,7 +16,7 @@ from evalkit.core import segments
 from evalkit.core.arrays import Array, Bools, Floats, Ints
 
 # Runs that retrieve alike are described together, by this many directions.
-_SHARED_DIRECTIONS, _OWN_DIRECTIONS = 16, 4
+_SHARED_DIRECTIONS, _OWN_DIRECTIONS = 32, 4
 _MOST_MODEL_GRADES = 8
 _ROUNDS, _STEP = 10, 0.8
 # A first guess of a variance counts as this many weights.

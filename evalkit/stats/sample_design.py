@@ -5,15 +5,15 @@ import numpy as np
 from evalkit.core.arrays import Bools, Floats, Ints
 
 # What a document counts for the runs' common level, beside their differences.
-_COMMON = 0.25
+_COMMON = 0.05
 # A ranked document gets this share of the mean worth, since any of them may belong in the ideal ranking.
-_FLOOR = 0.3
+_FLOOR = 0.5
 
 
 def worth_of(pairs: Ints, discounts: Floats, pool_size: int, run_count: int) -> Floats:
-    """How much each label tells: most where the runs give a document different discounts, and 0 if none ranks it."""
+    """How much each label tells: mostly the variance of the runs' discounts for it, and 0 if none ranks it."""
     mean, square = (np.bincount(pairs, discounts**power, pool_size) / run_count for power in (1, 2))
-    worth: Floats = np.sqrt(np.maximum(square - mean**2, 0) + _COMMON * mean**2)
+    worth = np.maximum(square - mean**2, 0) + _COMMON * mean**2
     return np.where(worth > 0, worth + _FLOOR * worth[worth > 0].mean(), 0)
 
 
