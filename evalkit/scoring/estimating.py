@@ -27,7 +27,9 @@ from evalkit.scoring.estimated_scores import EstimatedScores
 from evalkit.scoring.evaluator import Evaluator
 from evalkit.scoring.query_set import Judged
 
-FEWEST_LABELS, MOST_LEVELS = 50, 11
+# With fewer labels, or fewer that gain anything, intervals miss too often.
+FEWEST_LABELS, FEWEST_RELEVANT = 50, 10
+MOST_LEVELS = 11
 # Each adds up a weight for the rank times a gain for the grade. nDCG divides DCG by its ideal.
 _ADDITIVE = ("P", "DCG", "nDCG", "RBP", "GradedRBP")
 _TOLD_BEND = 0.02
@@ -93,8 +95,12 @@ class SampleEvaluator(Evaluator):
                 f"measure {measure.label}: {self.sheet.name} is a sample, from which only P@k, "
                 f"{joined(_ADDITIVE[1:])} can be estimated, with gains that rise from 0"
             )
-        if not gains[-1]:
-            raise InputError(f"measure {measure.label}: no label of {self.sheet.name} is high enough to count")
+        known = completions.levels[completions.levels >= 0]
+        if (count := np.count_nonzero(gains[known])) < (1 if len(known) == len(self.qrels) else FEWEST_RELEVANT):
+            raise InputError(
+                f"measure {measure.label}: {self.sheet.name} has {counted(int(count), 'grade')} high enough to count, "
+                f"and an estimate needs {FEWEST_RELEVANT} or more; judge more rows"
+            )
         if name != "nDCG":
             return Estimator(completions, gains, None)
         ranks = np.arange(min(parameters.get("k") or len(self.qrels), self.qrels.sizes.max())) + 1
