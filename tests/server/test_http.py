@@ -108,6 +108,8 @@ def test_a_file_as_the_body_or_in_a_form(http):
     fields = {"qrels_name": "small", "measures": "AP"}
     for how in [
         {"params": fields, "content": RUN_FILE},
+        # As Java's HttpClient and curl --http2 ask. The offer is passed over, and the body must not be.
+        {"params": fields, "content": RUN_FILE, "headers": {"connection": "Upgrade", "upgrade": "h2c"}},
         {"params": fields, "content": iter([RUN_FILE[:33], RUN_FILE[33:]])},
         {"params": fields, "content": gzip.compress(RUN_FILE), "headers": {"content-encoding": "gzip"}},
         {"data": fields, "files": {"run": gzip.compress(RUN_FILE)}},

@@ -245,7 +245,7 @@ def test_limits_and_metrics(tmp_path):
         with connect(server) as connection:
             connection.sendall(b"GET / HTTP/1.1\r\nlong: " + b"a" * (65 << 10))
             assert connection.recv(12) == b"HTTP/1.1 400"
-    assert server.complaints() == []
+    assert [line["event"] for line in server.complaints()] == ["Invalid HTTP request received."]
 
 
 @pytest.mark.server

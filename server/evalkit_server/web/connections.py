@@ -1,4 +1,4 @@
-"""What uvicorn leaves to a proxy: callers that stall outside a call, endless headers, and callers that leave."""
+"""What uvicorn leaves to a proxy: callers that stall outside a call, and callers that leave."""
 
 import asyncio
 import time
@@ -7,16 +7,15 @@ from typing import Any
 
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from evalkit.core.errors import LimitError
 from evalkit_server.limits import Limits
 from evalkit_server.shares import Pace
 
-_MOST_HEADER_BYTES = 64 << 10
 
-
-class Connection(HttpToolsProtocol):
+# uvicorn's faster parser, httptools, drops the body of a request that offers an upgrade, and has no limit on headers.
+class Connection(H11Protocol):
     """A call times its own body. Headers, a refused body and the reading of a reply are held to the same pace here."""
 
     def __init__(self, limits: Limits, **options: Any) -> None:
@@ -26,22 +25,14 @@ class Connection(HttpToolsProtocol):
         self.is_lost = False
         self._limits, self._pace = limits, Pace(limits)
         self._since, self._arrived, self._unsent = time.monotonic(), 0, 0
-        # What has come since the parser last passed on a part of a body, or a request's whole headers.
-        self._held = 0
+
+    def _should_upgrade(self) -> bool:
+        """Java's client offers HTTP/2 with every request, which is no cause for a warning in the log."""
+        return False
 
     def data_received(self, data: bytes) -> None:
-        self._arrived, self._held = self._arrived + len(data), self._held + len(data)
+        self._arrived += len(data)
         super().data_received(data)
-        if self._held > _MOST_HEADER_BYTES:
-            self.send_400_response("The request's headers are too long.")
-
-    def on_headers_complete(self) -> None:
-        self._held = 0
-        super().on_headers_complete()
-
-    def on_body(self, body: bytes) -> None:
-        self._held = 0
-        super().on_body(body)
 
     def on_response_complete(self) -> None:
         self._pace, self._since = Pace(self._limits), time.monotonic()

@@ -22,6 +22,7 @@ from evalkit_server.web.connections import Connection, until_lost
 
 # uvicorn ticks ten times a second.
 _TICKS_A_SWEEP = 5
+_MOST_HEADER_BYTES = 64 << 10
 
 
 class HttpListener:
@@ -43,6 +44,7 @@ class HttpListener:
             settings = uvicorn.Config(
                 until_lost(application(dispatcher, health, config)),
                 http=cast("type[asyncio.Protocol]", partial(Connection, config.limits)),
+                h11_max_incomplete_event_size=_MOST_HEADER_BYTES,
                 ws="none",
                 lifespan="off",
                 log_config=None,
