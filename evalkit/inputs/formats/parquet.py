@@ -46,12 +46,12 @@ class ParquetTable(InputTable):
             sizes = [metadata.row_group(number).total_byte_size for number in range(metadata.num_row_groups)]
             file.check_size(max(metadata.num_rows, sum(sizes)), self._stored_size)
         self.row_groups, self.row_count = range(len(sizes)), metadata.num_rows
-        # A row that holds lists may be of any size.
-        self._batch_lists = min(max(_BATCH_BYTES * self.row_count // max(sum(sizes), 1), 1), BATCH_ROWS)
+        # A row that holds lists, or a document's text, may be of any size.
+        self._rows_that_fit = max(_BATCH_BYTES * self.row_count // max(sum(sizes), 1), 1)
 
     def pieces(self, columns: Sequence[str]) -> Iterator[Callable[[], Rows]]:
         first_row, size = 1, 0
-        batch_rows = self._batch_lists if any(map(self.holds_lists, columns)) else BATCH_ROWS
+        batch_rows = min(self._rows_that_fit * (1 if any(map(self.holds_lists, columns)) else 4), BATCH_ROWS)
         with self._open(self._worth_packing(columns)) as parquet:
             for batch in parquet.iter_batches(batch_rows, list(self.row_groups), list(columns), use_threads=False):
                 size += sum(map(_spelled_out_bytes, batch.columns))
@@ -158,7 +158,9 @@ def _repeated(text: str, count: int) -> Any:
 def _repeats_much(column: Any) -> bool:
     codes = to_numpy(pyarrow.chunked_array([column.indices]))
     is_few = 64 * len(column.dictionary) < len(codes) or 4 * np.count_nonzero(codes[1:] != codes[:-1]) < len(codes)
-    return bool(is_few or _spelled_out_bytes(column) > 256 * len(codes))
+    # A dictionary of long texts that hardly repeat would grow to its whole row group, and be copied for each batch.
+    is_long = _spelled_out_bytes(column) > 256 * len(codes) and 2 * len(column.dictionary) <= len(codes) + 1
+    return bool(is_few or is_long)
 
 
 def _spelled_out_bytes(column: Any) -> int:
