@@ -28,7 +28,7 @@ def query_sections(summary: Json, query: Json, show: int, uses_bold: bool) -> li
     missed, relevant = query["missed_count"], counted(query["relevant_count"], unit_of(summary))
     if missed:
         some = f" The first {len(query['missed'])}, by grade:" * (len(query["missed"]) < missed)
-        sections += [f"The top {summary['top']:,} of {names[-1]} miss {missed:,} of the {relevant}.{some}"]
+        sections += [f"The top {summary['top']:,} of {names[-1]} lack {missed:,} of {relevant}.{some}"]
         sections += [_missed(summary, query["missed"], uses_bold)]
     return sections
 

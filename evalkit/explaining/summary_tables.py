@@ -22,16 +22,14 @@ def unit_of(summary: Json) -> str:
 def summary_sections(summary: Json) -> list[Table | str]:
     """The first is the finding."""
     runs, label, top = summary["runs"], summary["measure"], summary["top"]
-    has_grades = runs[0]["unjudged"] is not None
-    columns = ["run", label, *[f"unjudged in top {top}"] * has_grades]
-    columns += [f"{'relevant' if has_grades else 'answers'} in top {top}", "lower", "not retrieved"]
-    rows = [
-        [run["run"], run["value"], *[number_cell(run["unjudged"], ".1%")] * has_grades, *run["relevant"].values()]
-        for run in runs
-    ]
+    rows: list[list[Cell]] = [[label, *(run["value"] for run in runs)]]
+    if runs[0]["unjudged"] is not None:
+        rows.append([f"unjudged in the top {top:,}", *(number_cell(run["unjudged"], ".1%") for run in runs)])
+    for key, place in {"top": f"in the top {top:,}", "lower": "ranked lower", "not_retrieved": "not retrieved"}.items():
+        rows.append([f"{unit_of(summary)}s {place}", *(number_cell(run["relevant"][key], ",") for run in runs)])
     finding, *others = _difference(summary) if len(runs) == 2 else _reranking(summary)
     withheld = [f"Documents have no parts: {summary['parts_withheld']}."] if summary["parts_withheld"] else []
-    return [finding, Table(columns, rows), *others, *withheld]
+    return [finding, Table(["run", *(run["run"] for run in runs)], rows), *others, *withheld]
 
 
 def losses_sections(summary: Json, queries: Sequence[Json]) -> list[Table | str]:
@@ -85,6 +83,6 @@ def _reranking(summary: Json) -> list[Table | str]:
         cause = "order" if order > retrieval + NOISE else "retrieval" if retrieval > order + NOISE else None
         verdict = (
             f". It loses {f'more to {cause}' if cause else 'as much to order as to retrieval'}: a perfect reranking of "
-            f"its first {deepest:,} would gain {order:z.4f}, and the last {retrieval:z.4f} needs other documents."
+            f"its first {deepest:,} would gain {order:z.4f}, and better documents {retrieval:z.4f} more."
         )
     return [scored + verdict, Table(["ranking", label], [*rows, ["ideal", found["ideal"]]])]

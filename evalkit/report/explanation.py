@@ -40,7 +40,9 @@ def explanation_page(
         title=" against ".join(reversed(names)) if len(names) > 1 else f"What {names[0]} found and missed",
         scripts=[f"{name}.js" for name in _SCRIPTS],
         summary=summary,
-        overview=[each if isinstance(each, str) else _with_capitals(each, summary["measure"]) for each in overview],
+        overview=[
+            each if isinstance(each, str) else _with_capitals(each, [*names, summary["measure"]]) for each in overview
+        ],
         data=data,
         qrels=os.path.basename(os.path.normpath(summary["qrels"])),
         notices=for_page(notices),
@@ -48,5 +50,10 @@ def explanation_page(
     )
 
 
-def _with_capitals(table: Table, label: str) -> Table:
-    return Table([name if name == label else name.capitalize() for name in table.columns], table.rows)
+def _with_capitals(table: Table, names: Sequence[str]) -> Table:
+    """The `names` of the runs and the measure stay as they are."""
+    heading, *rows = (
+        [cell.capitalize() if isinstance(cell, str) and cell not in names else cell for cell in row]
+        for row in (table.columns, *table.rows)
+    )
+    return Table(list(map(str, heading)), rows)

@@ -41,7 +41,7 @@ def test_without_texts_it_shows_ids(cli):
         "relevant document  grade  rank in old  rank in new  change        part\n"
         "a                  1                1            2  reordered  -0.5000\n"
         "all                                                            -0.5000\n\n"
-        "The top 10 of new miss 1 of the 2 relevant documents.\n\n"
+        "The top 10 of new lack 1 of 2 relevant documents.\n\n"
         "missed  grade  rank in old  rank in new\n"
         "d       2                -            -\n"
     )
@@ -136,6 +136,15 @@ def test_a_refusal_names_its_cause(cli, write, words, message):
 def test_a_board_refuses_rankings_that_it_cannot_hold(cli, words, message):
     done = cli("leaderboard", *words.split())
     assert (done.status, message in done.err) == (2, True), done.err
+
+
+def test_a_sample_of_judgments_is_refused(cli, write):
+    run = {query: [f"d{number}" for number in range(40)] for query in ("q1", "q2")}
+    sheet = evalkit.pool([run], 40, method="sample", budget=60).to_pandas()
+    write("sample.csv", sheet.assign(grade=[0, 1] * 30).to_csv(index=False))
+    for words in PAIR[:3], ("leaderboard", *PAIR[1:3], "--rankings", 2, "--out", "site"):
+        done = cli(*words, "sample.csv")
+        assert (done.status, "is a sample, which gives estimates" in done.err) == (2, True), done.err
 
 
 def test_a_board_holds_documents_only_on_request_and_each_text_once():

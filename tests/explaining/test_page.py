@@ -148,6 +148,6 @@ def test_a_board_of_dl_2021_is_small_and_agrees_with_the_command(open_page, tmp_
         assert texts(page, "#changes tr:last-child td:last-child") == [f"{query['difference']:+.4f}"]
         graded = [each for top in query["rankings"] for each in top if each["grade"] is not None]
         assert len(texts(page, "#lists .snippet")) == len(graded)
-    assert f"miss {query['missed_count']} of the {query['relevant_count']}" in page.text_content("#missed-count")
+    assert f"lack {query['missed_count']} of {query['relevant_count']}" in page.text_content("#missed-count")
     page.select_option("#measure", "R@1000")
     assert "too many for this page" in page.text_content("#no-parts")

@@ -82,13 +82,13 @@ function rankingsView({collections, texts, unit}, queryNames, view, describe) {
       .map(({item, units}) => ({item, part: units * unit, kind: !counts(after, item) ? "lost" : counts(before, item) ? "reordered" : "gained"}));
   }
 
-  function paintChanges(found, sides, changes, tone) {
+  function paintChanges(found, pair, changes, tone) {
     const total = (some) => some.reduce((sum, {part}) => sum + part, 0), cell = (part) => [change(part), tone(part)];
-    const listed = changes.slice(0, found.show), others = changes.slice(found.show), blank = ["", "", "", ""];
+    const listed = changes.slice(0, found.show), others = changes.slice(found.show), blank = ["", "", ""];
     $("unit").textContent = found.ofAnswers ? "Answer" : "Relevant document";
-    sides.forEach((side, at) => ($("changes").querySelectorAll(".rank-in")[at].textContent = `Rank in ${side.name}`));
+    const ranks = (item) => pair.map((side) => side.ranks[item] || "none").join(" → ");
     fillTable($("changes"), [
-      ...listed.map(({item, kind, part}) => ["", gradeText(found, item), ...sides.map((side) => side.ranks[item] || "–"), [kind, "text"], cell(part)]),
+      ...listed.map(({item, kind, part}) => ["", gradeText(found, item), ranks(item), [kind, "text"], cell(part)]),
       ...(others.length ? [[count(others.length, "other"), ...blank, cell(total(others))]] : []),
       ["All", ...blank, cell(total(changes))],
     ]).slice(0, listed.length).forEach((row, at) => {
@@ -110,7 +110,7 @@ function rankingsView({collections, texts, unit}, queryNames, view, describe) {
     const number = found.relevantCount - found.relevant + missed.length, shown = missed.slice(0, found.show);
     $("missed-title").textContent = `Missed by ${subject.name}`;
     $("missed-count").textContent = !found.relevantCount ? `The query has no ${what}.`
-      : `Its top ${found.top} miss ${number.toLocaleString("en")} of the ${count(found.relevantCount, what)}.` +
+      : `Its top ${found.top} lack ${number.toLocaleString("en")} of ${count(found.relevantCount, what)}.` +
         (shown.length < number ? ` These are the first ${shown.length}, by grade.` : "");
     $("missed").replaceChildren();
     const where = (item) => sides.map(({ranks, name}) => [ranks[item] ? `rank ${ranks[item]} in ${name}` : `not in ${name}`, "move"]);
@@ -120,6 +120,9 @@ function rankingsView({collections, texts, unit}, queryNames, view, describe) {
   function paint() {
     const query = current(), found = cases[query], {text, measure, sign, sides: given = [], note = ""} = describe(query) ?? {};
     for (const row of rows) row.setAttribute("aria-current", row.dataset.query === `${query}`);
+    const row = rows[order.indexOf(query)], box = row?.closest(".scroll"), top = row && row.offsetTop - box.scrollTop;
+    // Only the list scrolls, to keep the query in sight below its heading.
+    if (row && (top < row.offsetHeight || top + row.offsetHeight > box.clientHeight)) box.scrollTop = row.offsetTop - box.clientHeight / 3;
     $("rankings").hidden = !given.length;
     if (!given.length) return;
     [$("query-name").textContent, $("query-text").textContent] = [`Query ${queryNames[query]}`, text];
@@ -142,7 +145,7 @@ function rankingsView({collections, texts, unit}, queryNames, view, describe) {
     $("no-parts").textContent = saved ? `The board has only the saved scores of ${saved}.`
       : found.parts[measure] ? "" : `Documents have no parts: ${found.withheld[measure] ?? `${measure} is not a sum over relevant documents`}.`;
     $("parts").hidden = !changes.length;
-    if (changes.length) paintChanges(found, sides, changes, tone);
+    if (changes.length) paintChanges(found, pair, changes, tone);
     paintLists(found, sides, measure);
     for (const id of ["missed-title", "missed-count", "missed"]) $(id).hidden = !sides.length;
     if (sides.length) paintMissed(found, sides, pair[1]);
