@@ -17,6 +17,7 @@ from tests.support import ROOT, program
 
 PAGES = [ROOT / "README.md", *ROOT.glob("CONTRIBUTING.md"), *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^(<!-- not run: .*-->\n+)?```(sh|python)\n((?s:.*?))^```", re.MULTILINE)
+CHECKED = "<!-- The output that this page quotes is checked against a run. -->"
 
 
 def blocks(page):
@@ -36,6 +37,10 @@ def test_a_page_runs(page, tmp_path):
         [sys.executable, "page.py"], cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
+    if CHECKED in (text := page.read_text(encoding="utf-8")):
+        quoted = re.findall(r"^```text\n((?s:.*?))^```", text, re.MULTILINE)
+        assert quoted
+        assert [block for block in quoted if block not in done.stdout] == [], done.stdout
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

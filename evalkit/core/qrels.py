@@ -73,6 +73,8 @@ class Qrels(Grouped):
     def concatenate(cls, parts: Sequence[Self]) -> Self:
         if any(part.judged_by is not None for part in parts):
             parts = [part.replace(judged_by=part.judged_by or no_marks(len(part))) for part in parts]
+        if any(part.strata is None for part in parts):
+            parts = [part.replace(strata=None) for part in parts]
         labels = {name: Ids.concatenate([getattr(part, name) for part in parts]) for name in parts[0]._labels()}
         return super().concatenate([parts[0].replace(**labels), *parts[1:]])
 
