@@ -143,6 +143,22 @@ def two_runs(track, models, seeds):
     return Table(["pool of", "labels", "coverage", "mean width", "labels saved (median)"], rows)
 
 
+def more_labels(track, models, seeds):
+    """Random pairs that 100 labels leave open get as many more as the comparison names."""
+    random, model, trials = np.random.default_rng(0), models["GPT-4"], []
+    for seed in range(seeds):
+        own = track.of(random.choice(list(track.runs), 2, replace=False))
+        sheet = own.sheet(100, model, seed)
+        row = evalkit.compare(own.loaded, sheet, "nDCG@10", model_qrels=model).comparisons[0]
+        if row["labels_for_test"]:
+            sheet = own.sheet(row["labels_for_test"], model, seed, sheet)
+            again = evalkit.compare(own.loaded, sheet, "nDCG@10", model_qrels=model).comparisons[0]
+            trials.append((row["chance_for_test"], again["significant"]))
+    halves = np.array_split(np.array(sorted(trials)), 2)
+    rows = [[len(half), *map(percent, half.mean(axis=0))] for half in halves]
+    return Table(["pairs", "stated chance", "settled"], rows)
+
+
 def queries_for(differences, width):
     """How many whole queries, drawn without replacement, give an interval of this width for the mean over all."""
     counts = np.linspace(len(differences), 2, 500)
@@ -158,7 +174,7 @@ def percent(share):
     return Styled(share, f"{share:.1%}")
 
 
-SECTIONS = {"models": by_model, "designs": other_designs, "pairs": two_runs}
+SECTIONS = {"models": by_model, "designs": other_designs, "pairs": two_runs, "advice": more_labels}
 
 
 def main():

@@ -31,7 +31,7 @@ class Comparison(Result):
         unknown_direction: those whose direction is not known. Their `wins` and `losses` count higher and lower values.
         unjudged: each measure and pair whose runs the qrels cover unequally, or None.
         sample: on a sample of judgments, its `labels` and `pool`. Each comparison then has a `judging_ci`, and how
-            many more labels would settle it: `labels_for_test`, and `labels_for_order` on just these queries.
+            many more labels would settle it: `labels_for_test`, with their `chance_for_test`, and `labels_for_order`.
         settings: the scoring settings, or None for a ready matrix.
         groups: rows like those of `comparisons`, each with a `group` and its number of `queries`.
         per_query: the biggest wins and losses.

@@ -51,7 +51,7 @@ def detailed(comparison: "Comparison", rows: Rows) -> Table:
                 number_cell(row["difference"], f"+{spec}"),
                 *(interval_cell(row[key], f"+{spec}") for key in ("judging_ci", "ci") if key in row),
                 number_cell(row["effect_size"], "+z.2f"),
-                None if row["p"] is None else Styled(None, "/".join(str(row[name]) for name in keys)),
+                None if row[keys[1]] is None else Styled(None, "/".join(str(row[name]) for name in keys)),
                 p_cell(row["p"]),
                 p_cell(row["p_adjusted"], " *" if row["significant"] else "  "),
                 None if row["significant"] else number_cell(row["detectable_difference"], spec),

@@ -56,6 +56,8 @@ class Contrasts:
             for row, pair in zip(rows, self.pairs, strict=True):
                 difference, scores = estimates.differences(pair[:1], pair[1:]), self.paired.estimated
                 row["judging_ci"] = intervals_of(None, difference, self.procedure.confidence_level, False)[0]
+                # Each query's estimate leans toward the mean, which would overstate these.
+                row |= dict.fromkeys(("effect_size", "wins", "ties", "losses"))
                 row |= labels_needed(row, difference, [scores[at] for at in pair], self.procedure, family)
         return rows
 

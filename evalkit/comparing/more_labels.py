@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import ndtr, ndtri, stdtrit
 
 from evalkit.comparing.unjudged import argument, pool_words
-from evalkit.core.errors import joined
+from evalkit.core.arrays import Floats
 from evalkit.core.options import HINTS_ARE_FLAGS
 from evalkit.scoring.estimated_scores import EstimatedScores
 from evalkit.stats.estimates import Estimates
@@ -18,53 +18,54 @@ from evalkit.stats.sample_design import further_rounds
 
 Row = dict[str, Any]
 
+_NOISE = 1e-12
+
 
 def labels_needed(
     row: Row, difference: Estimates, runs: Sequence[EstimatedScores], procedure: Procedure, family: int
 ) -> Row:
-    """With the usual power, if the difference is as estimated. 0 is for what is settled, and None for out of reach."""
-    label, (low, high) = row["measure"], row["judging_ci"]
-    is_ordered = row["verdict"] == "identical" or low > 0 or high < 0
-    if is_ordered and row["verdict"] != "inconclusive":
-        return {"labels_for_order": 0, "labels_for_test": 0}
-    discounts = np.array([each.discounts[label] for each in runs])
+    """The labels that have most of full judging's chance to settle the test, or the order on just these queries.
+
+    0 is for what is settled, or fully judged. The true difference may be anywhere in its interval.
+    """
+    low, high = row["judging_ci"]
+    is_ordered, is_tested = row["verdict"] == "identical" or low > 0 or high < 0, row["verdict"] != "inconclusive"
+    needed: Row = {"labels_for_test": 0, "chance_for_test": None, "labels_for_order": 0}
+    if is_ordered and is_tested:
+        return needed
+    discounts = np.array([each.discounts[row["measure"]] for each in runs])
     ranked = discounts.any(axis=0)
     labels, shares = further_rounds(runs[0].chances[ranked], *discounts[:, ranked])
-    of_judging, of_both = (difference.standard_error(with_queries=each)[0] ** 2 for each in (False, True))
-    left = of_judging * shares
-    luck = ndtri(DEFAULT_POWER) * np.sqrt(left)
+    if labels[-1] < 1:
+        return needed
+    mean, variance = difference.corrected.mean(), difference.standard_error(with_queries=False)[0] ** 2
+    left, may_move = variance * shares, np.sqrt(variance * (1 - shares)) + _NOISE
 
-    def first(suffices: Any) -> int | None:
-        return _rounded_up(labels[suffices.argmax()]) if suffices.any() else None
+    def enough(nulls: list[tuple[str, float]], reach: Floats) -> tuple[int, float]:
+        chances = np.maximum(sum(_chance(mean - shift, side, reach, may_move) - 1 for side, shift in nulls) + 1, 0)
+        first = (chances >= DEFAULT_POWER * chances[-1]).argmax()
+        return 10 * max(math.ceil(labels[first] / 10), 1), float(chances[first])
 
-    order = abs(row["difference"]) > ndtri(1 - procedure.alpha / 2) * np.sqrt(left) + luck
-    alpha = procedure.strictest_alpha(family) / (1 + (procedure.alternative == "two-sided"))
-    reach = stdtrit(len(difference.values) - 1, 1 - alpha) * np.sqrt(of_both - of_judging + left) + luck
-    leads = [_lead(row["difference"] - shift, side) for side, shift in procedure.nulls]
-    return {
-        "labels_for_order": 0 if is_ordered else first(order),
-        "labels_for_test": first(min(leads) > reach) if row["verdict"] == "inconclusive" else 0,
-    }
+    if not is_ordered:
+        needed["labels_for_order"] = enough([("two-sided", 0)], ndtri(1 - procedure.alpha / 2) * np.sqrt(left))[0]
+    if not is_tested:
+        alpha = procedure.strictest_alpha(family) / (1 + (procedure.alternative == "two-sided"))
+        critical = stdtrit(len(difference.values) - 1, 1 - alpha)
+        # Full judging adds to the queries' spread what the model now misses of each unlabelled document.
+        of_queries = difference.values.var(ddof=1) / len(difference.values) + variance * runs[0].chances[ranked].mean()
+        count, chance = enough(procedure.nulls, critical * np.sqrt(of_queries + left))
+        needed |= {"labels_for_test": count, "chance_for_test": chance}
+    return needed
 
 
 def about_labels(rows: Sequence[Row]) -> str:
     """What follows the conclusion about one pair, with a space before it; or nothing."""
-
-    def amounts(key: str, some: Sequence[Row]) -> str:
-        return joined(f"{row[key]:,}" + f" ({row['measure']})" * (len(rows) > 1) for row in some)
-
-    open_rows = [row for row in rows if row.get("labels_for_test", 0) != 0]
-    reachable = [row for row in open_rows if row["labels_for_test"]]
-    beyond = [row for row in open_rows if row["labels_for_test"] is None]
     text = ""
-    if reachable:
-        text += f" About {amounts('labels_for_test', reachable)} more labels would probably settle it."
-    if beyond:
-        measures = f" on {joined((row['measure'] for row in beyond), 'or')}" * (len(rows) > 1)
-        text += f" Full judging would probably not settle it{measures}, as that takes more queries."
-    if unordered := [row for row in beyond if row["labels_for_order"]]:
-        more = amounts("labels_for_order", unordered)
-        text += f" About {more} more labels would tell which is higher on just these queries."
+    for row in rows:
+        on = f" on {row['measure']}" * (len(rows) > 1)
+        if count := row.get("labels_for_test"):
+            chance = min(max(round(row["chance_for_test"], 1), 0.1), 0.9)
+            text += f" About {count:,} more labels might settle it{on}; the chance is roughly {chance:.0%}."
     return text
 
 
@@ -72,7 +73,7 @@ def how_to_extend(
     rows: Sequence[Row], named: Mapping[str, Any], sample: Any, options: Mapping[str, Any], settings: Any
 ) -> list[str]:
     """The call that draws them, if one pair is compared. Several pairs share documents, so their numbers do not add."""
-    budget = max(row["labels_for_test"] or row["labels_for_order"] or 0 for row in rows)
+    budget = max(row["labels_for_test"] for row in rows)
     if not budget or len(named) != 2:
         return []
     more, model = pool_words(options, settings), options.get("model_qrels")
@@ -88,9 +89,9 @@ def how_to_extend(
     return [f"To draw {budget:,} more where these two runs differ: {call}"]
 
 
-def _lead(difference: float, side: str) -> float:
-    return {"two-sided": abs(difference), "greater": difference, "less": -difference}[side]
-
-
-def _rounded_up(labels: float) -> int:
-    return 10 * max(math.ceil(labels / 10), 1)
+def _chance(lead: float, side: str, reach: Floats, spread: Floats) -> Floats:
+    """That an estimate which moves by this spread ends further from 0 than `reach`, on the tested side."""
+    chances: Floats = ndtr((lead - reach) / spread) * (side != "less") + ndtr((-lead - reach) / spread) * (
+        side != "greater"
+    )
+    return chances

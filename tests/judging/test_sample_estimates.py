@@ -57,7 +57,7 @@ def test_the_commands_agree_and_their_intervals_nest(cli, write, tmp_path):
 
 
 def test_the_labels_that_a_comparison_asks_for_settle_it(cli, write, tmp_path, monkeypatch):
-    track = Track(100, (0.8, 1.15, 3, 3))
+    track = Track(100, (0.8, 1, 3, 3))
     runs = track.write_runs(write)[:2]
     monkeypatch.chdir(tmp_path)
     write("sample.csv", track.sheet(100).to_csv(index=False))
