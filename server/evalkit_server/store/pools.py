@@ -107,7 +107,7 @@ class PoolStore:
     def labels(self, name: str, start: int, stop: int) -> list[tuple[int, str, int]]:
         """The position, assessor and grade of each label of those pairs."""
         within = turns.c.pool == name, turns.c.position >= start, turns.c.position < stop
-        # Asked for by state, they would be sought among all the pool's labels for each page.
+        # Asked for by state, they could be sought among all the pool's labels for each page.
         found = sa.select(turns.c.position, turns.c.assessor, turns.c.grade, turns.c.state).where(*within)
         with self._database.reading() as connection:
             return [(at, who, grade) for at, who, grade, state in connection.execute(found) if state == "labelled"]

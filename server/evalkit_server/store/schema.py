@@ -152,7 +152,7 @@ pool_pairs = Table(
     # The Pair without its texts, and those. As bytes they may hold any character in either database.
     Column("pair", LargeBinary, nullable=False),
     Column("texts", LargeBinary, nullable=False),
-    UniqueConstraint("pool", "digest"),
+    UniqueConstraint("digest", "pool"),
     Index(None, "pool", "queue", "position"),
 )
 
@@ -171,8 +171,9 @@ pool_assessors = Table(
 pool_turns = Table(
     "pool_turns",
     metadata,
-    _of_pool(),
+    # With the pool first, PostgreSQL would search all of a pool's turns by this key while its statistics lag.
     Column("position", Integer, primary_key=True),
+    _of_pool(),
     Column("assessor", Text, primary_key=True),
     Column("ticket", Text, nullable=False, unique=True),
     Column("step", Integer, nullable=False),

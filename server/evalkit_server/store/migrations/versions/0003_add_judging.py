@@ -18,7 +18,7 @@ def _create_part(table: str, key: list[str], *parts: Any) -> None:
         table,
         *_required(pool=sa.Text),
         *parts,
-        sa.PrimaryKeyConstraint("pool", *key, name=f"pk_{table}"),
+        sa.PrimaryKeyConstraint(*key, name=f"pk_{table}"),
         sa.ForeignKeyConstraint(["pool"], ["pools.name"], ondelete="CASCADE", name=f"fk_{table}_pool"),
     )
 
@@ -32,20 +32,20 @@ def upgrade() -> None:
     )
     _create_part(
         "pool_pairs",
-        ["position"],
+        ["pool", "position"],
         *_required(position=sa.Integer, digest=sa.LargeBinary, wanted=sa.Integer, held=sa.Integer),
         *_required(labelled=sa.Integer, queue=sa.Integer, pair=sa.LargeBinary, texts=sa.LargeBinary),
-        sa.UniqueConstraint("pool", "digest", name="uq_pool_pairs_pool_digest"),
+        sa.UniqueConstraint("digest", "pool", name="uq_pool_pairs_digest_pool"),
     )
     op.create_index("ix_pool_pairs_pool_queue_position", "pool_pairs", ["pool", "queue", "position"])
     _create_part(
         "pool_assessors",
-        ["name"],
+        ["pool", "name"],
         *_required(name=sa.Text, labelled=sa.Integer, skipped=sa.Integer, steps=sa.Integer, reach=sa.Integer),
     )
     _create_part(
         "pool_turns",
-        ["position", "assessor"],
+        ["position", "pool", "assessor"],
         *_required(position=sa.Integer, assessor=sa.Text, ticket=sa.Text, step=sa.Integer, state=sa.Text),
         sa.Column("grade", sa.Integer),
         *_required(changed=sa.Double),
