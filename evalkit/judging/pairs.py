@@ -11,6 +11,7 @@ import numpy as np
 from evalkit.core import segments
 from evalkit.core.arrays import Floats
 from evalkit.core.errors import InputError, counted, samples, shown
+from evalkit.core.model_marks import is_marked, marks_among
 from evalkit.core.options import hint, refuse_unused
 from evalkit.core.results import Result
 from evalkit.inputs.column_names import SAMPLE_DESIGN, among, find_column, key
@@ -39,7 +40,7 @@ class Pairs:
 
     Attributes:
         texts: those of `TEXT_COLUMNS` that are known. A `description` is the query's, and a `title` the document's.
-        grades: the sheet's own, NaN where a cell is empty; None if it has no such column.
+        grades: the sheet's own, NaN where a cell is empty or a model's; None if it has no such column.
         design: the cells of a sample's `SAMPLE_DESIGN`, which whoever writes its grades must keep.
         own_texts: those of `TEXT_COLUMNS` that the file itself has.
         whole: for a sample, all of the pool that it was drawn from, with no texts.
@@ -144,8 +145,12 @@ def _read(pool: Any, encoding: str | None, needs_texts: bool) -> Pairs:
             raise InputError(f"{where}: document {shown(doc)} stands twice for query {shown(query)}")
         seen.add((query, doc))
     texts = {role: cells[name] for role, name in held.items() if needs_texts}
-    grades = np.array(cells["grade"]) if grade else None
-    return Pairs(table.name, cells["query"], cells["doc"], texts, grades, None, [pool], [*table.notices], [*held])
+    grades, notices = np.array(cells["grade"]) if grade else None, [*table.notices]
+    # Kept, they would be written out as a person's.
+    if grades is not None and (count := sum(cells["is_by_model"])):
+        grades[cells["is_by_model"]] = np.nan
+        notices.append(f"{table.name}: set aside {counted(count, 'model-labelled grade')}, to be judged anew")
+    return Pairs(table.name, cells["query"], cells["doc"], texts, grades, None, [pool], notices, [*held])
 
 
 def _text_columns(names: Sequence[str]) -> dict[str, str]:
@@ -166,11 +171,13 @@ def _of_sample(table: InputTable, source: Any, needs_texts: bool) -> Pairs:
 
 def _part(rows: Rows, roles: Roles, texts: Sequence[str], grade: str | None) -> dict[str, list[Any]]:
     stretches, offsets = query_ids(rows, roles.query)
+    marks = marks_among(rows.optional_ids(roles.judged_by)) if roles.judged_by else None
     return {
         "query": stretches.take(segments.segment_of(offsets)).tolist(),
         "doc": doc_ids(rows, roles.doc).tolist(),
         "place": list(map(rows.place, range(len(rows)))),
         "grade": grades_of(rows, grade, {}).tolist() if grade else [],
+        "is_by_model": [False] * len(rows) if marks is None else is_marked(marks).tolist(),
         **{name: rows.text(name, allow_empty=True).to_pylist() for name in texts},
     }
 

@@ -94,6 +94,15 @@ def test_labels_do_not_pass_to_other_queries_or_another_scale(sit, tmp_path):
     assert sit("--force").out.startswith("0 of 6")
 
 
+def test_a_models_grades_never_pass_for_a_persons(sit, tmp_path):
+    rows = [("query", "doc", "grade", "judged_by"), ("q1", "d0", 3, "model=tiny"), ("q1", "d1", 2, "")]
+    write_rows(tmp_path / "pool.csv", rows)
+    assert "set aside 1 model-labelled grade" in sit().err
+    assert grades_in(sit.out) == {("q1", "d1"): 2}
+    sit(grades=[0])
+    assert grades_in(sit.out) == {("q1", "d0"): 0, ("q1", "d1"): 2}
+
+
 def test_no_file_is_replaced_unless_it_is_as_it_was_written(sit, tmp_path):
     sit.out.write_text("mine")
     assert "pool.judged.csv exists" in sit().err
