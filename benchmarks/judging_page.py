@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from contextlib import closing
 from pathlib import Path
 
@@ -19,6 +20,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from benchmarks.serving import Server
+from evalkit import InputWarning
 from evalkit_server.store import schema
 from evalkit_server.store.database import Database
 
@@ -104,6 +106,7 @@ def main():
     parser.add_argument("--labels", type=int, default=300, help="how many to time in each case")
     parser.add_argument("--postgres", metavar="URL", help="also time a server on this empty database")
     args = parser.parse_args()
+    warnings.simplefilter("ignore", InputWarning)
     texts = ["--collection", DATA / "passages.tsv.gz", "--queries", DATA / "queries.tsv"]
     print("| Case | Pairs | Judged before | Start, s | Median, ms | 99th percentile, ms |\n|---|--:|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
