@@ -13,7 +13,7 @@ class Board:
     def __init__(self, rows):
         self.rows, self.easel, self.drawn, self.fails = rows, drawings._Easel(), [], False
 
-    async def read(self, change, qrels_version=1):
+    async def read(self, change, qrels_version=1, own_change=0):
         """The change that a reader sees, who comes once this one is made."""
         board = pb.Leaderboard(version=str(change), update_time={"seconds": change}, qrels_version=qrels_version)
 
@@ -24,7 +24,7 @@ class Board:
                 raise OSError("the store is away")
             return drawings.Drawing(board, "", "", [(1, "ants")] * self.rows)
 
-        return int((await self.easel.drawing(board, draw)).board.version)
+        return int((await self.easel.drawing(board, draw, own_change)).board.version)
 
 
 @pytest.fixture
@@ -44,18 +44,19 @@ def test_readers_share_a_drawing_and_never_get_an_old_short_board():
     asyncio.run(visits())
 
 
-def test_a_long_board_is_at_most_five_seconds_behind_and_never_on_older_qrels(clock):
+def test_a_long_board_is_at_most_ten_seconds_behind_and_has_the_current_qrels_and_the_reader_s_run(clock):
     async def visits():
         board = Board(rows=100)
         assert [await board.read(1), await board.read(2), await board.read(3)] == [1, 1, 1]
-        clock.now += 1
+        clock.now += 3
         assert await board.read(4) == 1
         await board.easel._task
         assert await board.read(5) == 4
-        clock.now += 5.1
+        clock.now += 10.1
         assert await board.read(6) == 6
         assert await board.read(7, qrels_version=2) == 7
-        assert board.drawn == [1, 4, 6, 7]
+        assert [await board.read(8, 2, own_change=7), await board.read(8, 2, own_change=8)] == [7, 8]
+        assert board.drawn == [1, 4, 6, 7, 8]
 
     asyncio.run(visits())
 

@@ -11,6 +11,7 @@ from cachetools import LRUCache
 from markupsafe import Markup
 
 from evalkit.boards.board import Leaderboard
+from evalkit.remote.wire.fields import seconds_of
 from evalkit.report.html import render_blocks
 from evalkit.report.leaderboard import page_context
 from evalkit.v1 import leaderboards_pb2 as pb
@@ -18,7 +19,7 @@ from evalkit_server.web.visit import Visit
 
 _IN_THE_HEADING = ("Board", "Deadline", "Measures")
 _MANY_ROWS = 100
-_PAUSE_SECONDS, _MOST_SECONDS_BEHIND = 1, 5
+_PAUSE_SECONDS, _MOST_SECONDS_BEHIND = 3, 10
 
 
 class Drawing(NamedTuple):
@@ -38,9 +39,9 @@ class _Easel:
         self._task: asyncio.Task[None] | None = None
         self._begun = self._last_current = 0.0
 
-    async def drawing(self, board: pb.Leaderboard, draw: Callable[[], Awaitable[Drawing]]) -> Drawing:
+    async def drawing(self, board: pb.Leaderboard, draw: Callable[[], Awaitable[Drawing]], least: float) -> Drawing:
         while not (held := self._held) or not _is_as_new(held.board, board):
-            stand_in, now = self._stand_in(board), time.monotonic()
+            stand_in, now = self._stand_in(board, least), time.monotonic()
             if (not self._task or self._task.done()) and not (stand_in and now - self._begun < _PAUSE_SECONDS):
                 self._begun, self._task = now, asyncio.create_task(self._replace(draw))
                 # A refusal is in the log already, and may have nobody waiting for it.
@@ -52,12 +53,13 @@ class _Easel:
         self._last_current = time.monotonic()
         return held
 
-    def _stand_in(self, board: pb.Leaderboard) -> Drawing | None:
+    def _stand_in(self, board: pb.Leaderboard, least: float) -> Drawing | None:
         """In a rush, a long board is shown as it was a moment ago, with that time, while the next is drawn."""
         held = self._held
         if not held or len(held.places) < _MANY_ROWS or time.monotonic() - self._last_current > _MOST_SECONDS_BEHIND:
             return None
-        return held if held.board.qrels_version == board.qrels_version else None
+        will_do = held.board.qrels_version == board.qrels_version and seconds_of(held.board.update_time) >= least
+        return held if will_do else None
 
     async def _replace(self, draw: Callable[[], Awaitable[Drawing]]) -> None:
         self._held = await draw()
@@ -67,15 +69,19 @@ class _Easel:
 _easels: LRUCache[tuple[str, int, bool], _Easel] = LRUCache(16)
 
 
-async def drawing_of(visit: Visit, board: pb.Leaderboard, view: "pb.View.ValueType", is_by_team: bool) -> Drawing:
-    """The visitor has just been given `board`, and whoever gets that may read all of it that is not secret."""
-    draw = partial(
-        _draw, visit, board, pb.ExportLeaderboardRequest(name=board.name, view=view, best_per_team=is_by_team)
-    )
+async def drawing_of(
+    visit: Visit, about: pb.GetLeaderboardResponse, view: "pb.View.ValueType", is_by_team: bool
+) -> Drawing:
+    """The visitor has just been given `about`, and whoever gets that may read all of the board that is not secret."""
+    board = about.leaderboard
+    request = pb.ExportLeaderboardRequest(name=board.name, view=view, best_per_team=is_by_team)
+    draw = partial(_draw, visit, board, request)
     if view == pb.VIEW_FINAL and board.state != pb.STATE_REVEALED:
         # Nothing secret is kept here, so the service alone decides who gets it.
         return await draw()
-    return await _easels.setdefault((board.name, view, is_by_team), _Easel()).drawing(board, draw)
+    easel = _easels.setdefault((board.name, view, is_by_team), _Easel())
+    # A team must find the run that it has just submitted.
+    return await easel.drawing(board, draw, least=seconds_of(about.team.last_submit_time))
 
 
 def _is_as_new(one: pb.Leaderboard, other: pb.Leaderboard) -> bool:

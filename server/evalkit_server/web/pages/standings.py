@@ -1,5 +1,8 @@
 """What every reader of a board gets: the live standings, the rules and the topics."""
 
+import gzip
+from functools import lru_cache
+
 from starlette.responses import Response
 
 from evalkit.remote.listings import Topics
@@ -21,11 +24,16 @@ async def standings_page(visit: Visit) -> Response:
     view = visit.query["view"] if visit.query.get("view") in _VIEWS else usual
     # Picking among a team's final runs by the private queries would flatter it.
     is_by_team = visit.query.get("runs", "all" if view == "final" else "best") == "best"
-    drawing = await drawing_of(visit, about.leaderboard, _VIEWS[view], is_by_team)
+    drawing = await drawing_of(visit, about, _VIEWS[view], is_by_team)
     own = [(row, rank) for row, (rank, team) in enumerate(drawing.places) if team == visit.caller.team]
     shown = {"drawing": drawing, "view": view, "is_by_team": is_by_team, "own": own}
     scripts = ["times.js", *(f"{name}.js" for name in SCRIPTS if drawing.places), "live.js"]
-    return board_page(visit, "standings.html", about, "Standings", scripts=scripts, **shown)
+    page = board_page(visit, "standings.html", about, "Standings", scripts=scripts, **shown)
+    # Only this page is long. Others hold tokens, which the size of a compressed reply could betray.
+    if "gzip" in visit.request.headers.get("accept-encoding", ""):
+        page.body = _compressed(page.body)
+        page.headers.update({"content-encoding": "gzip", "content-length": str(len(page.body))})
+    return page
 
 
 @get("/boards/{board}/rules")
@@ -40,3 +48,9 @@ async def topics_file(visit: Visit) -> Response:
     listing = Topics([topic.id for topic in topics], {topic.id: topic.text for topic in topics})
     format, suffix = ("tsv", "tsv") if listing.texts else ("table", "txt")
     return download(f"{name}-topics.{suffix}", listing.render(format).rstrip("\n") + "\n", "text/plain")
+
+
+@lru_cache(4)
+def _compressed(page: bytes) -> bytes:
+    """Readers with no token all get the same page."""
+    return gzip.compress(page, 1, mtime=0)

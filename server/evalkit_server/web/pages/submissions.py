@@ -1,7 +1,7 @@
 """A team's page: check and submit a run, withdraw one, choose the final ones. An organiser has it for every team."""
 
-import asyncio
 import hashlib
+import time
 from typing import Any
 
 from starlette.datastructures import UploadFile
@@ -11,6 +11,7 @@ from evalkit.core.errors import InputError, counted
 from evalkit.inputs.files import InputFile
 from evalkit.inputs.run_names import name_on_board
 from evalkit.remote.errors import ServerError
+from evalkit.remote.wire.fields import seconds_of
 from evalkit.v1 import leaderboards_pb2 as pb
 from evalkit_server.limits import MIB
 from evalkit_server.web.board_pages import board_of, board_page, board_path, listed, question
@@ -49,18 +50,13 @@ async def submit(visit: Visit) -> Response:
         request.name = form.text("name") or name_on_board(InputFile(b"", str(file.filename)))
         request.validate_only = "check" in form.typed
         request.run.file.reading.CopyFrom(form.reading(RUN_READING))
-        known: dict[int, pb.Submission] = {}
-        if not request.validate_only:
-            known = {entry.id: entry for entry in await _submissions(visit)}
-            withdrawn = sum(entry.withdrawn and entry.name == request.name for entry in known.values())
-            request.request_id = await asyncio.to_thread(_request_id, request, file, withdrawn)
-        reply = await visit.call(request, file)
+        begun, reply = time.time(), await _submit_once(visit, request, file)
         if not reply.HasField("submission"):
             outcome = {"checked": reply, "file_name": file.filename, "status": 400 if reply.errors else 200}
             return await submissions_page(visit, form=form.typed, **outcome)
         entry = reply.submission
         message = f"{entry.name} is stored as submission {entry.id}."
-        if entry.id in known:
+        if seconds_of(entry.create_time) < begun:
             message = f"This file was stored already, as submission {entry.id}. No other submission is spent."
         warnings = [_with_lines(problem) for problem in reply.problems]
         return visit.done(board_path(visit, f"submissions?receipt={entry.id}"), message, [*reply.notices, *warnings])
@@ -106,16 +102,22 @@ async def _submissions(visit: Visit) -> list[pb.Submission]:
     return await listed(visit, pb.ListSubmissionsRequest(leaderboard=visit.path["board"]), "submissions")
 
 
-def _request_id(request: pb.SubmitStreamRequest, file: UploadFile, withdrawn: int) -> str:
+async def _submit_once(visit: Visit, request: pb.SubmitStreamRequest, file: UploadFile) -> Any:
     """The same file under the same name is one submission, however often and from whichever tab it is sent.
 
-    Only once it is withdrawn does it become a new one.
+    Only once that is withdrawn does the file make a new one.
     """
-    digest = hashlib.sha256(b"%d %b" % (withdrawn, request.SerializeToString(deterministic=True)))
-    file.file.seek(0)
-    while piece := file.file.read(MIB):
+    if request.validate_only:
+        return await visit.call(request, file)
+    digest = hashlib.sha256(request.SerializeToString(deterministic=True))
+    await file.seek(0)
+    while piece := await file.read(MIB):
         digest.update(piece)
-    return digest.hexdigest()
+    while True:
+        request.request_id = digest.hexdigest()
+        if not (reply := await visit.call(request, file)).submission.withdrawn:
+            return reply
+        digest.update(b"again")
 
 
 def _with_lines(problem: pb.Problem) -> str:
