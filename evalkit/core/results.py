@@ -86,7 +86,7 @@ class Result(ABC):
         return "\n".join([self.render("html"), *(_render_section(f"Note: {text}", "html") for text in self.notices)])
 
 
-def to_json(document: Any) -> str:
+def to_json(document: Any, *, indent: bool = True) -> str:
     """Strict JSON, in which a number that is not finite is null. Past a megabyte it is not indented."""
     import json
 
@@ -95,7 +95,7 @@ def to_json(document: Any) -> str:
     except ValueError:
         text = json.dumps(document := _finite(document), allow_nan=False)
     # Indenting takes several times as long.
-    return text if len(text) > _MOST_INDENTED else json.dumps(document, indent=2)
+    return text if len(text) > _MOST_INDENTED or not indent else json.dumps(document, indent=2)
 
 
 def finite_or_none(values: Iterable[float]) -> list[float | None]:

@@ -77,7 +77,9 @@ class Standings:
     def document(self, testing: dict[str, Any]) -> bytes:
         """The JSON of `leaderboard`, which names the board's state. That alone changes by the clock."""
         key = self.board.state, *sorted(testing.items())
-        return self._documents.get(key, lambda: to_json(self.leaderboard(testing).to_dict(full=True)).encode())
+        return self._documents.get(
+            key, lambda: to_json(self.leaderboard(testing).to_dict(full=True), indent=False).encode()
+        )
 
     def leaderboard(self, testing: dict[str, Any]) -> Leaderboard:
         board, task = self.board, self.task

@@ -69,9 +69,12 @@ class LeaderboardService(SubmissionCalls, TeamCalls):
             tasks, has_qrels = self._tasks, request.HasField("qrels")
             notices = tasks.add_qrels(request.name, request.qrels) if has_qrels else []
             board = tasks.boards.get(request.name)
-            tasks.up_to_date(board, tasks.submissions.listed(board.name), call.checkpoint, force=not has_qrels)
-            # The scores may be new although the qrels are not, as after an upgrade.
-            board = tasks.boards.update(board.name)
+            if has_qrels:
+                # Readers then wait for this one rescoring, and do not each begin their own.
+                self._public(board.name, call)
+            else:
+                tasks.up_to_date(board, tasks.submissions.listed(board.name), call.checkpoint, force=True)
+                board = tasks.boards.update(board.name)
             return pb.RescoreLeaderboardResponse(leaderboard=self._changed(board, call), notices=notices)
 
         return await call.run(job, large=True)

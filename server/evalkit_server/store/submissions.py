@@ -127,8 +127,10 @@ def _of(board: str, team: str | None) -> list[Any]:
 
 
 def _read(connection: sa.Connection, *conditions: Any) -> list[Submission]:
-    rows = connection.execute(_SUBMISSIONS.where(*conditions))
-    return [Submission(*row)._replace(summary=json.loads(row.summary)) for row in rows]
+    rows, at = connection.execute(_SUBMISSIONS.where(*conditions)).all(), Submission._fields.index("summary")
+    # A board's thousands are read after each change, and one document parses much faster than many.
+    summaries = json.loads(f"[{','.join(row[at] for row in rows)}]")
+    return [Submission(*row[:at], summary, *row[at + 1 :]) for row, summary in zip(rows, summaries, strict=True)]
 
 
 def _one(connection: sa.Connection, board: str, team: str | None, id: int) -> Submission:
