@@ -132,7 +132,7 @@ def test_results_list_those_who_never_submitted(task, write):
     task.admin.import_roster(task.name, write("r.csv", "team,email,rank\nants,a@x,=1\nants,b@x,\nidle,c@x,\n"))
     for seed in range(3):
         task.ants.submit(task.run(seed), task.name, name=f"r{seed}")
-    task.bees.withdraw(task.name, task.bees.submit(task.run(0), task.name).submission["id"])
+    task.bees.withdraw(task.name, task.organiser.submit(task.run(0), task.name, team="BEES").submission["id"])
     best = max(range(3), key=lambda seed: task.public_summary(seed)["nDCG@10"])
     assert best != 2
     rows = rows_of(task.admin.results(task.name).csv)

@@ -57,7 +57,7 @@ class SubmissionCalls(ViewingCalls):
 
     @rpc("submit", changes=True)
     async def choose_final_runs(self, request: pb.ChooseFinalRunsRequest, call: Call) -> pb.ChooseFinalRunsResponse:
-        team, ids = acting_team(call.caller, request.team), set(request.submission_ids)
+        team, ids = await self._acting_team(request, call), set(request.submission_ids)
         await call.run(lambda: self._tasks.submissions.choose(request.leaderboard, team, ids))
         call.subject.update(board=request.leaderboard, submissions=sorted(ids))
         return pb.ChooseFinalRunsResponse()
@@ -72,9 +72,9 @@ class SubmissionCalls(ViewingCalls):
         return (pb.ExportRunResponse(run=part) for part in thaw_parts(await call.run(job)))
 
     async def _submit(self, request: Any, call: Call) -> dict[str, Any]:
-        team, name = acting_team(call.caller, request.team), checked_name("run", request.name or "run")
+        name = checked_name("run", request.name or "run")
         request_id = checked_text("request id", request.request_id or str(uuid.uuid4()))
-        await call.run(lambda: self._tasks.boards.get(request.leaderboard))
+        team = await self._acting_team(request, call)
         call.subject["board"] = request.leaderboard
 
         def job() -> dict[str, Any]:
@@ -97,6 +97,16 @@ class SubmissionCalls(ViewingCalls):
             if not is_whole:
                 raise InputError("the stream ended with no message marked last, so nothing was submitted")
             return await call.run(job)
+
+    async def _acting_team(self, request: Any, call: Call) -> str:
+        """As the store spells it, and only if the board exists."""
+        team = acting_team(call.caller, request.team)
+
+        def job() -> str:
+            board = self._tasks.boards.get(request.leaderboard)
+            return team if team == call.caller.team else self._tasks.teams.find(board.name, team) or team
+
+        return await call.run(job)
 
     def _store(self, board: Board, run: Run, new: Submission, call: Call) -> dict[str, Any]:
         submissions, (digest, parts) = self._tasks.submissions, freeze_run(run)

@@ -106,10 +106,12 @@ class TeamStore:
 
     def spellings(self, board: str) -> dict[str, str]:
         """The name of each team that ever had a token or has submitted to this board, by its `team_key`."""
-        with self._database.reading() as connection:
-            submitted = sa.select(submissions.c.team).where(submissions.c.board == board).distinct()
-            names = [*connection.scalars(submitted), *connection.scalars(sa.select(tokens.c.team).distinct())]
-        return {team_key(name): name for name in names if name}
+        return {team_key(name): name for name in self._names(board)}
+
+    def find(self, board: str, name: str) -> str | None:
+        """The one of those that an organiser means. An older store may have two that differ only in letter case."""
+        alike = [each for each in self._names(board) if team_key(each) == team_key(name)]
+        return name if name in alike else alike[-1] if alike else None
 
     def enrol(self, board: str, roster: Mapping[str, Mapping[str, str]]) -> None:
         """Columns that an earlier sheet had and this one lacks are kept."""
@@ -125,7 +127,7 @@ class TeamStore:
         with self._database.writing() as connection:
             state = read_board(connection, board)
             state.require_unrevealed()
-            if (team := self.spellings(board).get(team_key(name))) is None:
+            if (team := self.find(board, name)) is None:
                 raise ServerError("NOT_FOUND", f"the server has no team named {shown(name)}")
             if extension is not None:
                 if state.deadline is None:
@@ -136,6 +138,12 @@ class TeamStore:
             _put(connection, board, team, extension=extension)
             change_board(connection, state)
             return read_team(connection, read_board(connection, board), team)
+
+    def _names(self, board: str) -> list[str]:
+        submitted = sa.select(submissions.c.team).where(submissions.c.board == board).distinct()
+        with self._database.reading() as connection:
+            names = [*connection.scalars(submitted), *connection.scalars(sa.select(tokens.c.team).distinct())]
+        return list(filter(None, names))
 
 
 def _midnight() -> float:
