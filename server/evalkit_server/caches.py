@@ -50,8 +50,8 @@ class Newest(Generic[V]):
     def __init__(self, size: int) -> None:
         self._slots = Cache[_Slot[V]](size)
 
-    def get(self, key: Hashable, least: float, make: Callable[[], tuple[float, V]]) -> V:
-        """A value of version `least` or later. `make` gives the current version and its value.
+    def get(self, key: Hashable, least: float, make: Callable[[V | None], tuple[float, V]]) -> V:
+        """A value of version `least` or later. From the last value, `make` gives the current version and its value.
 
         Changes that come while one is being made cost one more making between them, however many they are.
         """
@@ -59,5 +59,5 @@ class Newest(Generic[V]):
         if (held := slot.held) is None or held[0] < least:
             with slot.lock:
                 if (held := slot.held) is None or held[0] < least:
-                    held = slot.held = make()
+                    held = slot.held = make(held[1] if held else None)
         return held[1]

@@ -229,8 +229,7 @@ class Tasks:
 
 def public_entries(current: Sequence[Submission]) -> list[Entry]:
     """Of submissions that are `up_to_date`."""
-    scored = [entry for entry in current if entry.summary and not entry.withdrawn]
-    return [Entry(name, entry.summary, metadata=_metadata(entry)) for name, entry in _named(scored)]
+    return [Entry(name, entry.summary, metadata=_metadata(entry)) for name, entry in _named(current)]
 
 
 def _named(entries: Sequence[Submission]) -> list[tuple[str, Submission]]:

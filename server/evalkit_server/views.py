@@ -1,6 +1,6 @@
 """A board's standings as a caller may see them, computed once for each change."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -26,25 +26,27 @@ from evalkit_server.tasks import PLACES, Task, Tasks, public_entries
 
 
 class Standings:
-    """`ranked` holds each entry with its rank, best first. Threads share it, and nothing in it changes."""
+    """Threads share it, and nothing in it changes. A long board changes often, so each part is made when first needed.
+
+    `submissions` are all of the board's, by id. `summaries` has those that the view ranks, and `finals` their entries
+    if it is the final one.
+    """
 
     def __init__(
         self,
         board: Board,
         task: Task,
-        is_final: bool,
-        entries: Sequence[Entry],
         submissions: Mapping[int, Submission],
+        summaries: Mapping[int, Mapping[str, float]],
+        finals: Mapping[int, Entry] | None,
         is_by_team: bool = False,
     ) -> None:
-        self.board, self.task, self.is_final, self.submissions = board, task, is_final, submissions
-        self._is_by_team, self._documents = is_by_team, Cache[bytes](2)
-        first = task.measures[0]
-        values = np.array([entry.summary[first.label] for entry in entries], float)
-        ranks = shared_ranks(-values if first.definition.lower_is_better else values).tolist() if entries else []
-        self.ranked: list[tuple[int, Entry]] = sorted(
-            zip(ranks, entries, strict=True), key=lambda at: (at[0], at[1].run)
-        )
+        self.board, self.task, self.submissions, self.is_final = board, task, submissions, finals is not None
+        self._summaries, self._finals, self._is_by_team = summaries, finals, is_by_team
+        self._documents, first = Cache[bytes](2), task.measures[0]
+        label, sign = first.label, -1 if first.definition.lower_is_better else 1
+        ranks = shared_ranks(sign * np.array([each[label] for each in summaries.values()], float)) if summaries else []
+        self.ranks: dict[int, int] = dict(zip(summaries, map(int, ranks), strict=True))
 
     @property
     def view(self) -> "pb.View.ValueType":
@@ -55,22 +57,28 @@ class Standings:
         return [measure.label for measure in (self.task.measures if self.is_final else self.task.public_measures)]
 
     @cached_property
-    def ranks(self) -> dict[int, int]:
-        """By the submissions' ids, best first."""
-        return {_id(entry): rank for rank, entry in self.ranked}
+    def ranked(self) -> list[tuple[int, Entry]]:
+        """Each entry with its submission's id, best first."""
+        if self._finals is None:
+            entries = public_entries([self.submissions[id] for id in self.ranks])
+        else:
+            entries = [self._finals[id] for id in self.ranks]
+        return sorted(zip(self.ranks, entries, strict=True), key=lambda at: (self.ranks[at[0]], at[1].run))
 
     @cached_property
     def best_per_team(self) -> "Standings":
-        best: dict[str, Entry] = {}
-        for _, entry in sorted(self.ranked, key=lambda at: (at[0], _id(at[1]))):
-            best.setdefault(str(entry.metadata["team"]), entry)
-        return Standings(self.board, self.task, self.is_final, list(best.values()), self.submissions, True)
+        best: dict[str, int] = {}
+        # The ids rise, so of equal runs the earliest stays first.
+        for id in sorted(self.ranks, key=self.ranks.__getitem__):
+            best.setdefault(self.submissions[id].team, id)
+        summaries = {id: self._summaries[id] for id in best.values()}
+        return Standings(self.board, self.task, self.submissions, summaries, self._finals, True)
 
     def rows(self, start: int = 0, stop: int | None = None) -> list[pb.Row]:
-        def row(rank: int, entry: Entry) -> pb.Row:
-            own = self.submissions[_id(entry)]
+        def row(id: int, entry: Entry) -> pb.Row:
+            own = self.submissions[id]
             fields: dict[str, Any] = {"summary": entry.summary, "create_time": timestamp(own.created)}
-            return pb.Row(rank=rank, team=own.team, run=own.name, submission_id=own.id, **fields)
+            return pb.Row(rank=self.ranks[id], team=own.team, run=own.name, submission_id=id, **fields)
 
         return [row(*each) for each in self.ranked[start:stop]]
 
@@ -139,17 +147,21 @@ class Views:
             cause = f"only an admin sees the final view until {board.name} is revealed"
             raise ServerError("PERMISSION_DENIED", cause)
 
-        def make() -> tuple[float, Standings]:
+        def make(last: Standings | None) -> tuple[float, Standings]:
             # The version is read before the rows, so they are never older than it says.
             if (current := tasks.boards.get(board.name)).uid != board.uid:
                 raise ServerError("ABORTED", f"the board {board.name} was replaced; ask again")
-            listed = tasks.submissions.listed(board.name)
+            changed = tasks.submissions.listed(board.name, since=last.board.changed if last else -1)
+            listed = list({**(last.submissions if last else {}), **{each.id: each for each in changed}}.values())
+            finals, summaries = None, dict[int, Mapping[str, float]]()
             if is_final:
-                entries = tasks.final_entries(current, listed, checkpoint)
+                finals = {_id(entry): entry for entry in tasks.final_entries(current, listed, checkpoint)}
+                summaries = {id: entry.summary for id, entry in finals.items()}
             else:
-                entries = public_entries(listed := tasks.up_to_date(current, listed, checkpoint))
+                listed = tasks.up_to_date(current, listed, checkpoint)
+                summaries = {each.id: each.summary for each in listed if each.summary and not each.withdrawn}
             by_id = {each.id: each for each in listed}
-            return current.changed, Standings(current, tasks.of(current), is_final, entries, by_id)
+            return current.changed, Standings(current, tasks.of(current), by_id, summaries, finals)
 
         return self._newest.get((board.uid, is_final), board.changed, make)
 

@@ -42,6 +42,17 @@ def test_a_board_is_computed_once_for_each_change_and_is_never_stale(location, m
                 (document,) = set(pool.map(read, range(50)))
                 assert (len(made), f"ants/r{count}".encode() in document) == (count, True)
 
+        def now():
+            return seen.standings(seen.board("b", reader), 0, reader, lambda: None)
+
+        writing.submissions.set_summary(writing.submissions.get("b", None, 2)._replace(summary={"AP": 0.75}))
+        assert now().ranks == {1: 2, 2: 1, 3: 2}
+        writing.submissions.withdraw("b", "ants", 2)
+        assert now().ranks == {1: 1, 3: 1}
+        for id in (1, 3):
+            writing.submissions.choose("b", "ants", [id])
+            assert [each.id for each in now().submissions.values() if each.chosen] == [id]
+
 
 @pytest.mark.server
 def test_a_board_that_is_not_public_is_like_one_that_does_not_exist(task):

@@ -74,7 +74,7 @@ class LeaderboardService(SubmissionCalls, TeamCalls):
                 self._public(board.name, call)
             else:
                 tasks.up_to_date(board, tasks.submissions.listed(board.name), call.checkpoint, force=True)
-                board = tasks.boards.update(board.name)
+            board = tasks.boards.get(board.name)
             return pb.RescoreLeaderboardResponse(leaderboard=self._changed(board, call), notices=notices)
 
         return await call.run(job, large=True)

@@ -118,7 +118,7 @@ class SubmissionCalls(ViewingCalls):
         call.subject["submission"] = entry.id
         seen = self._public(board.name, call)
         (message,) = _messages(seen, new.team, [seen.submissions[entry.id]])
-        return {"submission": message, "ranked_runs": len(seen.ranked)}
+        return {"submission": message, "ranked_runs": len(seen.ranks)}
 
     def _public(self, board: str, call: Call) -> Standings:
         return self._views.standings(self._tasks.boards.get(board), pb.VIEW_PUBLIC, call.caller, call.checkpoint)

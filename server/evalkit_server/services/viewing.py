@@ -70,13 +70,13 @@ class ViewingCalls:
     async def read_leaderboard(self, request: pb.ReadLeaderboardRequest, call: Call) -> pb.ReadLeaderboardResponse:
         def job() -> pb.ReadLeaderboardResponse:
             seen = self._standings(request, call)
-            state = repr((seen.is_final, seen.board.qrels_version, list(seen.ranks)))
+            state = repr((seen.is_final, seen.board.qrels_version, [id for id, _ in seen.ranked]))
             edition = hashlib.sha256(state.encode()).hexdigest()[:12]
             place, _, earlier = request.page_token.partition(".")
             start = number_in(place)
             if request.page_token and earlier != edition:
                 raise ServerError("ABORTED", "the rows have changed since the last page; start again from the first")
-            stop, total = start + page_size(request), len(seen.ranked)
+            stop, total = start + page_size(request), len(seen.ranks)
             return pb.ReadLeaderboardResponse(
                 view=seen.view,
                 rows=seen.rows(start, stop),

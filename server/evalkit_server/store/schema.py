@@ -109,7 +109,10 @@ submissions = Table(
     # The public summary as JSON, and the version of the qrels that it is from.
     Column("summary", Text, nullable=False),
     Column("qrels_version", Integer, nullable=False),
+    # The board's `changed` when this row last did.
+    Column("changed", Double, nullable=False, server_default="0"),
     UniqueConstraint("board", "team", "request_id"),
+    Index(None, "board", "changed"),
 )
 
 run_parts = Table(

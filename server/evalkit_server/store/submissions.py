@@ -53,12 +53,11 @@ class SubmissionStore:
             if earlier := _admit(connection, board, entry):
                 return earlier
             entry = entry._replace(created=time.time())
-            values = entry._asdict() | {"summary": json.dumps(entry.summary)}
+            values = entry._asdict() | {"summary": json.dumps(entry.summary), **_stamp(connection, board)}
             del values["id"]
             id = connection.execute(submissions.insert().values(values).returning(submissions.c.id)).scalar_one()
             rows = [{"submission": id, "number": number, "data": data} for number, data in enumerate(parts)]
             connection.execute(run_parts.insert(), rows)
-            change_board(connection, board)
         return entry._replace(id=id)
 
     def standing_counts(self, boards: Collection[str]) -> dict[str, tuple[int, int]]:
@@ -68,9 +67,10 @@ class SubmissionStore:
         with self._database.reading() as connection:
             return {board: (runs, teams) for board, runs, teams in connection.execute(counts)}
 
-    def listed(self, board: str, team: str | None = None) -> list[Submission]:
+    def listed(self, board: str, team: str | None = None, *, since: float = -1) -> list[Submission]:
+        """`since` is a `changed` that the board once had, and leaves out those that are as they were then."""
         with self._database.reading() as connection:
-            return _read(connection, *_of(board, team))
+            return _read(connection, *_of(board, team), submissions.c.changed > since)
 
     def get(self, board: str, team: str | None, id: int) -> Submission:
         with self._database.reading() as connection:
@@ -85,7 +85,8 @@ class SubmissionStore:
         not_newer = submissions.c.id == entry.id, submissions.c.qrels_version <= entry.qrels_version
         values = {"summary": json.dumps(entry.summary), "qrels_version": entry.qrels_version}
         with self._database.writing() as connection:
-            connection.execute(submissions.update().where(*not_newer).values(values))
+            stamp = _stamp(connection, read_board(connection, entry.board))
+            connection.execute(submissions.update().where(*not_newer).values(values | stamp))
 
     def withdraw(self, board: str, team: str | None, id: int) -> Submission:
         """With no team this is the organiser, who may withdraw any run at any time."""
@@ -94,8 +95,8 @@ class SubmissionStore:
             entry = _one(connection, board, team, id)
             if team is not None and not entry.withdrawn:
                 read_team(connection, state, team).require_open()
-            connection.execute(submissions.update().where(submissions.c.id == id).values(withdrawn=True))
-            change_board(connection, state)
+            stamp = _stamp(connection, state)
+            connection.execute(submissions.update().where(submissions.c.id == id).values(withdrawn=True, **stamp))
         return entry._replace(withdrawn=True)
 
     def choose(self, board: str, team: str, ids: Collection[int]) -> None:
@@ -107,9 +108,9 @@ class SubmissionStore:
             for id in ids:
                 if _one(connection, board, team, id).withdrawn:
                     raise ServerError("FAILED_PRECONDITION", f"submission {id} is withdrawn")
-            connection.execute(submissions.update().where(*_of(board, team)).values(chosen=False))
+            stamp = _stamp(connection, state)
+            connection.execute(submissions.update().where(*_of(board, team)).values(chosen=False, **stamp))
             connection.execute(submissions.update().where(submissions.c.id.in_(ids)).values(chosen=True))
-            change_board(connection, state)
 
 
 def final_ids(board: Board, entries: Sequence[Submission]) -> set[int]:
@@ -122,15 +123,18 @@ def final_ids(board: Board, entries: Sequence[Submission]) -> set[int]:
     return {entry.id for own in finals for entry in own}
 
 
+def _stamp(connection: sa.Connection, board: Board) -> dict[str, float]:
+    """Give the board a new version. The rows that change with it get this value."""
+    return {"changed": change_board(connection, board).changed}
+
+
 def _of(board: str, team: str | None) -> list[Any]:
     return [submissions.c.board == board, *([] if team is None else [submissions.c.team == team])]
 
 
 def _read(connection: sa.Connection, *conditions: Any) -> list[Submission]:
-    rows, at = connection.execute(_SUBMISSIONS.where(*conditions)).all(), Submission._fields.index("summary")
-    # A board's thousands are read after each change, and one document parses much faster than many.
-    summaries = json.loads(f"[{','.join(row[at] for row in rows)}]")
-    return [Submission(*row[:at], summary, *row[at + 1 :]) for row, summary in zip(rows, summaries, strict=True)]
+    rows = connection.execute(_SUBMISSIONS.where(*conditions))
+    return [Submission(*row)._replace(summary=json.loads(row.summary)) for row in rows]
 
 
 def _one(connection: sa.Connection, board: str, team: str | None, id: int) -> Submission:
