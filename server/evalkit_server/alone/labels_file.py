@@ -66,7 +66,7 @@ class LabelsFile:
 
     def require_force(self, cause: str) -> None:
         if not self._force and os.path.exists(self.path):
-            raise InputError(f"{cause}; name another file with {hint('out')}, or replace it with {hint('force', True)}")
+            raise InputError(f"{cause}; move it away, or replace it with {hint('force', True)}")
 
     def note(self, name: str) -> str:
         found = self._notes and self._notes.execute("SELECT value FROM notes WHERE name = ?", [name]).fetchone()
