@@ -74,7 +74,7 @@ def board_baselines(
         raise InputError(f'{board}: no run says how it is made; give one a key such as search = {{ ranker = "bm25" }}')
     if not any(recipe.is_tuned for recipe in plan.recipes.values()):
         refuse_unused({"folds": folds}, ["folds"], "is for the runs that are tuned, and there are none")
-    calls = {}
+    calls: dict[str, dict[str, Any]] = {}
     for name, recipe in plan.recipes.items():
         with about(f"{board}: runs.{shown(name)}"):
             calls[name] = _keywords(recipe, plan.measures) | {"depth": depth}
@@ -92,7 +92,7 @@ def board_baselines(
                 tuning, file = None, part.runs[name]
                 if plan.recipes[name].is_tuned:
                     scoring = among(SettingOptions, part.options | _OF_SCORING_ALONE)
-                    tuned = tune(index, **calls[name], queries=found, **scoring)
+                    tuned = tune(index, **calls[name] | scoring | {"queries": found})
                     run, tuning, own = tuned.run, tuned.to_dict(), tuned.notices
                 else:
                     run = search(index, **calls[name], queries=found)
