@@ -90,12 +90,13 @@ def board_baselines(
             index = build_index(found, **indexing)
             for name in (name for name in plan.recipes if name in part.runs):
                 tuning, file = None, part.runs[name]
+                keywords: dict[str, Any] = calls[name] | {"queries": found}
                 if plan.recipes[name].is_tuned:
                     scoring = among(SettingOptions, part.options | _OF_SCORING_ALONE)
-                    tuned = tune(index, **calls[name] | scoring | {"queries": found})
+                    tuned = tune(index, **keywords, **scoring)
                     run, tuning, own = tuned.run, tuned.to_dict(), tuned.notices
                 else:
-                    run = search(index, **calls[name], queries=found)
+                    run = search(index, **keywords)
                     own = run.notices
                 write_run(run, file, tag=tag_for(run.name, file), ties="file", force=force, inputs=inputs)
                 result.runs.append({"collection": collection, "run": name, "file": file, "tuning": tuning})
