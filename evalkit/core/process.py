@@ -44,6 +44,12 @@ def tune_worker() -> None:
     _keep_freed_memory()
 
 
+def settle_worker() -> None:
+    """Once it has started. A full collection stops every call, and most of it would go over what start-up has made."""
+    gc.collect()
+    gc.freeze()
+
+
 def _keep_freed_memory() -> None:
     """Each block's arrays would otherwise go back to the kernel, and be faulted in again for the next block."""
     _set_allocator(_M_MMAP_THRESHOLD, 31 << 20)

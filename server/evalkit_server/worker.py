@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager, suppress
 from typing import Any, NamedTuple, Protocol
 
 from evalkit.core.notices import InputWarning
-from evalkit.core.process import tune_worker
+from evalkit.core.process import settle_worker, tune_worker
 from evalkit_server.access import Access
 from evalkit_server.affinity import pin
 from evalkit_server.calls import Dispatcher
@@ -80,6 +80,7 @@ async def _serve(plan: Plan, number: int, database: Database, on_ready: Callable
     with _watching(database, lambda is_up: health.report(is_up and not ending.done())):
         for listener in listeners:
             await listener.start()
+        settle_worker()
         on_ready()
         await ending
         log("draining", calls=dispatcher.active)
