@@ -23,7 +23,7 @@ COLLECTIONS = ("cranfield", "vaswani", "beir/scifact/test", "generated")
 def load(name):
     """Documents, judged queries and qrels, as dicts."""
     if name == "generated":
-        folder, random = workload(50_000), np.random.default_rng(0)
+        folder, random = workload(25_000), np.random.default_rng(0)
         documents, queries = read(folder / "corpus.jsonl"), dict(list(read(folder / "queries.jsonl").items())[:200])
         first = evalkit.search(documents, queries=queries, depth=100).to_dict()
         qrels = {query: {doc: int(random.random() < 0.2) for doc in docs} for query, docs in first.items()}

@@ -21,6 +21,7 @@ from evalkit.learning.tuned import Tuned
 from evalkit.retrieval.options import Extras, Indexing, TaskOptions
 from evalkit.runs.cross_validation import FOLDS, tuned_measure
 from evalkit.runs.write import check_tag, tag_for, write_run
+from evalkit.scoring.choice import reads_groups
 from evalkit.scoring.settings import RUN_ONLY, ScoringOptions, SettingOptions, option_files
 from evalkit.scoring.several_runs import common_evaluator
 
@@ -152,7 +153,10 @@ def _of_collection(
     if found.judgments is None:
         raise InputError(f"{found.name} has no qrels to tune on; give them with {hint('qrels')}")
     scoring = among(SettingOptions, {**given, "queries": None, "depth": None})
-    evaluator = common_evaluator(found.judgments, measure, **scoring)
+    if reads_groups(found.judgments, measure, scoring):
+        evaluator = common_evaluator(found.qrels, measure, **scoring, **found.reading.options("qrels")).of_loaded_runs()
+    else:
+        evaluator = common_evaluator(found.judgments, measure, **scoring)
     tuned_measure(evaluator, measure is not None)
     task = open_task(found, index_options)
     contest = search_contest(task, ranker, trials, evaluator, given.get("depth", DEPTH), folds, seed)

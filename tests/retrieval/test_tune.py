@@ -185,6 +185,27 @@ def test_runs_of_any_kind_keep_their_values_in_the_written_run(tmp_path, form, r
         assert all(written.per_query[query] == chosen.per_query[query] for query in fold.queries)
 
 
+def test_runs_of_spans_keep_their_spans(write, tmp_path):
+    header = "query_id,doc_id,start,end"
+    qrels = write("qrels.csv", f"{header}\nq1,d,0,10\nq2,d,0,10\nq3,d,20,30\n")
+    runs = [
+        write(f"{start}.csv", f"{header},score\n" + "".join(f"q{n},d,{start},{start + 10},0.5\n" for n in (1, 2, 3)))
+        for start in (0, 20)
+    ]
+    tuned = evalkit.tune(runs, qrels, "SpanRecall@1", out=tmp_path / "cv.jsonl")
+    assert (
+        tuned.held_out == evalkit.score(tmp_path / "cv.jsonl", qrels, "SpanRecall@1").summary["SpanRecall@1"] == 2 / 3
+    )
+
+
+def test_a_collection_is_tuned_for_a_measure_of_subtopics(write):
+    qrels = write("qrels.txt", "q1 1 d1 1\nq1 2 d2 1\nq1 2 d1 1\nq2 1 d4 1\nq2 2 d5 1\n")
+    tuned = evalkit.tune(EXAMPLE, qrels, "alpha_nDCG@5", grid=GRID)
+    assert [tuned.held_out] == list(evalkit.score(tuned.run, qrels, "alpha_nDCG@5").summary.values())
+    best = evalkit.search(EXAMPLE, **tuned.best.settings)
+    assert [tuned.optimistic] == list(evalkit.score(best, qrels, "alpha_nDCG@5").summary.values())
+
+
 def test_a_function_is_called_once_for_each_combination_in_this_thread():
     (runs, qrels), calls = random_runs(), []
 
