@@ -19,7 +19,7 @@ from evalkit.retrieval.index import Index
 from evalkit.retrieval.indexing import Task
 from evalkit.retrieval.models import Cosine
 from evalkit.retrieval.options import FeedbackSettings
-from evalkit.retrieval.postings import Vectors
+from evalkit.retrieval.postings import Vectors, end_to_end
 
 _DOCUMENTS_AT_ONCE = 1 << 12
 
@@ -52,7 +52,7 @@ class Expansion(ABC):
         def of_span(span: tuple[int, int]) -> Vectors:
             return self.moved(index, queries.select(np.arange(*span)), seen.span(*span))
 
-        return Vectors.concatenate(list(map_ahead(of_span, segments.batches(seen.offsets, _DOCUMENTS_AT_ONCE))))
+        return Vectors(*end_to_end(map_ahead(of_span, segments.batches(seen.offsets, _DOCUMENTS_AT_ONCE))))
 
     @abstractmethod
     def moved(self, index: Index, queries: Vectors, seen: Seen) -> Vectors:

@@ -7,6 +7,7 @@ import numpy as np
 
 from evalkit.core import segments
 from evalkit.core.arrays import Bools, Floats, Ints
+from evalkit.retrieval.postings import end_to_end
 
 
 class Hits(NamedTuple):
@@ -18,10 +19,7 @@ class Hits(NamedTuple):
 
     @classmethod
     def concatenate(cls, parts: Sequence["Hits"]) -> "Hits":
-        """The queries of one part after those of another."""
-        offsets, docs, scores = zip(*parts, strict=True)
-        sizes = np.concatenate(list(map(segments.sizes_of, offsets)))
-        return cls(segments.offsets_of(sizes), np.concatenate(docs), np.concatenate(scores))
+        return cls(*end_to_end(parts))
 
     @classmethod
     def union(cls, parts: Sequence["Hits"]) -> "Hits":

@@ -1,6 +1,6 @@
 """The inverted lists: for each term, the documents that hold it and how often."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -32,12 +32,6 @@ class Vectors(NamedTuple):
         counts = cls.summed(len(tokens.offsets) - 1, segments.segment_of(tokens.offsets), tokens.terms)
         return counts.keep(counts.terms != SKIPPED)
 
-    @classmethod
-    def concatenate(cls, parts: Sequence["Vectors"]) -> "Vectors":
-        offsets, terms, values = zip(*parts, strict=True)
-        sizes = np.concatenate(list(map(segments.sizes_of, offsets)))
-        return cls(segments.offsets_of(sizes), np.concatenate(terms), np.concatenate(values))
-
     @property
     def rows(self) -> Ints:
         return segments.segment_of(self.offsets)
@@ -64,6 +58,13 @@ class Vectors(NamedTuple):
     def unit(self) -> "Vectors":
         rows = self.rows
         return self._replace(values=self.values / np.sqrt(np.bincount(rows, self.values**2))[rows])
+
+
+def end_to_end(parts: Iterable[tuple[Ints, Ints, Floats]]) -> tuple[Ints, Ints, Floats]:
+    """Of sparse rows, as offsets with their numbers and values: the rows of one part after those of another."""
+    offsets, numbers, values = zip(*parts, strict=True)
+    sizes = np.concatenate(list(map(segments.sizes_of, offsets)))
+    return segments.offsets_of(sizes), np.concatenate(numbers), np.concatenate(values)
 
 
 class Postings(NamedTuple):

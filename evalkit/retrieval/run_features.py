@@ -45,7 +45,10 @@ def run_columns(name: str, run: Run, candidates: Run, notices: list[str]) -> dic
     if run.scored:
         values, lasts = run.scores, np.append(run.scores[run.offsets[1:] - 1], run.scores.min())
     else:
-        values, lasts = segments.positions(run.offsets) + 1.0, np.append(run.sizes, run.sizes.max()) + 1.0
+        values, lasts = (
+            segments.positions(run.offsets).astype(np.float64) + 1,
+            np.append(run.sizes, run.sizes.max()) + 1.0,
+        )
     column, retrieved = lasts[queries].repeat(candidates.sizes), np.zeros(len(candidates))
     column[rows], retrieved[rows] = values[found], 1
     notices += run.notices
