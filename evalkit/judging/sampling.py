@@ -66,9 +66,8 @@ def draw_sample(
 def _pool_of(panel: Panel, depth: int, earlier: SampleSheet | None) -> tuple[Qrels, Ints, Ints]:
     """The pool, the runs' ranks for its pairs (also below its depth), and where the pairs of the earlier pool are."""
     runs = [panel.run(number) for number in range(len(panel.names))]
-    parts = [run.keep(segments.positions(run.offsets) < depth) for run in runs]
     old = [earlier.design.pool] if earlier else []
-    parts += old
+    parts = [*(run.keep(segments.positions(run.offsets) < depth) for run in runs), *old]
     queries = Ids.concatenate([part.queries.take(segments.segment_of(part.offsets)) for part in parts])
     docs = Ids.concatenate([part.docs for part in parts])
     query, doc = queries.factorize()[0], docs.factorize()[0]
