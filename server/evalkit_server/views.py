@@ -45,8 +45,10 @@ class Standings:
         self._summaries, self._finals, self._is_by_team = summaries, finals, is_by_team
         self._documents, first = Cache[bytes](2), task.measures[0]
         label, sign = first.label, -1 if first.definition.lower_is_better else 1
-        ranks = shared_ranks(sign * np.array([each[label] for each in summaries.values()], float)) if summaries else []
-        self.ranks: dict[int, int] = dict(zip(summaries, map(int, ranks), strict=True))
+        values = sign * np.array([each[label] for each in summaries.values()], float)
+        self.ranks: dict[int, int] = dict(
+            zip(summaries, shared_ranks(values).tolist() if summaries else [], strict=True)
+        )
 
     @property
     def view(self) -> "pb.View.ValueType":
