@@ -23,11 +23,10 @@ def test_a_page_runs_against_a_server(page, tmp_path):
     shutil.copytree(EXAMPLES, tmp_path / "examples", ignore=shutil.ignore_patterns("node_modules"))
     blocks = BLOCK.findall((ROOT / "docs" / page).read_text(encoding="utf-8"))
     assert len(blocks) >= 3
-    with Server(tmp_path / "data", "--qrels", f"dev={EXAMPLES / 'qrels.txt'}") as server:
+    with Server(tmp_path / "data", "--http-port", "0", "--qrels", f"dev={EXAMPLES / 'qrels.txt'}") as server:
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         env = os.environ | {"PATH": path, "EVALKIT_SERVER": server.address}
         for kind, code in blocks:
             runner = [sys.executable] if kind == "python" else [program("bash"), "-e"]
-            subprocess.run(
-                [*runner, "-c", code.replace("127.0.0.1:50051", server.address)], cwd=tmp_path, env=env, check=True
-            )
+            own = code.replace("127.0.0.1:50051", server.address).replace("http://127.0.0.1:8080", server.url)
+            subprocess.run([*runner, "-c", own], cwd=tmp_path, env=env, check=True)
