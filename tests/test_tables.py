@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evalkit import InputError
+from evalkit.core.escaping import escape
 from evalkit.core.result_table import ColumnRows, Styled, Table
 from evalkit.core.results import to_json
 from evalkit.inputs.output import open_output
@@ -26,6 +27,10 @@ HOSTILE = Table(["run", "score"], [["<script>", 0.5], ["=1+1", -1.0], ["a_b&c|d"
 def test_text_stays_text(format, expected):
     rendered = HOSTILE.render(format)
     assert [text for text in expected if text not in rendered] == []
+
+
+def test_a_single_greek_letter_is_mathematics_in_latex_and_a_word_is_not():
+    assert escape("μ=1 λόγος", "latex") == r"\ensuremath{{}\mu}=1 λόγος"
 
 
 def test_latex_joins_no_characters_into_others():

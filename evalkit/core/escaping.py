@@ -19,6 +19,16 @@ _LATEX_ESCAPES = str.maketrans(
         "‡": r"\ddag{}",
     }
 )
+# pdfLaTeX stops at these signs, which are usual in the name of a system, as in "QL (μ=1000)".
+_MATH_NAMES = (
+    "αalpha βbeta γgamma δdelta εvarepsilon ζzeta ηeta θtheta ιiota κkappa λlambda μmu νnu ξxi πpi ρrho σsigma τtau "  # noqa: RUF001
+    "υupsilon φvarphi χchi ψpsi ωomega ΓGamma ΔDelta ΘTheta ΛLambda ΞXi ΠPi ΣSigma ΦPhi ΨPsi ΩOmega "  # noqa: RUF001
+    "≤leq ≥geq ≠neq ≈approx ∞infty"
+)
+_MATH = {each[0]: "\\" + each[1:] for each in _MATH_NAMES.split()} | {"\N{MINUS SIGN}": "-"}
+_MATH |= {chr(ord("₀") + digit): f"_{digit}" for digit in range(10)}
+# The letters of a Greek word stay text.
+_MATH_SIGN = rf"(?![\u0370-\u03ff]{{2}}|(?<=[\u0370-\u03ff])[\u0370-\u03ff])[{''.join(_MATH)}]"
 # A negative number is no formula. Apostrophes count, since reading takes one off again.
 _FORMULA = r"(?!-[0-9]+(?:\.[0-9]+)?\Z)(?: *[=+\-@\t\r\n]|'+[=+\-@])"
 _UNUSUAL = re.compile(r"""^[=+\-@ ']|[",\t\r\n]""")
@@ -39,7 +49,8 @@ def marked_up(text: str, format: str) -> str:
         # An underscore within a word is plain text.
         return re.sub(r"[\\`*\[\]<>|&~$_](?!(?<=[^\W_]_)[^\W_])", r"\\\g<0>", text)
     if format == "latex":
-        return re.sub("-(?=-)", "-{}", text.translate(_LATEX_ESCAPES))
+        text = re.sub("-(?=-)", "-{}", text.translate(_LATEX_ESCAPES))
+        return re.sub(_MATH_SIGN, lambda sign: rf"\ensuremath{{{{}}{_MATH[sign[0]]}}}", text)
     if format == "html":
         import html
 

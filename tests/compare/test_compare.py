@@ -215,6 +215,7 @@ def test_names_stay_text():
 def test_latex_compiles(tmp_path):
     parts = [
         hostile(),
+        evalkit.compare(dict(zip(["QL (μ=10)", "k₁₂ ≥ Δ"], RUNS.values(), strict=False)), QRELS),
         evalkit.compare(RUNS, QRELS, all_pairs=True),
         evalkit.compare(dict(reversed(RUNS.items())), QRELS),
         evalkit.leaderboard(dict(zip(HOSTILE, [*RUNS.values(), {}], strict=False)), QRELS),
