@@ -5,6 +5,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from evalkit.comparing.sources import runs_first
 from evalkit.core.errors import InputError, require_count
 from evalkit.core.notices import warns
 from evalkit.core.options import among, checked, declared, hint, refuse_unused
@@ -109,11 +110,12 @@ def _of_runs(
         named: dict[str, Any] = _labelled(combinations(grid))
         guard()
     else:
+        source, qrels, notices = runs_first(source, qrels, dict(given))
         named = name_runs(source, [qrels, *option_files(given)], notices)
         guard(*named.values())
-        if len(named) < 2:
-            raise InputError("tuning needs at least 2 runs to choose from")
     evaluator = common_evaluator(qrels, measure, **given)
+    if len(named) < 2:
+        raise InputError("tuning needs at least 2 runs to choose from")
     tuned_measure(evaluator, measure is not None)
     contest = Contest(evaluator.of_loaded_runs(), np.arange(len(evaluator.query_numbers)), folds, seed)
 
@@ -146,6 +148,8 @@ def _of_collection(
 
     refuse_unused(given, [*RUN_ONLY, "duplicates"], "is for runs, and here a collection is searched")
     ranker = ranker_name(ranker)
+    if ranker != "weighted-sum":
+        refuse_unused(given, ["links"], f"is for the features of weighted-sum, and {ranker} has none")
     named = _labelled(ranker_trials(ranker, grid))
     trials = [checked_settings(ranker, settings) for settings in named.values()]
     found, index_options = split_options(source, among(TaskOptions, {**given, "qrels": qrels}))

@@ -264,6 +264,8 @@ def test_a_winner_at_the_edge_and_a_grid_with_no_effect_are_pointed_out():
         ([EXAMPLE, "--ranker", "bm25", "--rank-by", "rank"], "--rank-by is for runs"),
         ([EXAMPLE, "--ranker", "bm25", "--tag", "my run"], "one word"),
         ([EXAMPLE / "corpus.jsonl", "--queries", EXAMPLE / "queries.tsv", "--ranker", "bm25"], "no qrels"),
+        ([EXAMPLE, "--ranker", "bm25", "--links", EXAMPLE / "links.tsv"], "bm25 has none"),
+        ([TRACK / "qrels.txt", TRACK / "runs"], "the qrels come last"),
         ([TRACK / "runs/bm25.txt", TRACK / "qrels.txt"], "at least 2 runs"),
         ([TRACK / "runs", TRACK / "qrels.txt", "--language", "de"], "--language is for a collection"),
         ([TRACK / "runs", TRACK / "qrels.txt", "--queries", "shared"], "leaving out hard ones would pay"),
@@ -273,6 +275,12 @@ def test_bad_input_is_refused_and_nothing_is_written(cli, tmp_path, arguments, m
     outcome = cli("tune", *arguments, "--out", tmp_path / "cv.run")
     assert (outcome.status, message in outcome.err) == (2, True), outcome.err
     assert not list(tmp_path.iterdir())
+
+
+def test_the_qrels_may_come_first(cli):
+    runs, qrels = [TRACK / "runs/bm25.txt", TRACK / "runs/dense.txt"], TRACK / "qrels.txt"
+    first = cli("tune", qrels, *runs)
+    assert (first.status, first.out) == (0, cli("tune", *runs, qrels).out)
 
 
 def test_the_run_never_replaces_one_that_competes(cli, write):
