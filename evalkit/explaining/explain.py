@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from numbers import Real
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -26,6 +25,7 @@ from evalkit.inputs.files import InputFile, as_input_file
 from evalkit.inputs.load import open_run
 from evalkit.inputs.output import PathLike, check_output
 from evalkit.inputs.run_names import name_runs
+from evalkit.inputs.run_or_runs import as_runs
 from evalkit.inputs.source_types import QrelsSource, Runs, RunSource
 from evalkit.measures import Measure
 from evalkit.scoring.evaluator import Evaluator
@@ -65,7 +65,7 @@ def explain(
     view, scoring = defaults(ViewOptions) | among(ViewOptions, given), among(EvaluatorOptions, given)
     if "query" in given:
         refuse_unused(given, ["top"], f"is for when no {hint('query')} is named")
-    runs, qrels, notices = runs_first([runs] if _is_one_run(runs) else runs, qrels, scoring)
+    runs, qrels, notices = runs_first(as_runs(runs), qrels, scoring)
     others = [qrels, *option_files(scoring), given.get("topics"), given.get("collection")]
     named = name_runs(runs, [*others, out], notices)
     if len(named) > 2:
@@ -105,19 +105,6 @@ def explain(
 
         write_page(out, result.to_html(), force=force, inputs=inputs)
     return result
-
-
-def _is_one_run(runs: Any) -> bool:
-    """A dict of runs holds runs, where a run holds documents with their scores or in order."""
-    if not isinstance(runs, Mapping):
-        return not isinstance(runs, list | tuple)
-    first = next(filter(_has_length, runs.values()), None)
-    inner = next(iter(first.values() if isinstance(first, Mapping) else first or [None]))
-    return isinstance(inner, Real if isinstance(first, Mapping) else str | Real)
-
-
-def _has_length(ranking: Any) -> bool:
-    return isinstance(ranking, Mapping | list | tuple) and len(ranking) > 0
 
 
 def _evaluator(qrels: Any, measure: Any, options: dict[str, Any], run_count: int) -> Evaluator:

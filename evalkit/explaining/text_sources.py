@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from evalkit.comparing.sources import query_texts
+from evalkit.core.errors import counted, samples
+from evalkit.core.notices import quoting
 from evalkit.core.options import hint, refuse_unused
 from evalkit.core.qrels import Qrels
 from evalkit.explaining.cards import fill_cards
@@ -45,6 +47,14 @@ class TextSources:
             case.text = " ".join(texts.get(case.query, "").split())
         shown = ((case.words, [case.cards[number] for number in sorted(case.shown)]) for case in cases)
         self._notices += fill_cards(shown, self._collection, *map(self._options.get, ("fields", "language")))
+        if unmarked := [case.query for case in cases if not case.words and self._needs_words(case)]:
+            count = counted(len(unmarked), "query that is shown has", "queries that are shown have")
+            lack = f"{count} no text, so no words are marked ({hint('topics')} gives the texts)"
+            self._notices.append(quoting(lack, samples(unmarked)))
+
+    def _needs_words(self, case: Case) -> bool:
+        is_expected = self._options.get("topics") is not None or self._options.get("language") is not None
+        return is_expected or any(card.text and card.answers is None for card in case.cards)
 
     def _own_queries(self, qrels: Qrels) -> Mapping[str, str]:
         texts = query_texts(None, qrels.dataset_id or self._qrels, self._notices)

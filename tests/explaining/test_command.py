@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from wcwidth import wcswidth
 
@@ -88,6 +89,34 @@ def test_the_qrels_may_come_first_and_a_folder_lends_its_texts(cli):
     (query,) = evalkit.explain(evalkit.search(folder), folder, top=1).queries
     assert query["text"]
     assert any(is_marked for _, is_marked in query["rankings"][0][0]["snippet"])
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        {"9": [], "0": [7, 5]},
+        {"0": {"7": 2, "5": 1}},
+        {"0": np.array([7, 5])},
+        {"0": [("7", 2.0), ("5", 1.0)]},
+        {"0": [{"id": "7", "text": "seven"}, {"id": "5", "text": "five"}]},
+        {"query": ["0", "0"], "doc": ["7", "5"], "score": [2.0, 1.0]},
+        [("0", "7", 2.5), ("0", "5", 1.0)],
+        [{"query": "0", "doc": "7", "score": 2.0}, {"query": "0", "doc": "5", "score": 1.0}],
+        [{"query_id": "0", "retrieved": ["7", "5"]}],
+        np.array([[7, 5]]),
+        (np.array([[2.0, 1.0]]), np.array([[7, 5]])),
+    ],
+)
+def test_a_run_in_memory_is_told_from_two(run):
+    for runs, count in (run, 1), ([run], 1), ([run, run], 2), ({"a": run, "b": run}, 2), (iter([run, run]), 2):
+        assert [each["value"] for each in evalkit.explain(runs, {"0": {"5": 1}}, "RR").runs] == [0.5] * count
+
+
+def test_it_says_why_no_words_are_marked(cli, write):
+    write("other.tsv", "q7\tbone\n")
+    for options in ("--collection", "docs.csv"), ("--topics", "other.tsv"), ("--language", "german"):
+        assert "no words are marked (--topics gives the texts): q1" in cli(*PAIR, *options).err
+    assert "marked" not in cli(*PAIR).err + cli(*PAIR, *TEXTS).err
 
 
 @pytest.mark.slow
