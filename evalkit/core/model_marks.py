@@ -12,10 +12,10 @@ import numpy as np
 from evalkit.core.arrays import Bools
 from evalkit.core.errors import samples, shown
 from evalkit.core.ids import Ids
+from evalkit.core.notices import MODEL_LABELLED as MODEL_LABELLED
 from evalkit.core.notices import Shareable
 
 MARK_START = "model="
-MODEL_LABELLED = "the qrels are model-labelled"
 MODEL_SHARE = "a model judged"
 MODEL_JUDGED = "ModelJudged@10"
 MOST_GRADES = 1000

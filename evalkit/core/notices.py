@@ -18,6 +18,8 @@ from evalkit.core.errors import counted
 P = ParamSpec("P")
 R = TypeVar("R")
 
+MODEL_LABELLED = "the qrels are model-labelled"
+
 _are_reported: ContextVar[bool] = ContextVar("are_reported", default=False)
 # A collection's convention and a model's labels are no sign of a slip. Notices also come as plain text, from a server.
 _INFORMS = re.compile(r" selects the \S+ convention|model-labelled|a model judged [\d.]+% of")

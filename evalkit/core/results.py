@@ -8,6 +8,7 @@ from typing import Any
 
 from evalkit.core.errors import require_choice
 from evalkit.core.escaping import escape
+from evalkit.core.notices import MODEL_LABELLED
 from evalkit.core.result_table import Table
 
 FORMATS = ("table", "json", "csv", "tsv", "markdown", "latex")
@@ -77,6 +78,10 @@ class Result(ABC):
         if format in ("csv", "tsv"):
             return self.to_table().render(format)
         sections = [*self.sections(), *(self.gate["verdicts"] if self.gate else ())]
+        if format in ("markdown", "latex"):
+            # These are pasted into papers, where no notice follows them.
+            told = (text for text in getattr(self, "notices", ()) if text.startswith(MODEL_LABELLED))
+            sections += [f"{text[0].upper()}{text[1:]}." for text in told]
         return "\n\n".join(_render_section(section, format) for section in sections)
 
     def __repr__(self) -> str:

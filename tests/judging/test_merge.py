@@ -123,3 +123,11 @@ def test_trec_eval_reads_marked_qrels():
     evalkit.write_run(RUN, "run.txt")
     command = [program("trec_eval"), "-m", "map", "merged.qrels", "run.txt"]
     assert subprocess.check_output(command, text=True).split() == ["map", "all", "0.8333"]
+
+
+@pytest.mark.parametrize("format", ["markdown", "latex"])
+def test_a_table_for_a_paper_says_that_it_is_model_labelled(format, write):
+    qrels = write("model.qrels", "q1 model=m a 1\nq2 model=m b 1\n")
+    runs = {"old": {"q1": ["a"], "q2": ["a", "b"]}, "new": {"q1": ["a"], "q2": ["b"]}}
+    for call, given in (evalkit.score, runs["old"]), (evalkit.compare, runs), (evalkit.leaderboard, runs):
+        assert call(given, qrels, "RR").render(format).count("The qrels are model-labelled: all labels") == 1
