@@ -78,7 +78,8 @@ def correlate(
         raise InputError("a correlation needs at least 2 runs, and then the two qrels")
     reference = common_evaluator(qrels, measures, **given)
     chosen = reference.measures[: 1 if measures is None else None]
-    other = common_evaluator(other_qrels, chosen, **given | {"convention": reference.settings.convention})
+    given["convention"] = reference.settings.convention
+    other = common_evaluator(other_qrels, chosen, **given)
 
     def score_twice(run: Any) -> tuple[Scores, Scores]:
         run = load_run(run, **reference.reading.options("run"))

@@ -155,7 +155,8 @@ def _ranked(
     is_several = len(plan.parts) > 1
     sources = {name: _rereadable(part.qrels) for name, part in plan.parts.items()}
     evaluators = {
-        name: common_evaluator(sources[name], measures, **each.options | options) for name, each in plan.parts.items()
+        name: common_evaluator(sources[name], measures, estimates=True, **each.options | options)
+        for name, each in plan.parts.items()
     }
     if is_several and any(each.sample for each in evaluators.values()):
         raise InputError("a sample of judgments is for a board of one collection")

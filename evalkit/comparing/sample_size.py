@@ -165,6 +165,8 @@ def _pilot(
     from evalkit.stats.pairwise import paired_tests
 
     paired = gather(runs, qrels, measures, scores, options)
+    if paired.estimated:
+        raise InputError("a sample of judgments hides how queries vary; compare says how many more labels would help")
     require_means(list(paired.measures.values()), "planned for")
     baseline, *others = paired.runs
     spreads = [

@@ -70,7 +70,7 @@ def _from_runs(
     given = named = baseline.first(name_runs(runs, others, notices), runs, others)
     if needs_two:
         require_two(list(named), "; the qrels come after them")
-    evaluator = common_evaluator(qrels, measures, **options)
+    evaluator = common_evaluator(qrels, measures, estimates=True, **options)
     require_testable(evaluator.measures)
     require_means([] if human_qrels is None else evaluator.measures, "prediction-powered")
     if evaluator.sample and human_qrels is not None:
@@ -112,7 +112,8 @@ def _score(named: Mapping[str, Any], evaluator: Evaluator) -> dict[str, Scores]:
 
     results, failures = map_runs(score, named)
     for name, cause in failures.items():
-        raise InputError(cause if isinstance(named[name], str | os.PathLike | InputFile) else f"{name}: {cause}")
+        is_named = isinstance(named[name], str | os.PathLike | InputFile) and not evaluator.sample
+        raise InputError(cause if is_named else f"{name}: {cause}")
     return results
 
 

@@ -20,7 +20,7 @@ from evalkit.explaining.explanation import Explanation
 from evalkit.explaining.listing import Listing
 from evalkit.explaining.options import ExplainOptions, ViewOptions
 from evalkit.explaining.text_sources import MAX_SHOWN, TextSources
-from evalkit.explaining.trace import Trace, require_grades
+from evalkit.explaining.trace import Trace
 from evalkit.inputs.files import InputFile, as_input_file
 from evalkit.inputs.load import open_run
 from evalkit.inputs.output import PathLike, check_output
@@ -29,7 +29,6 @@ from evalkit.inputs.run_or_runs import as_runs
 from evalkit.inputs.source_types import QrelsSource, Runs, RunSource
 from evalkit.measures import Measure
 from evalkit.scoring.evaluator import Evaluator
-from evalkit.scoring.evaluator_choice import evaluator_of
 from evalkit.scoring.saved import is_saved
 from evalkit.scoring.settings import EvaluatorOptions, option_files
 from evalkit.scoring.several_runs import common_evaluator, map_runs, merge_notices
@@ -109,8 +108,7 @@ def explain(
 
 def _evaluator(qrels: Any, measure: Any, options: dict[str, Any], run_count: int) -> Evaluator:
     is_as_scored = run_count == 1 and not isinstance(qrels, Evaluator)
-    evaluator = (evaluator_of if is_as_scored else common_evaluator)(qrels, measure, **options)
-    require_grades(evaluator)
+    evaluator = (Evaluator if is_as_scored else common_evaluator)(qrels, measure, **options)
     if measure is not None and len(evaluator.measures) > 1:
         raise InputError(f"explain one measure at a time, not {samples(each.label for each in evaluator.measures)}")
     return evaluator

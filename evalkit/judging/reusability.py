@@ -89,8 +89,6 @@ def reusability(
 
 
 def _check(evaluator: Evaluator, measures: Sequence[Measure]) -> None:
-    if getattr(evaluator, "sample", None) is not None:
-        raise InputError(f"{evaluator.qrels.name}: is a sample of a pool; reusability needs the pool's full judgments")
     if evaluator.qrels.match != "id":
         raise InputError(f"{evaluator.qrels.name}: marks answers by {evaluator.qrels.match}, which no pool gives")
     for measure in measures:

@@ -29,8 +29,6 @@ def deal(queries: Ids, shares: Sequence[float], seed: int, originals: Ints | Non
 
 def tuned_measure(evaluator: Evaluator, is_named: bool) -> Measure:
     """The one that was named, or the first default. The evaluator is left with that alone."""
-    if evaluator.sample:
-        raise InputError(f"{evaluator.qrels.name} is a sample of judgments, and tuning needs each query's own value")
     measure = evaluator.measures[0]
     if not measure.is_mean or measure.is_time or (is_named and len(evaluator.measures) > 1):
         raise InputError("tuning is for one measure of the ranking that is a mean over queries, such as AP or nDCG@10")

@@ -27,14 +27,20 @@ class ScoredRuns(NamedTuple):
     notices: list[str]
 
 
-def common_evaluator(qrels: Any, measures: MeasureNames | None = None, **options: Any) -> Evaluator:
-    """An `Evaluator` whose queries come from the qrels or the user, never from a run, whatever the convention."""
+def common_evaluator(
+    qrels: Any, measures: MeasureNames | None = None, *, estimates: bool = False, **options: Any
+) -> Evaluator:
+    """An `Evaluator` whose queries come from the qrels or the user, never from a run, whatever the convention.
+
+    A sample is refused, unless the caller takes `estimates` and allows for their error.
+    """
     if isinstance(qrels, Evaluator) and (measures is not None or options):
         raise InputError("an Evaluator has its own measures and settings; give those to it instead")
     convention = CONVENTIONS.get(options.get("convention") or "default")
     if options.get("queries") is None and convention and convention.settings.get("queries") == "shared":
         options["queries"] = "judged"
-    evaluator = qrels if isinstance(qrels, Evaluator) else evaluator_of(qrels, measures, **options)
+    make = evaluator_of if estimates else Evaluator
+    evaluator = qrels if isinstance(qrels, Evaluator) else make(qrels, measures, **options)
     if evaluator.settings.queries == "shared":
         raise InputError(
             "runs cannot be compared on the queries that each happens to hold: leaving out hard ones would pay; "

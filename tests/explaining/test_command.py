@@ -173,7 +173,7 @@ def test_a_sample_of_judgments_is_refused(cli, write):
     write("sample.csv", sheet.assign(grade=[0, 1] * 30).to_csv(index=False))
     for words in PAIR[:3], ("leaderboard", *PAIR[1:3], "--rankings", 2, "--out", "site"):
         done = cli(*words, "sample.csv")
-        assert (done.status, "is a sample, which gives estimates" in done.err) == (2, True), done.err
+        assert (done.status, "is a sample" in done.err) == (2, True), done.err
 
 
 def test_a_board_holds_documents_only_on_request_and_each_text_once():
