@@ -1,6 +1,8 @@
 """On a sample of judgments: about how many more labels would settle a comparison, and how to draw them."""
 
+import itertools
 import math
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -81,7 +83,9 @@ def how_to_extend(
         words = [*(argument(run, "RUN") for run in named.values()), "--method sample --extend"]
         words += [argument(sample, "SAMPLE"), f"--budget {budget}"]
         words += [] if model is None else ["--model-qrels", argument(model, "QRELS")]
-        call = " ".join(["evalkit pool", *words, *more, "--out more.csv"])
+        # An earlier round may have the name, and holds labels.
+        out = next(name for n in itertools.count(1) if not os.path.exists(name := f"more{f'-{n}' * (n > 1)}.csv"))
+        call = " ".join(["evalkit pool", *words, *more, "--out", out])
     else:
         words = ["runs", 'method="sample"', "extend=sample", f"budget={budget}"]
         words += [] if model is None else ["model_qrels=model_qrels"]

@@ -18,8 +18,12 @@ from evalkit.core import segments
 from evalkit.core.arrays import Floats, Ints
 from evalkit.core.errors import InputError, LimitError, counted, samples, shown
 from evalkit.core.ids import Ids
+from evalkit.core.model_marks import is_marked, marks_among
+from evalkit.core.options import hint
 from evalkit.core.qrels import Qrels
-from evalkit.inputs.column_names import SAMPLE_DESIGN
+from evalkit.inputs.column_names import SAMPLE_DESIGN, find_column
+from evalkit.inputs.numbers import is_number
+from evalkit.inputs.sheet_slips import stray_grade_notices
 from evalkit.inputs.table import InputTable, Rows
 from evalkit.inputs.table_qrels import grades_of
 
@@ -98,14 +102,19 @@ class SampleSheet:
     """
 
     def __init__(self, table: InputTable, words: Mapping[str, float]) -> None:
-        self.name, cells = table.name, table.read(["query", "doc", "grade", SAMPLE_DESIGN])
+        judged_by = find_column(table.names, "judged_by", table.name)
+        cells = table.read(["query", "doc", "grade", SAMPLE_DESIGN, *filter(None, [judged_by])])
         order, text = _pieces(cells)
-        self.order = order
+        self.name, self.table, self.order, self._cells, self._words = table.name, table, order, cells, words
         self.design = design = Design.from_text(text, self.name)
         if len(design.drawn) != len(order):
             raise InputError(f"{self.name}: the column {SAMPLE_DESIGN} is that of a sheet of another length")
         self._require_own_pairs(cells, order)
         grades = grades_of(cells, cells.names[2], words)[order]
+        marks = marks_among(cells.optional_ids(cells.names[4])) if judged_by else None
+        if marks is not None and len(rows := order[is_marked(marks)[order] & ~np.isnan(grades)]):
+            cause = "this grade is model-labelled, and a sample needs people's; empty it"
+            raise cells.error(int(rows.min()), f"{cause}, and give a model's labels as {hint('model_qrels')}")
         reached = max(int(np.flatnonzero(~np.isnan(grades)).max(initial=-1)) + 1, design.settled)
         self.rows, self.grades, self._lines = design.drawn[:reached], grades[:reached], cells.row_numbers[order]
         self._unreached = len(grades) - reached
@@ -116,9 +125,14 @@ class SampleSheet:
     def skipped(self) -> Ints:
         return np.flatnonzero(np.isnan(self.grades))
 
+    def written_grades(self) -> Floats:
+        """With words as numbers, but no number changed: a later round is read with the same `words` once more."""
+        words = {word: grade for word, grade in self._words.items() if not is_number(word)}
+        return grades_of(self._cells, self._cells.names[2], words)[self.order[: len(self.rows)]]
+
     def notices(self) -> list[str]:
-        """Of blank rows. Too many are refused."""
-        notices = []
+        """Of odd grades and blank rows. Too many blanks are refused."""
+        notices = stray_grade_notices(self.name, self.grades)
         if self._unreached:
             rows = counted(self._unreached, "row is", "rows are")
             notices.append(f"{self.name}: the last {rows} blank, so the sample is the first {len(self.rows):,}")

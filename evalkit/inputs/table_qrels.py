@@ -22,6 +22,7 @@ from evalkit.inputs.numbers import is_number
 from evalkit.inputs.options import Reading
 from evalkit.inputs.roles import Roles
 from evalkit.inputs.row_details import read_details
+from evalkit.inputs.sheet_slips import SHEET_COLUMNS, refuse_rounded_ids, stray_grade_notices
 from evalkit.inputs.table import CellError, InputTable, Rows
 
 _NTCIR_LEVELS = {f"l{level}": float(level) for level in range(10)}
@@ -70,7 +71,12 @@ def table_qrels(table: InputTable, roles: Roles, words: Mapping[str, float]) -> 
     if not (parts := list(map_ahead(parse, table.pieces(roles.paths)))):
         raise InputError(f"{table.name}: the qrels are empty")
     notices = [*table.notices, *empty_grades_notices(table.name, sum(empty for _, empty in parts))]
-    return Qrels.concatenate([part for part, _ in parts]).replace(notices=notices)
+    qrels = Qrels.concatenate([part for part, _ in parts])
+    return qrels.replace(notices=notices + (stray_grade_notices(table.name, qrels.grades) if _is_sheet(roles) else []))
+
+
+def _is_sheet(roles: Roles) -> bool:
+    return (*roles.query, *roles.doc, roles.value) == tuple(SHEET_COLUMNS)
 
 
 def empty_grades_notices(name: str, count: int) -> list[str]:
@@ -85,6 +91,8 @@ def rows_qrels(rows: Rows, roles: Roles, words: Mapping[str, float]) -> tuple[Qr
     is_graded = ~np.isnan(grades) if count and np.isnan(grades.min()) else None
     if is_graded is not None:
         rows, grades = rows.take(is_graded.nonzero()[0]), grades[is_graded]
+    if _is_sheet(roles):
+        refuse_rounded_ids(rows)
     docs, (queries, offsets) = doc_ids(rows, roles.doc, roles.has_only_texts), query_ids(rows, roles.query)
     marks = _marks(rows, roles.judged_by, words) if roles.judged_by else None
     fields: dict[str, Any] = {"lines": rows.lines, "name": rows.name, "judged_by": marks}

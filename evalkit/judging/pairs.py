@@ -45,6 +45,7 @@ class Pairs:
         own_texts: those of `TEXT_COLUMNS` that the file itself has.
         whole: for a sample, all of the pool that it was drawn from, with no texts.
         inputs: what no output may replace.
+        added: the columns that people added to a sample, such as notes.
     """
 
     name: str
@@ -57,6 +58,7 @@ class Pairs:
     notices: list[str] = field(default_factory=list)
     own_texts: Sequence[str] = ()
     whole: "Pairs | None" = None
+    added: dict[str, list[str]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.docs)
@@ -166,7 +168,15 @@ def _of_sample(table: InputTable, source: Any, needs_texts: bool) -> Pairs:
     texts = {name: rows.text(name, allow_empty=True).to_pylist() for name in [SAMPLE_DESIGN, *held * needs_texts]}
     design, grades = texts.pop(SAMPLE_DESIGN), grades_of(rows, "grade", {})
     queries, docs = ([ids[row] for row in drawn.tolist()] for ids in (every.queries, every.docs))
-    return Pairs(table.name, queries, docs, texts, grades, design, [source], [], held, replace(every, inputs=[source]))
+    whole = replace(every, inputs=[source])
+    return Pairs(table.name, queries, docs, texts, grades, design, [source], [], held, whole, added_columns(table))
+
+
+def added_columns(sample: InputTable) -> dict[str, list[str]]:
+    own = set(map(key, ("query", "doc", "grade", "judged_by", SAMPLE_DESIGN, *TEXT_COLUMNS)))
+    names = [name for name in sample.names if key(name) not in own and name.strip() and sample.names.count(name) == 1]
+    rows = sample.read([SAMPLE_DESIGN, *names])
+    return {name: rows.text(name, allow_empty=True).to_pylist() for name in names}
 
 
 def _part(rows: Rows, roles: Roles, texts: Sequence[str], grade: str | None) -> dict[str, list[Any]]:

@@ -35,10 +35,10 @@ from evalkit.scoring.settings import QRELS_ONLY, option_files
 if TYPE_CHECKING:
     from evalkit.judging.sheets import Sheet
 
-_DEFAULT_DEPTH = 10
+_DEFAULT_DEPTH, _DEFAULT_P = 10, 0.8
 _OPTIONS_OF = {
-    "depth": ["unjudged"],
-    "rbp": ["unjudged", "budget", "max_per_query"],
+    "depth": ["unjudged", "p"],
+    "rbp": ["unjudged", "p", "budget", "max_per_query"],
     "sample": ["budget", "model_qrels", "extend", "seed"],
 }
 
@@ -102,7 +102,7 @@ def pool(
     depth: int | None = None,
     *,
     method: PoolMethod = "depth",
-    p: float = 0.8,
+    p: float = _DEFAULT_P,
     budget: int | None = None,
     max_per_query: int | None = None,
     unjudged: QrelsSource | None = None,
@@ -143,8 +143,8 @@ def pool(
         unused = [name for name in QRELS_ONLY if extend is None or name != "grades"]
         refuse_unused(given, unused, f"is for the qrels of {hint('unjudged')}, and there are none")
     require_choice("method", method, get_args(PoolMethod))
-    own = {"budget": budget, "max_per_query": max_per_query, "unjudged": unjudged}
-    own |= {"model_qrels": model_qrels, "extend": extend, "seed": seed}
+    own: dict[str, Any] = {"budget": budget, "max_per_query": max_per_query, "unjudged": unjudged}
+    own |= {"model_qrels": model_qrels, "extend": extend, "seed": seed, "p": None if p == _DEFAULT_P else p}
     refuse_unused(
         own, [name for name in own if name not in _OPTIONS_OF[method]], f"is not for {hint('method', method)}"
     )
@@ -191,6 +191,17 @@ def pool(
             panel, depth or 0, budget or 0, earlier, model_qrels, given | {"seed": seed}, notices
         )
         result = Sample(design, grades, settings | {"seed": seed or 0}, notices)
+        if earlier:
+            from evalkit.judging.pairs import added_columns
+
+            kept, blanks = earlier.order[: design.settled].tolist(), [""] * (result.size - design.settled)
+            result.added = {
+                name: [it[row] for row in kept] + blanks for name, it in added_columns(earlier.table).items()
+            }
+            if collection is None and "text" in earlier.table.names:
+                notices.append(
+                    f"{earlier.name} has texts and the new sheet has none; add {hint('collection')} for them"
+                )
     else:
         qrels = None if unjudged is None else drawn(load_qrels(unjudged, **among(QrelsReading, given)).of_documents())
         run, votes, best_ranks = _candidates(panel, p, qrels, notices)

@@ -1,7 +1,7 @@
 """A sample of a pool, as the sheet that people fill in."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from evalkit.core import segments
@@ -21,6 +21,8 @@ class Sample(Result):
     grades: Floats
     settings: dict[str, Any]
     notices: list[str]
+    # The columns that people added to the earlier rounds.
+    added: dict[str, list[str]] = field(default_factory=dict)
 
     @property
     def size(self) -> int:
@@ -49,7 +51,8 @@ class Sample(Result):
 
     def to_table(self) -> Table:
         grades = [None if each != each else int(each) if each.is_integer() else each for each in self.grades.tolist()]
-        return Table(["query", "doc", "grade", SAMPLE_DESIGN], ColumnRows(*self._pairs(), grades, self.design.cells()))
+        columns = ColumnRows(*self._pairs(), grades, self.design.cells(), *self.added.values())
+        return Table(["query", "doc", "grade", SAMPLE_DESIGN, *self.added], columns)
 
     def sections(self) -> Sequence[Table | str]:
         return [Table(["query", "doc"], ColumnRows(*self._pairs())), self.overview]

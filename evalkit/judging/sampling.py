@@ -13,7 +13,7 @@ from evalkit.core.qrels import Qrels
 from evalkit.inputs.sample_sheet import MOST_POOLED, Design, SampleSheet
 from evalkit.measures.families.dcg import log_divisor
 from evalkit.runs.ranked_runs import Panel
-from evalkit.scoring.estimating import completions_of, grades_by_model
+from evalkit.scoring.estimating import FEWEST_LABELS, completions_of, grades_by_model
 from evalkit.stats.grade_model import standings
 from evalkit.stats.sample_design import round_chances, worth_of
 
@@ -41,7 +41,7 @@ def draw_sample(
         worth *= _LEAST_STANDING + standing
     else:
         notices += earlier.notices()
-        chances[old_pairs], rows, grades = earlier.chances, old_pairs[earlier.rows], earlier.grades
+        chances[old_pairs], rows, grades = earlier.chances, old_pairs[earlier.rows], earlier.written_grades()
         own_doubt = completions_of(earlier, None if model is None else model[old_pairs])[1].doubt()
         doubt = np.full(len(pool), own_doubt.mean())
         doubt[old_pairs] = own_doubt
@@ -59,6 +59,8 @@ def draw_sample(
     order = order[is_open[order]]
     marks = np.floor(np.append(0, latest[order].cumsum()) + random.uniform(1e-6, 1 - 1e-6))
     drawn = np.append(rows, random.permutation(order[np.diff(marks) > 0]))
+    if len(drawn) < min(FEWEST_LABELS, len(pool)):
+        notices.append(f"an estimate needs {FEWEST_LABELS} labels or more, so this sample is too small for one")
     design = Design(pool, depth, ranks, drawn, len(rows), chances, latest)
     return design, np.append(grades, np.full(len(drawn) - len(rows), np.nan))
 

@@ -107,8 +107,9 @@ def sheet_lines(pairs: Pairs, format: str) -> Iterator[str]:
     spell: dict[str, Any] = dict.fromkeys(TEXT_COLUMNS, lru_cache(1 << 10)(_text_cell))
     spell |= dict.fromkeys(("query", "doc"), lru_cache(1 << 10)(partial(_id_cell, separator=separator)))
     spell |= {"grade": lambda grade: "" if grade is None else str(grade), SAMPLE_DESIGN: str}
+    spell |= dict.fromkeys(pairs.added, lambda cell: cell if re.fullmatch(r"-?[\d.]+", cell) else _text_cell(cell))
     columns = _columns(pairs)
-    yield separator.join(columns)
+    yield separator.join(_text_cell(name) if name in pairs.added else name for name in columns)
     yield from map(separator.join, zip(*(map(spell[name], cells) for name, cells in columns.items()), strict=True))
 
 
@@ -120,6 +121,7 @@ def _columns(pairs: Pairs) -> dict[str, list[Any]]:
         "grade": [None if math.isnan(each) else int(each) if each.is_integer() else each for each in grades],
         **{name: pairs.texts[name] for name in TEXT_COLUMNS if name in pairs.texts},
         **({SAMPLE_DESIGN: pairs.design} if pairs.design else {}),
+        **pairs.added,
     }
 
 

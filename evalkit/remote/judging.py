@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Unpack
 
-from evalkit.core.errors import InputError, counted, shown
+from evalkit.core.errors import InputError, counted, samples, shown
 from evalkit.core.notices import warns
 from evalkit.core.options import among, checked
 from evalkit.core.progress import progress
@@ -41,7 +41,8 @@ class Judging:
         rest = wire.batches(pairs, order, made.pairs_received, pool=name, upload_id=request.upload_id)
         for batch in progress(rest, "uploading"):
             made = self._connection.call(batch).pool
-        return Listing("pools", [_record(made)], [*pairs.notices, *wire.scale_notices(pairs, rules)])
+        left = [f"the server keeps no added column, so an export will lack {samples(pairs.added)}"] * bool(pairs.added)
+        return Listing("pools", [_record(made)], [*pairs.notices, *left, *wire.scale_notices(pairs, rules)])
 
     def pools(self) -> Listing:
         """The pools, with how many labels each wants and has."""

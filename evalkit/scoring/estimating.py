@@ -12,12 +12,13 @@ from evalkit.core.errors import InputError, counted, joined, samples, shown
 from evalkit.core.id_index import IdIndex
 from evalkit.core.model_marks import distinct_marks
 from evalkit.core.notices import Shareable
-from evalkit.core.options import hint, refuse_unused
+from evalkit.core.options import HINTS_ARE_FLAGS, hint, refuse_unused
 from evalkit.core.origin import Origin
 from evalkit.core.qrels import Qrels
 from evalkit.inputs.load import load_qrels
 from evalkit.inputs.options import Reading
 from evalkit.inputs.sample_sheet import SampleSheet
+from evalkit.inputs.sheet_slips import SHEET_COLUMNS
 from evalkit.inputs.table import InputTable
 from evalkit.measures import JudgedRanking, Judgments, Measure, MeasureNames, parse_measure
 from evalkit.measures.families.dcg import log_divisor
@@ -52,8 +53,7 @@ class SampleEvaluator(Evaluator):
         self.levels, completions = completions_of(sheet, model_grades)
         grades = np.zeros(len(pool))
         grades[sheet.rows] = self.levels[np.maximum(completions.levels, 0)]
-        columns = {role: role for role in ("query", "doc", "grade")}
-        judged = pool.replace(values=grades, origin=Origin("sample", columns))
+        judged = pool.replace(values=grades, origin=Origin("sample", SHEET_COLUMNS))
         measures = list(measures) if isinstance(measures, Iterator) else measures
         depth = sheet.design.depth
         super().__init__(judged, measures or [f"nDCG@{depth}", f"P@{depth}"], **options | {"grades": None})
@@ -119,10 +119,11 @@ class SampleEvaluator(Evaluator):
         if outside.any():
             queries = self.qrels.queries.take(judged.queries[outside.nonzero()[0][:4]])
             more = [hint("method", "sample"), hint("extend", self.sheet.name), hint("depth", depth), hint("budget")]
+            way = f"{' '.join(more)} N" if HINTS_ARE_FLAGS.get() else f"{', '.join(more)}N"
             raise InputError(
                 f"the run's top {depth:,} reaches outside the pool of {self.sheet.name} with "
                 f"{counted(int(outside.sum()), 'document')}, for the queries {samples(queries)}, so {measure.label} "
-                f"cannot be estimated; to extend the sample, pool this run with {' '.join(more)} N"
+                f"cannot be estimated; to extend the sample, pool this run with {way}"
             )
         is_cut = not cutoff and len(ranking.rank) < ranking.retrieved.sum()
         return [Shareable(f"{shown(measure.label)}: documents outside the pool count as not relevant")] * bool(is_cut)

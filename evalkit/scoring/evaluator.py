@@ -16,7 +16,9 @@ from evalkit.core.origin import Origin
 from evalkit.core.qrels import DETAILS_OF
 from evalkit.core.run import Run
 from evalkit.inputs import vetoes
+from evalkit.inputs.column_names import SAMPLE_DESIGN
 from evalkit.inputs.load import RunDicts, open_qrels, open_run
+from evalkit.inputs.sheet_slips import SHEET_COLUMNS
 from evalkit.inputs.source_types import QrelsSource, RunSource
 from evalkit.measures import JudgedRanking, MeasureNames, parse_measure
 from evalkit.scoring.choice import by_convention, choose, needs_groups, reads_groups
@@ -31,6 +33,8 @@ from evalkit.scoring.tie_range import at_extremes, tie_notices, transformed
 
 if TYPE_CHECKING:
     from evalkit.scoring.match_answers import AnswerMatcher
+
+_FEWEST_SHEET_ROWS = 50
 
 
 class Evaluator:
@@ -163,6 +167,7 @@ class Evaluator:
             self._veto_pair(source.name, origin, judged.ranking)
             notices += [] if matched.keeps_order else self._tie_notices(judged.ranking)
             notices += self._model_share(judged.ranking) if self.has_merged_labels else []
+            notices += self._sheet_gaps(judged.ranking) if self.qrels.origin.columns == SHEET_COLUMNS else []
         ranking = transformed(judged.ranking, self.settings) if transform else judged.ranking
         return Judged(ranking, judged.queries, judged.counts, notices, origin, matched.merged)
 
@@ -188,6 +193,19 @@ class Evaluator:
         model, judged = (parse_measure(f"{name}@{depth}")(ranking).mean() for name in ("ModelJudged", "Judged"))
         others = f"{max(judged - model, 0):.1%} has other labels, and {max(1 - judged, 0):.1%} none"
         return [Shareable(f"{MODEL_SHARE} {model:.1%} of the top {depth}; {others}")]
+
+    def _sheet_gaps(self, ranking: JudgedRanking) -> list[str]:
+        """A sample that lost its design looks like any sheet, and so does one whose ids were respelled."""
+        qrels, depth = self.qrels, min(self.measures[0].parameters.get("k") or 10, 10)
+        if self.sample or self.settings.judged_only or len(qrels) < _FEWEST_SHEET_ROWS or qrels.grades.min() > 0:
+            return []
+        if ranking.hits(float("-inf")).count(depth).sum() >= 0.8 * ranking.length(depth).sum():
+            return []
+        gap = f"over a fifth of the top {depth} has no grade in {qrels.name}, and counts as not relevant"
+        causes = (
+            f"if it is a sample, put back its column {SAMPLE_DESIGN}, and if a spreadsheet changed ids, restore them"
+        )
+        return [Shareable(f"{gap}; {causes}")]
 
     def _tie_notices(self, ranking: JudgedRanking) -> list[str]:
         first = self.measures[0]

@@ -7,6 +7,8 @@ import pytest
 
 import evalkit
 from evalkit import InputError
+from evalkit.judging.label_files import write_labels
+from evalkit.judging.pairs import read_pairs
 from tests.judging.sampled import Track
 
 TRACK = Track()
@@ -152,3 +154,60 @@ def test_a_run_outside_the_pool_is_refused_with_a_way_that_works(cli, write, tmp
     TRACK.fill(more)
     scores = cli("score", third, more, "-m", "P@10", "--format", "json").json
     assert scores["judging_ci"]["P@10"] == pytest.approx([TRACK.truth("r2", "P_10")] * 2)
+
+
+def test_commands_that_ignore_the_error_of_judging_refuse_a_sample(sheet, cli, write):
+    path, runs = write("sample.csv", sheet.to_csv(index=False)), TRACK.write_runs(write)
+    for words in ("power", *runs), ("correlate", *runs, path), ("tune", *runs), ("reusability", *runs):
+        done = cli(*words, path)
+        assert (done.status, "a sample of" in done.err) == (2, True), done.err
+
+
+def test_a_models_grades_do_not_pass_for_peoples(sheet):
+    assert estimate(sheet.assign(judged_by="")) == estimate(sheet)
+    with pytest.raises(InputError, match="model-labelled, and a sample needs people's"):
+        estimate(sheet.assign(judged_by=["ann"] * 119 + ["model=m"]))
+
+
+def test_a_sample_that_lost_its_design_is_noticed(sheet):
+    for lost in sheet.drop(columns="evalkit_sample"), sheet.rename(columns={"evalkit_sample": "x"}):
+        assert "put back its column evalkit_sample" in evalkit.score(RUN, lost, "P@10").notices[-1]
+    assert not evalkit.score(RUN, TRACK.sheet(10_000).drop(columns="evalkit_sample"), "P@10").notices
+
+
+def test_slips_in_a_spreadsheet_are_named(sheet, write):
+    whole = TRACK.sheet(10_000).drop(columns="evalkit_sample")
+    for each in sheet, whole:
+        typo = each.assign(grade=each.grade.mask(each.index == 5, 33))
+        assert "may be a typo: 33" in evalkit.score(RUN, typo, "P@10").notices[0]
+    rounded = whole.assign(doc=whole.doc.mask(whole.index == 5, "1.23457E+15"))
+    with pytest.raises(InputError, match=r"line 7: the doc 1.23457E\+15 is a long id"):
+        evalkit.score(RUN, write("sheet.csv", rounded.to_csv(index=False)))
+
+
+def test_a_later_round_keeps_grades_as_written_and_added_columns(sheet):
+    noted = sheet.assign(notes=sheet.doc + "?", text="words")
+    more = evalkit.pool(TRACK.runs, method="sample", budget=9, extend=noted.sort_values("doc"), grades="1=0,2=1,3=1")
+    frame = more.to_pandas()
+    assert frame.grade[:120].tolist() == sheet.grade.tolist()
+    assert frame.notes.tolist() == [*noted.notes, *[""] * 9]
+    assert "the new sheet has none" in more.notices[-1]
+
+
+def test_the_file_of_labels_keeps_added_columns(sheet, write, tmp_path):
+    noted = sheet.assign(query_text="q", text="t", **{"notes, mine": 'a "b"', "shift": -2})
+    write_labels(read_pairs(write("sample.csv", noted.to_csv(index=False))), tmp_path / "out.csv")
+    assert pd.read_csv(tmp_path / "out.csv")[list(noted)].equals(noted)
+
+
+def test_the_way_to_more_labels_replaces_no_earlier_round(sheet, cli, write, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write("more.csv", sheet.to_csv(index=False))
+    told = cli("compare", *TRACK.write_runs(write)[:2], "more.csv", "-m", "P@2").out
+    assert cli(*shlex.split(told.partition("differ: evalkit ")[2])).status == 0
+
+
+def test_a_draw_says_what_it_cannot_do():
+    assert "too small" in evalkit.pool(TRACK.runs, method="sample", budget=49).notices[0]
+    with pytest.raises(InputError, match="p= is not for"):
+        evalkit.pool(TRACK.runs, method="sample", budget=50, p=0.5)
