@@ -11,6 +11,7 @@ from google.protobuf.message_factory import GetMessageClass
 from evalkit import InputError
 from evalkit.remote.wire.runs import ordering_of, run_of
 from evalkit.v1 import scoring_pb2 as pb
+from evalkit.v1.leaderboards_pb2 import ExportLeaderboardRequest
 from evalkit_server.services.registry import SERVICES
 from evalkit_server.web.proto_json import fields_of, from_json, to_json
 
@@ -93,12 +94,33 @@ def test_other_spellings(document):
         ({"confidenceLevel": True}, "not true or false"),
         ({"settings": {"depth": 1.5}}, "depth cannot be read"),
         ({"settings": {"depth": 10**19}}, "depth cannot be read"),
-        ({"confidenceLevel": math.nan}, "not JSON: .* line 1 column 21"),
+        ({"confidenceLevel": math.nan}, "JSON cannot be read: .* line 1 column 21"),
+        ({"confidenceLevel": 10**400}, "confidenceLevel cannot be read"),
+        ({"run": {"rankings": [{"scores": [1, 10**400]}]}}, "scores cannot be read"),
+        ({"run": {"file": {"content": "q Q0 d 1 1 x"}}}, "content takes base64"),
     ],
 )
 def test_refusals(document, cause):
     with pytest.raises(InputError, match=cause):
         read(document)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (b'{"name": "a", "name": "b"}', 'duplicate key "name" at line 1'),
+        (b'{"name": "a", "n\\u0061me": "b"}', 'duplicate key "name"'),
+        (b'{"testing": {"seed": 1,\n"seed": 2}}', 'duplicate key "seed" at line 2'),
+        (b'{"view": 1.5}', "view takes a value's name"),
+        (b'{"testing": {"seed": 1e999}}', "seed cannot be read"),
+        (b'{"view": true}', "view takes a value's name"),
+        (b"[" * 5000, "JSON cannot be read"),
+        (b'{"name": "\\ud800"}', "JSON cannot be read"),
+    ],
+)
+def test_nothing_is_dropped_or_rounded(text, cause):
+    with pytest.raises(InputError, match=cause):
+        from_json(ExportLeaderboardRequest, text)
 
 
 def long_run(**changes):
@@ -139,6 +161,7 @@ def test_a_long_run_with_no_scores_keeps_its_order():
     [
         {"scores": [True, 0]},
         {"scores": [None, 0]},
+        {"scores": [10**400, 0]},
         {"docIds": [1, 2]},
         {"docIds": "ab"},
         {"docIds": {"a": 1, "b": 2}},

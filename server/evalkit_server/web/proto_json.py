@@ -6,10 +6,12 @@ spelling, such as "Infinity", an enum's name or base64, is left to `json_format`
 """
 
 import codecs
+import json
+import re
 from functools import cache
 from typing import Any, NamedTuple
 
-import orjson
+import jiter
 from google.protobuf import descriptor_pb2, json_format
 
 from evalkit.core.errors import InputError, shown
@@ -18,6 +20,8 @@ from evalkit.v1.data_pb2 import Ranking, Run
 
 _Kind = descriptor_pb2.FieldDescriptorProto
 _FEW_ROWS = 200
+_ENCODER = json.JSONEncoder(ensure_ascii=False, check_circular=False, sort_keys=True, separators=(",", ":"))
+_BASE64 = re.compile(r"[A-Za-z0-9+/_\r\n-]*+[=\r\n]*")
 
 
 class Field(NamedTuple):
@@ -46,10 +50,11 @@ def fields_of(descriptor: Any) -> dict[str, Field]:
 
 
 def from_json(kind: Any, data: bytes) -> Any:
+    data = data.removeprefix(codecs.BOM_UTF8)
     try:
-        document = orjson.loads(data.removeprefix(codecs.BOM_UTF8))
-    except orjson.JSONDecodeError as error:
-        raise InputError(f"the request is not JSON: {error.msg}, at line {error.lineno} column {error.colno}") from None
+        document = jiter.from_json(data, allow_inf_nan=False, catch_duplicate_keys=True, cache_mode="keys")
+    except ValueError as error:
+        raise InputError(f"the request's JSON cannot be read: {str(error)[:300]}") from None
     return from_document(kind, document)
 
 
@@ -62,7 +67,7 @@ def from_document(kind: Any, document: Any) -> Any:
 def to_json(message: Any) -> bytes:
     """With its zeros and empty lists, which a client without the schema would miss. Equal messages give equal bytes."""
     document = json_format.MessageToDict(message, always_print_fields_with_no_presence=True)
-    return orjson.dumps(document, option=orjson.OPT_SORT_KEYS | orjson.OPT_APPEND_NEWLINE)
+    return f"{_ENCODER.encode(document)}\n".encode()
 
 
 def _fill(message: Any, document: Any, path: str) -> None:
@@ -89,9 +94,8 @@ def _fill(message: Any, document: Any, path: str) -> None:
         elif is_message:
             getattr(message, name).SetInParent()
             _fill(getattr(message, name), value, f"{path}.{key}")
-        # Both protobuf and json_format would take true for 1.0.
-        elif kind == _Kind.TYPE_DOUBLE and _has_bool(value if type(value) is list else [value]):
-            raise InputError(f"{path}.{key} takes numbers, not true or false")
+        elif wanted := _misread(kind, value if type(value) is list else [value]):
+            raise InputError(f"{path}.{key} takes {wanted}")
         elif not _put_plain(message, field, value):
             try:
                 json_format.ParseDict({key: value}, message)
@@ -125,6 +129,17 @@ def _put_columns(run: Run, document: dict[str, Any]) -> bool:
         return False
 
 
+def _misread(kind: int, values: list[Any]) -> str:
+    """What the field takes, if protobuf would make something else of these: 1 of true or 1.5, or junk of plain text."""
+    if kind == _Kind.TYPE_DOUBLE and _has_bool(values):
+        return "numbers, not true or false"
+    if kind == _Kind.TYPE_ENUM and not set(map(type, values)) <= {str, int}:
+        return "a value's name or its whole number"
+    if kind == _Kind.TYPE_BYTES and not all(type(each) is str and _BASE64.fullmatch(each) for each in values):
+        return "base64; a run's file can also be posted as it is, to /upload/score or /upload/submit"
+    return ""
+
+
 def _has_bool(values: list[Any]) -> bool:
     return bool in set(map(type, values))
 
@@ -137,6 +152,6 @@ def _put_plain(message: Any, field: Field, value: Any) -> bool:
             getattr(message, field.name).extend(value)
         else:
             setattr(message, field.name, value)
-    except TypeError:
+    except (TypeError, OverflowError):
         return False
     return True
