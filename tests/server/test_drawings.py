@@ -11,17 +11,17 @@ from evalkit_server.web import drawings
 
 class Board:
     def __init__(self, rows):
-        self.rows, self.easel, self.drawn, self.fails = rows, drawings._Easel(), [], False
+        self.rows, self.easel, self.drawn = rows, drawings._Easel(), []
 
-    async def read(self, change, qrels_version=1, own_change=0):
+    async def read(self, change, qrels_version=1, own_change=0, is_refused=False):
         """The change that a reader sees, who comes once this one is made."""
         board = pb.Leaderboard(version=str(change), update_time={"seconds": change}, qrels_version=qrels_version)
 
         async def draw():
             self.drawn.append(change)
             await asyncio.sleep(0)
-            if self.fails:
-                raise OSError("the store is away")
+            if is_refused:
+                raise OSError("this reader has too many calls")
             return drawings.Drawing(board, "", "", [(1, "ants")] * self.rows)
 
         return int((await self.easel.drawing(board, draw, own_change)).board.version)
@@ -61,13 +61,11 @@ def test_a_long_board_is_at_most_ten_seconds_behind_and_has_the_current_qrels_an
     asyncio.run(visits())
 
 
-def test_a_failure_is_not_kept():
+def test_a_failure_is_neither_kept_nor_shared():
     async def visits():
         board = Board(rows=1)
-        board.fails = True
-        with pytest.raises(OSError, match="away"):
-            await board.read(1)
-        board.fails = False
-        assert await board.read(1) == 1
+        readers = board.read(1, is_refused=True), board.read(1), board.read(1)
+        refused, *others = await asyncio.gather(*readers, return_exceptions=True)
+        assert (type(refused), others, board.drawn) == (OSError, [1, 1], [1, 1])
 
     asyncio.run(visits())

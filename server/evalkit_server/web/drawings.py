@@ -42,14 +42,16 @@ class _Easel:
     async def drawing(self, board: pb.Leaderboard, draw: Callable[[], Awaitable[Drawing]], least: float) -> Drawing:
         while not (held := self._held) or not _is_as_new(held.board, board):
             stand_in, now = self._stand_in(board, least), time.monotonic()
-            if (not self._task or self._task.done()) and not (stand_in and now - self._begun < _PAUSE_SECONDS):
+            is_own = (not self._task or self._task.done()) and not (stand_in and now - self._begun < _PAUSE_SECONDS)
+            if is_own:
                 self._begun, self._task = now, asyncio.create_task(self._replace(draw))
                 # A refusal is in the log already, and may have nobody waiting for it.
                 self._task.add_done_callback(lambda task: task.cancelled() or task.exception())
             if stand_in:
                 return stand_in
             assert self._task
-            await asyncio.shield(self._task)
+            # Another reader's refusal may be about their token or their share, so this one then tries for itself.
+            await (asyncio.shield(self._task) if is_own else asyncio.wait([self._task]))
         self._last_current = time.monotonic()
         return held
 
