@@ -238,6 +238,10 @@ def test_reading_and_submitting_by_keyboard(visitor, site, has_scripts):
     follow(page, "a:text-is('All runs')")
     assert standings(page) == [("bees/other", "1.0000"), ("ants/first", "0.5000")]
     assert "8 of 10" in page.locator("#facts").text_content()
+    site.post("admin", "close")
+    site.post("admin", "reveal")
+    page.goto(site.url)
+    assert [page.locator(id).is_visible() for id in ("#runs", "#intervals", "#pair")] == [True, *[has_scripts] * 2]
 
 
 def test_a_change_leaves_the_reader_s_filter_order_focus_and_place(visitor, site):
