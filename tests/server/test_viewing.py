@@ -73,7 +73,9 @@ def test_a_board_that_is_not_public_is_like_one_that_does_not_exist(task):
 
         task.ants.submit(task.run(0), task.name)
         task.admin.update_board(task.name, public_viewing=True)
-        (listed,) = stranger(pb.ListLeaderboardsRequest()).leaderboards
+        boards = stranger(pb.ListLeaderboardsRequest()).leaderboards
+        assert all(board.public_viewing for board in boards)
+        (listed,) = (board for board in boards if board.name.startswith(task.name))
         assert (listed.name, listed.standing_runs, listed.standing_teams) == (task.name, 1, 1)
         assert anyone.leaderboard(task.name).rows[0]["summary"] == task.public_summary(0)
         assert anyone.rules(task.name)["description"] == "Be fair.\n\nNo <b>manual</b> runs."
