@@ -145,6 +145,8 @@ class Tasks:
             board = self.boards.update(name, **changes, **kept)
         if close and (before.last_extension or 0) > board.changed:
             notices.append("extensions that were still running have ended too")
+        if "deadline" in changes and before.state == "open" and board.state == "closed" and not close:
+            notices.append("that deadline has passed, so the board is closed; a later one opens it again")
         return board, notices
 
     def extend(self, name: str, team: str, deadline: float | None) -> Team:

@@ -197,10 +197,21 @@ def test_submitting_a_file(task):
         assert (checked["notices"], checked["remaining"], checked.get("submission")) == ([], 1, None)
         first = http.post("/upload/submit", params=fields, content=run).json()
         assert (first["submission"]["summary"], first["remaining"]) == (task.public_summary(0), 0)
-        assert http.post("/upload/submit", data=fields, files={"run": run}).json() == first
+        assert http.post("/upload/submit", data=fields, files={"run": ("run", run)}).json() == first
         again = http.post("/upload/submit", params={"leaderboard": task.name}, content=run)
         assert failure(again).startswith("429 resource_exhausted")
         assert "retry-after" not in again.headers
+
+
+def test_a_form_names_a_submission_after_its_file(task):
+    task.create()
+    files = {"run": ("my bm25.json", json.dumps(task.run(0)).encode())}
+    with task.server.http(task.server.tokens["ants"]) as http:
+        for fields, name in (({}, "my-bm25"), ({"name": "other"}, "other")):
+            reply = http.post("/upload/submit", data={"leaderboard": task.name, **fields}, files=files).json()
+            assert reply["submission"]["name"] == name
+        about = http.post("/evalkit.v1.LeaderboardService/GetLeaderboard", json={"name": task.name}).json()
+        assert "standingRuns" not in about["leaderboard"]
 
 
 def test_no_byte_that_a_team_gets_depends_on_the_private_judgments(tmp_path, write):

@@ -220,3 +220,19 @@ def test_only_styles_and_scripts_are_static_files(site):
         assert "immutable" in site.browsers["anyone"].get(link).headers["cache-control"]
     names = ["base.html", "nothing.js", "times+nothing.js", "..%2Frendering.py", "site"]
     assert {site.get("anyone", f"/static/{name}").status for name in names} == {404}
+
+
+def test_a_deadline_in_the_past_says_that_it_closes_the_board(site):
+    site.create()
+    assert "so the board is closed" not in site.post("admin", "deadline", **LATER).text
+    assert "so the board is closed" in site.post("admin", "deadline", deadline="2020-01-01T00:00", zone="Z").text
+
+
+def test_the_address_of_a_form_leads_back_to_a_page(site):
+    site.create()
+    browser = site.browsers["admin"]
+    for path, page in ((f"{site.home}/roster", site.home), ("/set-up", "/"), ("/sign-out", "/")):
+        reply = browser.get(path, headers={"accept": "text/html"})
+        assert (reply.status_code, reply.url.path) == (200, page)
+    reply = browser.get("/upload/score", headers={"accept": "*/*"})
+    assert (reply.status_code, reply.headers["allow"], reply.json()["code"]) == (405, "POST", "unimplemented")

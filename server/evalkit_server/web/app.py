@@ -19,6 +19,7 @@ from evalkit_server.logs import log
 from evalkit_server.standard import Health
 from evalkit_server.web import api, pages
 from evalkit_server.web.attempts import Attempts
+from evalkit_server.web.board_pages import board_path
 from evalkit_server.web.guard import require_own_site, with_headers
 from evalkit_server.web.rendering import static_file
 from evalkit_server.web.statuses import error_json
@@ -55,12 +56,21 @@ def application(dispatcher: Dispatcher, health: Health, config: Config) -> ASGIA
     async def not_found(request: Request, _: Exception) -> Response:
         return await answer(request, _no_page, True)
 
+    async def wrong_method(request: Request, error: Exception) -> Response:
+        # The answer to a form stays in the address bar, from where a bookmark or a restored tab asks for it again.
+        if request.method == "GET" and "text/html" in request.headers.get("accept", ""):
+            return await answer(request, _page_above, True)
+        allowed = vars(error)["headers"]["Allow"]
+        response = error_json(Refusal("UNIMPLEMENTED", f"this address takes {allowed}, not {request.method}"), 405)
+        response.headers["allow"] = allowed
+        return response
+
     routes = [route(path, "POST", handler, False) for path, handler in api.handlers(dispatcher)]
     for handler in _page_handlers(config.pages):
         path, method = vars(handler)["route"]
         routes.append(route(path, method, handler, True))
     routes += [Route("/static/{name}", static_file), Route("/healthz", is_healthy)]
-    app = Starlette(routes=routes, exception_handlers={404: not_found})
+    app = Starlette(routes=routes, exception_handlers={404: not_found, 405: wrong_method})
     # Its redirects would name this server's own address, not that of a proxy in front.
     app.router.redirect_slashes = False
     app.state.attempts = Attempts()
@@ -69,6 +79,10 @@ def application(dispatcher: Dispatcher, health: Health, config: Config) -> ASGIA
 
 async def _no_page(visit: Visit) -> Response:
     raise ServerError("NOT_FOUND", "there is no page at this address")
+
+
+async def _page_above(visit: Visit) -> Response:
+    return visit.redirect(board_path(visit) if "board" in visit.path else "/")
 
 
 def _page_handlers(only: Sequence[str]) -> Iterator[Handler]:

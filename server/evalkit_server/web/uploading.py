@@ -13,7 +13,9 @@ from starlette.datastructures import UploadFile
 from starlette.requests import Request
 
 from evalkit.core.errors import InputError, shown
+from evalkit.inputs.files import InputFile
 from evalkit.inputs.options import Reading
+from evalkit.inputs.run_names import name_on_board
 from evalkit.remote.wire.fields import given
 from evalkit.v1 import data_pb2, options_pb2
 from evalkit_server.calls import Method
@@ -52,6 +54,8 @@ async def uploaded(kind: Any, request: Request, call: HttpCall) -> AsyncGenerato
     readings = fields_of(data_pb2.Reading.DESCRIPTOR)
     reading = _message(data_pb2.Reading, [entry for entry in entries if entry[0] in readings])
     first = _message(kind, [entry for entry in entries if entry[0] not in readings and isinstance(entry[1], str)])
+    if "leaderboard" in fields_of(kind.DESCRIPTOR):
+        first.name = first.name or name_on_board(InputFile(b"", runs[0][0]))
     files = [(key, value) for key, value in entries if not isinstance(value, str)]
     call.limits.require("max_message_bytes", sum(file.size or 0 for _, file in files))
     qrels = [await _attach(first, key, file, reading) for key, file in files]
