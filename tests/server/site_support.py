@@ -56,6 +56,8 @@ class Site:
         self.browsers = {who: server.browser(token) for who, token in (server.tokens | {"anyone": ""}).items()}
 
     def close(self):
+        # A public board would change what the shared server tells strangers in later tests.
+        self.post("admin", "texts")
         for browser in self.browsers.values():
             browser.close()
 
