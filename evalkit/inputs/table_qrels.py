@@ -63,7 +63,7 @@ def table_qrels(table: InputTable, roles: Roles, words: Mapping[str, float]) -> 
     """The rows as they stand, repeats and conflicts included, from a table with a row to each judgment."""
 
     def parse(piece: Callable[[], Rows]) -> tuple[Qrels, int]:
-        part, empty = rows_qrels(piece(), roles, words)
+        part, empty = rows_qrels(piece(), roles, words, table.is_vouched)
         part = part.compact()
         part.docs.hashes()  # The check and the index need them, and here the ids are in this core's cache.
         return part, empty
@@ -84,14 +84,14 @@ def empty_grades_notices(name: str, count: int) -> list[str]:
     return [Shareable(f"{name}: {rows} unjudged")] if count else []
 
 
-def rows_qrels(rows: Rows, roles: Roles, words: Mapping[str, float]) -> tuple[Qrels, int]:
+def rows_qrels(rows: Rows, roles: Roles, words: Mapping[str, float], is_vouched: bool = False) -> tuple[Qrels, int]:
     """The rows that have a grade, and how many have none."""
     grades = np.ones(len(rows)) if roles.value is None else grades_of(rows, roles.value, words)
     count = len(grades)
     is_graded = ~np.isnan(grades) if count and np.isnan(grades.min()) else None
     if is_graded is not None:
         rows, grades = rows.take(is_graded.nonzero()[0]), grades[is_graded]
-    if _is_sheet(roles):
+    if _is_sheet(roles) and not is_vouched:
         refuse_rounded_ids(rows)
     docs, (queries, offsets) = doc_ids(rows, roles.doc, roles.has_only_texts), query_ids(rows, roles.query)
     marks = _marks(rows, roles.judged_by, words) if roles.judged_by else None

@@ -123,7 +123,7 @@ class SampleEvaluator(Evaluator):
             raise InputError(
                 f"the run's top {depth:,} reaches outside the pool of {self.sheet.name} with "
                 f"{counted(int(outside.sum()), 'document')}, for the queries {samples(queries)}, so {measure.label} "
-                f"cannot be estimated; to extend the sample, pool this run with {way}"
+                f"cannot be estimated; to extend the sample, read it as here and pool this run with {way}"
             )
         is_cut = not cutoff and len(ranking.rank) < ranking.retrieved.sum()
         return [Shareable(f"{shown(measure.label)}: documents outside the pool count as not relevant")] * bool(is_cut)

@@ -9,6 +9,7 @@ import evalkit
 from evalkit import InputError
 from evalkit.judging.label_files import write_labels
 from evalkit.judging.pairs import read_pairs
+from evalkit.inputs.files import InputFile
 from tests.judging.sampled import Track
 
 TRACK = Track()
@@ -211,3 +212,9 @@ def test_a_draw_says_what_it_cannot_do():
     assert "too small" in evalkit.pool(TRACK.runs, method="sample", budget=49).notices[0]
     with pytest.raises(InputError, match="p= is not for"):
         evalkit.pool(TRACK.runs, method="sample", budget=50, p=0.5)
+
+
+def test_qrels_that_a_server_has_stored_open_with_any_id():
+    file = InputFile(b"query,doc,grade\nq,1.2E+15,1\n", "stored")
+    file.is_vouched = True
+    assert evalkit.load_qrels(file).to_dict() == {"q": {"1.2E+15": 1}}
