@@ -7,9 +7,9 @@ import pytest
 
 import evalkit
 from evalkit import InputError
+from evalkit.inputs.files import InputFile
 from evalkit.judging.label_files import write_labels
 from evalkit.judging.pairs import read_pairs
-from evalkit.inputs.files import InputFile
 from tests.judging.sampled import Track
 
 TRACK = Track()
