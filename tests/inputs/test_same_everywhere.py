@@ -153,6 +153,7 @@ def test_every_container_and_function(seed):
 
 
 @pytest.mark.parametrize("seed", range(7))
+@pytest.mark.slow
 def test_a_thousand_times_the_size_in_many_blocks(seed, monkeypatch):
     for module in (lines, text_fields):
         monkeypatch.setattr(module, "BLOCK_BYTES", 60_000)
