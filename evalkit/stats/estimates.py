@@ -50,19 +50,21 @@ class Estimates(NamedTuple):
 
     def interval(self, confidence_level: float, *, with_queries: bool) -> Interval:
         """Around the corrected mean, and wide enough to hold the model's."""
-        mean, squares = self.corrected.mean(axis=0), self.errors**2
-        # Satterthwaite's degrees of freedom are few where a few rows hold most of the error.
-        df = 2 * (squares.sum(axis=0) ** 2 + _TINY) / ((squares**2).sum(axis=0) + _TINY)
-        of_rows = t_interval(mean, np.sqrt(squares.sum(axis=0)), df, confidence_level)
-        df = len(self.values) - 1 if with_queries else np.inf
-        ends = [*of_rows, *t_interval(mean, self._spread(with_queries), df, confidence_level)]
+        error, df = self._spread(with_queries, confidence_level), len(self.values) - 1 if with_queries else np.inf
+        ends = [*t_interval(self.corrected.mean(axis=0), error, df, confidence_level)]
         ends += [*(end + self.bend for end in ends), self.values.mean(axis=0)]
         return np.min(ends, axis=0), np.max(ends, axis=0)
 
-    def _spread(self, with_queries: bool) -> Floats:
-        """The corrected values of different queries differ by both, so their spread holds that of judging too."""
-        variance = np.maximum((self.errors**2).sum(axis=0), (self.doubts**2).sum(axis=0))
+    def _spread(self, with_queries: bool, level: float = 0.95) -> Floats:
+        squares = self.errors**2
+        of_rows = squares.sum(axis=0)
+        # Satterthwaite's degrees of freedom are few where a few rows hold most of the error.
+        df = 2 * (of_rows**2 + _TINY) / ((squares**2).sum(axis=0) + _TINY)
+        stretch = t_interval(0, 1, df, level)[1] / t_interval(0, 1, np.inf, level)[1]
+        variance = np.maximum(of_rows * stretch**2, (self.doubts**2).sum(axis=0))
         if with_queries:
-            variance = np.maximum(variance, self.corrected.var(axis=0, ddof=1) / len(self.corrected))
+            # The corrected values spread by the error of judging too, and the model's spread too little.
+            of_values, of_both = (each.var(axis=0, ddof=1) / len(each) for each in (self.values, self.corrected))
+            variance += np.maximum(of_both - of_rows, of_values)
         error: Floats = np.sqrt(variance) + self.slack / _ALWAYS_INSIDE
         return error

@@ -11,8 +11,8 @@ import evalkit
 class Track:
     """Runs of rising noise over `queries` x 40 documents. With `one_answer`, a query has one relevant document."""
 
-    def __init__(self, queries=20, noises=(0.5, 1, 3), *, one_answer=False):
-        random = np.random.default_rng(1)
+    def __init__(self, queries=20, noises=(0.5, 1, 3), *, one_answer=False, seed=1):
+        random = np.random.default_rng(seed)
         worth = random.normal(size=(queries, 40)) + random.normal(size=(queries, 1)) / 2
         grades = worth == worth.max(axis=1, keepdims=True) if one_answer else np.digitize(worth, [0.3, 1, 1.8])
         self.grades = {f"q{q}": {f"d{d}": int(g) for d, g in enumerate(row)} for q, row in enumerate(grades)}

@@ -51,12 +51,12 @@ def test_the_commands_agree_and_their_intervals_nest(cli, write, tmp_path):
         assert [*row["judging_ci"], *row["ci"]] == pytest.approx(
             scores["judging_ci"]["nDCG@10"] + scores["ci"]["nDCG@10"]
         )
-        assert row["ci"][0] <= row["judging_ci"][0] <= row["summary"]["nDCG@10"] <= row["judging_ci"][1] <= row["ci"][1]
+        assert row["ci"][0] < row["judging_ci"][0] <= row["summary"]["nDCG@10"] <= row["judging_ci"][1] <= row["ci"][1]
     assert board["sample"] == comparison["sample"] == scores["sample"]
     assert "Estimated from 150 labels" in (tmp_path / "site/index.html").read_text()
 
 
-def test_the_labels_that_a_comparison_asks_for_settle_it(cli, write, tmp_path, monkeypatch):
+def test_the_command_for_more_labels_works_and_halves_the_interval(cli, write, tmp_path, monkeypatch):
     track = Track(100, (0.8, 1, 3, 3))
     runs = track.write_runs(write)[:2]
     monkeypatch.chdir(tmp_path)
@@ -69,7 +69,9 @@ def test_the_labels_that_a_comparison_asks_for_settle_it(cli, write, tmp_path, m
     track.fill("more.csv")
     second = cli("compare", *runs, "more.csv", "-m", "nDCG@10", "--format", "json").json
     assert second["sample"]["labels"] == 100 + wanted
-    assert second["comparisons"][0]["verdict"] == "lower"
+    before, after = (each["comparisons"][0]["judging_ci"] for each in (first, second))
+    assert np.ptp(after) < np.ptp(before) / 2
+    assert holds(after, track.truth("r1", "ndcg_cut_10") - track.truth("r0", "ndcg_cut_10"))
 
 
 @pytest.mark.slow
@@ -98,3 +100,11 @@ def test_800_labels_order_the_runs_of_trec_dl_2021():
         cell.value for cell in estimates.board_trials(estimates.read_track(folder), model, 8)
     )
     assert (tau > 0.92, error < 0.03, coverage > 0.85, width < 0.15) == (True,) * 4
+
+
+@pytest.mark.slow
+def test_equal_systems_seldom_differ_significantly():
+    tracks = [Track(30, (1, 1), seed=seed) for seed in range(100)]
+    rows = [evalkit.compare(track.runs, track.sheet(100), "nDCG@10").comparisons[0] for track in tracks]
+    # At a true 5%, more than 11 of 100 has a chance below 0.5%.
+    assert sum(row["significant"] for row in rows) <= 11
