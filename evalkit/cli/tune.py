@@ -6,7 +6,6 @@ once and searched; --queries and --depth are then those of evalkit search.
 """
 
 import argparse
-import sys
 from decimal import Decimal
 from typing import Any
 
@@ -19,7 +18,7 @@ from evalkit.cli._common import (
     add_seed,
     keywords_of,
     named_values,
-    print_notices,
+    print_written,
 )
 from evalkit.cli._learning import split_values
 from evalkit.cli._scoring import add_reading_options
@@ -73,8 +72,7 @@ def run(args: argparse.Namespace) -> None:
             raise InputError("--ranker and --set search one collection; to choose among runs, leave them out")
         args.grid = {name: _values(name, text) for name, text in named_values(args.set).items()}
     tuned = tune(sources[0] if is_collection else sources, qrels, args.measure, **keywords_of(tune, args))
-    print(tuned.render(args.format), file=sys.stderr if args.out == "-" else sys.stdout, flush=True)
-    print_notices(tuned.notices)
+    print_written(tuned, args)
 
 
 def _values(name: str, text: str) -> list[Any]:

@@ -15,7 +15,7 @@ from evalkit.comparing.conclusions import conclude
 from evalkit.comparing.contrasts import Contrasts, Row, check_size, fitted_procedure, rows_of_family
 from evalkit.comparing.options import BaselineOptions, DirectionOptions
 from evalkit.comparing.sources import gather
-from evalkit.comparing.unjudged import about_many, unequal_coverage
+from evalkit.comparing.unjudged import about_many
 from evalkit.core.errors import InputError, about, counted, require_choice, shown
 from evalkit.core.model_marks import MODEL_LABELLED
 from evalkit.core.options import among, declared, hint, refuse_unused
@@ -160,10 +160,9 @@ def _method(tested: list[Contrasts], labels: list[str], family: str, baseline: s
 
 def _record(contrasts: Contrasts) -> dict[str, Any]:
     paired = contrasts.paired
-    means = {label: contrasts.means(label).tolist() for label in paired.values}
     return {
         "queries": len(paired.queries),
-        "summary": {run: {label: means[label][at] for label in means} for at, run in enumerate(paired.runs)},
+        "summary": contrasts.summary(),
         "measures": {label: str(measure) for label, measure in paired.measures.items()},
         "settings": paired.settings,
         "model_labelled": any(MODEL_LABELLED in notice for notice in paired.notices),
@@ -178,9 +177,7 @@ def _mean(collections: Mapping[str, dict[str, Any]], run: str, label: str) -> An
 
 def _add_findings(table: CollectionsTable, name: str, contrasts: Contrasts, rows: list[Row]) -> None:
     paired, procedure = contrasts.paired, contrasts.procedure
-    gaps = [
-        gap for row in rows if (gap := unequal_coverage(paired.coverage, row["measure"], row["baseline"], row["run"]))
-    ]
+    gaps = contrasts.gaps(rows)
     sample = counted(len(paired.queries), "query", "queries")
     table.conclusions += [
         f"{name}: {text}" for text in conclude(rows, procedure.alternative, procedure.margin, sample, gaps)

@@ -16,7 +16,7 @@ from evalkit.comparing.gate import Gate
 from evalkit.comparing.more_labels import how_to_extend
 from evalkit.comparing.options import ContrastOptions, LocalCompareOptions
 from evalkit.comparing.sources import gather
-from evalkit.comparing.unjudged import how_to_judge, unequal_coverage
+from evalkit.comparing.unjudged import how_to_judge
 from evalkit.core.errors import InputError, counted
 from evalkit.core.notices import warns
 from evalkit.core.options import among, checked, defaults, hint, refuse_unused
@@ -143,17 +143,14 @@ def compare_under(gate: Gate, runs: Any, qrels: Any, measures: Any, scores: Any,
 def _comparison(contrasts: Contrasts, all_pairs: bool) -> Comparison:
     paired, procedure = contrasts.paired, contrasts.procedure
     rows = [row for label in paired.values for row in contrasts.overall(label)]
-    means = {label: contrasts.means(label).tolist() for label in paired.values}
     unlabelled = max((len(each.unlabelled) for each in paired.predictions.values()), default=0)
     queries = len(paired.queries) + unlabelled
-    gaps = [
-        gap for row in rows if (gap := unequal_coverage(paired.coverage, row["measure"], row["baseline"], row["run"]))
-    ]
+    gaps = contrasts.gaps(rows)
     labels = next((each.sample for each in paired.estimated), None)
     sample = counted(queries, "query", "queries") + " with these labels" * bool(labels)
     return Comparison(
         comparisons=rows,
-        summary={run: {label: means[label][index] for label in means} for index, run in enumerate(paired.runs)},
+        summary=contrasts.summary(),
         conclusions=conclude(rows, procedure.alternative, procedure.margin, sample, gaps),
         queries=queries,
         method=contrasts.method(all_pairs),

@@ -8,6 +8,7 @@ import numpy as np
 
 from evalkit.comparing.more_labels import labels_needed
 from evalkit.comparing.paired_values import PairedValues
+from evalkit.comparing.unjudged import Gap, unequal_coverage
 from evalkit.core.arrays import Floats, Ints
 from evalkit.core.errors import LimitError
 from evalkit.core.options import hint, refuse_unused
@@ -44,6 +45,16 @@ class Contrasts:
         if label in self.paired.predictions:
             return powered_mean(values, self.paired.predictions[label]).value
         return means_of(values, self.strata.weights_of(members))
+
+    def summary(self) -> dict[str, dict[str, float]]:
+        """`{run: {measure: mean}}`."""
+        means = {label: self.means(label).tolist() for label in self.paired.values}
+        return {run: {label: means[label][at] for label in means} for at, run in enumerate(self.paired.runs)}
+
+    def gaps(self, rows: Sequence[Row]) -> list[Gap]:
+        """Of those rows whose runs the qrels cover unequally."""
+        found = (unequal_coverage(self.paired.coverage, row["measure"], row["baseline"], row["run"]) for row in rows)
+        return list(filter(None, found))
 
     def overall(self, label: str) -> list[Row]:
         return rows_of_family([(self, label)])[0]

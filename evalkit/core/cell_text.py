@@ -21,6 +21,11 @@ def flat_table(rows: Sequence[dict[str, Any]], columns: Sequence[str] = ()) -> T
     return Table(names, [[row[name] for name in names] for row in map(flat, rows)])
 
 
+def grade_cell(grade: float) -> int | float | None:
+    """As people type it: 2 for 2.0, and nothing for NaN."""
+    return None if math.isnan(grade) else int(grade) if grade.is_integer() else grade
+
+
 def number_cell(value: float | None, spec: str) -> Cell:
     return None if value is None or math.isnan(value) else Styled(value, format(value, spec))
 

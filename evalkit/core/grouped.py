@@ -161,6 +161,9 @@ class Grouped:
     def _bounds(self) -> list[Floats]:
         return [np.nan_to_num(self.details[name], nan=-1) + 0.0 for name in self.span_names]
 
+    def row_queries(self) -> Ids:
+        return self.queries.take(segments.segment_of(self.offsets))
+
     def query_of(self, row: int) -> str:
         return self.queries[int(self.offsets.searchsorted(row, "right")) - 1]
 
@@ -186,7 +189,7 @@ class Grouped:
         """A row for each document: `query_id`, `doc_id`, its `score`, `rank` or `relevance`, and any span or text."""
         import pandas
 
-        ids = {"query_id": self.queries.take(segments.segment_of(self.offsets)), "doc_id": self.docs}
+        ids = {"query_id": self.row_queries(), "doc_id": self.docs}
         return pandas.DataFrame({name: each.to_arrow().to_pandas() for name, each in ids.items()} | self._columns())
 
     def _columns(self) -> dict[str, Any]:

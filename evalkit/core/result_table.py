@@ -64,6 +64,9 @@ class Table:
     def values(self) -> list[list[Value]]:
         return [[_value(cell) for cell in row] for row in self.rows]
 
+    def records(self) -> list[dict[str, Value]]:
+        return [dict(zip(self.columns, row, strict=True)) for row in self.values()]
+
     def render(self, format: str = "table") -> str:
         require_choice("format", format, _RENDERERS)
         return _RENDERERS[format](self)

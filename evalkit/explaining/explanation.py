@@ -59,9 +59,7 @@ class Explanation(Result):
         return [self._query(place) for place in self._chosen]
 
     def to_dict(self) -> dict[str, Any]:
-        names = ["query", *self._account.columns]
-        per_query = [dict(zip(names, row, strict=True)) for row in self.to_table().rows]
-        details = {"per_query": per_query, "queries": self.queries, "notices": self.notices}
+        details = {"per_query": self.to_table().records(), "queries": self.queries, "notices": self.notices}
         return self._summary() | details | {"settings": self._evaluator.settings.to_dict(), "version": __version__}
 
     def to_table(self) -> Table:

@@ -109,7 +109,7 @@ def write_letor(rows: FeatureRows, path: PathLike, *, force: bool = False, input
         query, doc = queries.take(part).to_arrow(), rows.docs.take(part).to_arrow()
         return joined([rows.grades[part], " qid:", query, features, " #docid = ", doc, "\n"])
 
-    queries, step = rows.queries.take(segments.segment_of(rows.offsets)), _CELLS_AT_ONCE // (len(numbers) + 1) + 1
+    queries, step = rows.row_queries(), _CELLS_AT_ONCE // (len(numbers) + 1) + 1
     with open_output(path, force=force, inputs=inputs) as file:
         if has_names:
             file.write(_NAMES_LINE + json.dumps(rows.names).encode() + b"\n")

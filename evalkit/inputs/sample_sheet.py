@@ -150,7 +150,7 @@ class SampleSheet:
     def _require_own_pairs(self, cells: Rows, order: Ints) -> None:
         """A spreadsheet may respell an id, but another of the pool's shows that columns were sorted apart."""
         pool, drawn = self.design.pool, self.design.drawn
-        queries = pool.queries.take(segments.segment_of(pool.offsets)[drawn])
+        queries = pool.row_queries().take(drawn)
         for column, own, every in ("query", queries, pool.queries), ("doc", pool.docs.take(drawn), pool.docs):
             known, found = set(every.tolist()), cells.text(column, allow_empty=True).to_pylist()
             for row, expected in zip(order.tolist(), own.tolist(), strict=True):

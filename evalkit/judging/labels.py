@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evalkit.core import segments
 from evalkit.core.arrays import Bools, Floats, Ints
 from evalkit.core.categories import categories
 from evalkit.core.errors import InputError, counted, samples, shown
@@ -100,7 +99,7 @@ def _from_qrels(sources: Any, options: dict[str, Any]) -> Labels:
             f"{samples(sampled)}: the grade -1 could mean that a document was not drawn for judging; "
             f"if so remove those rows, and if it is a label use {scale}"
         )
-    queries = Ids.concatenate([qrels.queries.take(segments.segment_of(qrels.offsets)) for qrels in every])
+    queries = Ids.concatenate([qrels.row_queries() for qrels in every])
     docs = Ids.concatenate([qrels.docs for qrels in every])
     assessors = np.arange(len(every)).repeat([len(qrels) for qrels in every])
     items, clusters = _items(queries, docs)

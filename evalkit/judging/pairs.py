@@ -124,7 +124,7 @@ def _read(pool: Any, encoding: str | None, needs_texts: bool) -> Pairs:
     source = _opened(pool, encoding)
     table = Dicts("the pool", source) if isinstance(source, Mapping) else source
     if not isinstance(table, InputTable):
-        queries = table.queries.take(segments.segment_of(table.offsets))
+        queries = table.row_queries()
         return Pairs(table.name, queries.tolist(), table.docs.tolist(), inputs=[pool])
     names = table.names if table.has_header else []
     grade = find_column(among(names, "grade", tiers=slice(-1)), "grade", table.name)
@@ -164,7 +164,7 @@ def _of_sample(table: InputTable, source: Any, needs_texts: bool) -> Pairs:
     held = list(_text_columns(table.names))
     sheet, rows = SampleSheet(table, {}), table.read(["grade", SAMPLE_DESIGN, *held * needs_texts])
     pool, drawn = sheet.design.pool, sheet.design.drawn[segments.inverse(sheet.order)]
-    every = Pairs(table.name, pool.queries.take(segments.segment_of(pool.offsets)).tolist(), pool.docs.tolist())
+    every = Pairs(table.name, pool.row_queries().tolist(), pool.docs.tolist())
     texts = {name: rows.text(name, allow_empty=True).to_pylist() for name in [SAMPLE_DESIGN, *held * needs_texts]}
     design, grades = texts.pop(SAMPLE_DESIGN), grades_of(rows, "grade", {})
     queries, docs = ([ids[row] for row in drawn.tolist()] for ids in (every.queries, every.docs))

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from evalkit.core import segments
 from evalkit.core.arrays import Floats
+from evalkit.core.cell_text import grade_cell
 from evalkit.core.errors import counted
 from evalkit.core.result_table import ColumnRows, Table
 from evalkit.core.results import Result
@@ -45,12 +45,11 @@ class Sample(Result):
         return f"{counted(new, 'document')} to judge{kept}, drawn from {pool}. Fill in the grades from the top."
 
     def to_dict(self) -> dict[str, Any]:
-        table = self.to_table()
-        rows = [dict(zip(table.columns, row, strict=True)) for row in table.rows]
+        rows = self.to_table().records()
         return {"sample": rows, "size": self.size, "settings": self.settings, "notices": self.notices}
 
     def to_table(self) -> Table:
-        grades = [None if each != each else int(each) if each.is_integer() else each for each in self.grades.tolist()]
+        grades = list(map(grade_cell, self.grades.tolist()))
         columns = ColumnRows(*self._pairs(), grades, self.design.cells(), *self.added.values())
         return Table(["query", "doc", "grade", SAMPLE_DESIGN, *self.added], columns)
 
@@ -62,4 +61,4 @@ class Sample(Result):
 
     def _pairs(self) -> tuple[list[str], list[str]]:
         pool, drawn = self.design.pool, self.design.drawn
-        return pool.queries.take(segments.segment_of(pool.offsets)[drawn]).tolist(), pool.docs.take(drawn).tolist()
+        return pool.row_queries().take(drawn).tolist(), pool.docs.take(drawn).tolist()

@@ -70,7 +70,7 @@ def _pool_of(panel: Panel, depth: int, earlier: SampleSheet | None) -> tuple[Qre
     runs = [panel.run(number) for number in range(len(panel.names))]
     old = [earlier.design.pool] if earlier else []
     parts = [*(run.keep(segments.positions(run.offsets) < depth) for run in runs), *old]
-    queries = Ids.concatenate([part.queries.take(segments.segment_of(part.offsets)) for part in parts])
+    queries = Ids.concatenate([part.row_queries() for part in parts])
     docs = Ids.concatenate([part.docs for part in parts])
     query, doc = queries.factorize()[0], docs.factorize()[0]
     _, first = np.unique(query * len(docs) + doc, return_index=True)

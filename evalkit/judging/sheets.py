@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Any, Self
 
+from evalkit.core.cell_text import grade_cell
 from evalkit.core.errors import InputError, counted, shown
 from evalkit.core.escaping import spreadsheet_cell
 from evalkit.core.result_table import ColumnRows, Table
@@ -52,8 +53,7 @@ class Sheet(Result):
         return str(self.source.overview)
 
     def to_dict(self) -> dict[str, Any]:
-        table = self.to_table()
-        rows = [dict(zip(table.columns, row, strict=True)) for row in table.rows]
+        rows = self.to_table().records()
         return {"sheet": rows, "size": self.size, "settings": self.source.settings, "notices": self.notices}
 
     def to_table(self) -> Table:
@@ -118,7 +118,7 @@ def _columns(pairs: Pairs) -> dict[str, list[Any]]:
     return {
         "query": pairs.queries,
         "doc": pairs.docs,
-        "grade": [None if math.isnan(each) else int(each) if each.is_integer() else each for each in grades],
+        "grade": list(map(grade_cell, grades)),
         **{name: pairs.texts[name] for name in TEXT_COLUMNS if name in pairs.texts},
         **({SAMPLE_DESIGN: pairs.design} if pairs.design else {}),
         **pairs.added,

@@ -162,9 +162,6 @@ def _nearest(classifier: Any, rows: Any, ids: list[str] | None, labels: Sequence
 
 def _write_predictions(result: Classification, path: PathLike, force: bool, inputs: list[Any]) -> None:
     table, format = result.predictions_table(), table_format(path)
-    if format == "json":
-        text = to_json([dict(zip(table.columns, row, strict=True)) for row in table.values()])
-    else:
-        text = table.render(format)
+    text = to_json(table.records()) if format == "json" else table.render(format)
     with open_output(path, force=force, inputs=inputs) as file:
         file.write(text.encode() + b"\n")

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from evalkit.core import segments
 from evalkit.core.arrays import Bools, Floats
 from evalkit.core.errors import InputError, counted, samples, shown
 from evalkit.core.id_index import IdIndex
@@ -99,7 +98,7 @@ class HumanSample:
         """People's qrels with the gaps all relevant, none, and every other one, lest two effects cancel out."""
         own, gaps = self.evaluator.qrels, self._gaps
         own = own.keep(~_is_in(own, gaps))
-        queries = Ids.concatenate([each.queries.take(segments.segment_of(each.offsets)) for each in (own, gaps)])
+        queries = Ids.concatenate([each.row_queries() for each in (own, gaps)])
         docs, top, turns = Ids.concatenate([own.docs, gaps.docs]), own.grades.max(), np.arange(len(gaps)) % 2
         filled = (np.concatenate([own.grades, top * each]) for each in (np.ones(len(gaps)), np.zeros(len(gaps)), turns))
         return [

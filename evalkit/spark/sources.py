@@ -7,7 +7,6 @@ from typing import Any
 
 import pyarrow
 
-from evalkit.core import segments
 from evalkit.core.errors import InputError, shown
 from evalkit.core.options import HINTS_ARE_FLAGS
 from evalkit.inputs.call_log import tells_of_error
@@ -164,7 +163,7 @@ def _refuse_partial_table(spark: Any, path: str) -> None:
 
 def _dataset_frame(spark: Any, dataset: str, grouped: bool) -> Any:
     qrels = read_dataset_qrels(dataset, grouped)
-    queries = qrels.queries.take(segments.segment_of(qrels.offsets))
+    queries = qrels.row_queries()
     ids = {"query_id": queries, "doc_id": qrels.docs, "subtopic_id": qrels.groups}
     columns = {name: each.to_arrow().cast(pyarrow.string()) for name, each in ids.items() if each is not None}
     return spark.createDataFrame(pyarrow.table(columns | {"relevance": qrels.grades}))

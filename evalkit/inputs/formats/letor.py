@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from evalkit.core import segments
 from evalkit.core.errors import InputError
 from evalkit.inputs.containers import container_of, first_lines
 from evalkit.inputs.files import InputFile
@@ -33,6 +32,6 @@ class _Grades(InputTable):
 
         rows = read_letor_grades(self._file)
         self.notices[:] = rows.notices
-        queries = rows.queries.take(segments.segment_of(rows.offsets))
+        queries = rows.row_queries()
         cells = dict(zip(self.names, (queries.tolist(), rows.docs.tolist(), rows.grades.tolist()), strict=True))
         yield self.piece(Rows, self.name, cells, rows.lines)

@@ -1,6 +1,5 @@
 """The file that one person's labels are copied to, and the folder beside it that holds their store."""
 
-import hashlib
 import os
 import sqlite3
 from dataclasses import replace
@@ -11,6 +10,7 @@ import numpy as np
 from evalkit.core.errors import InputError
 from evalkit.core.options import hint
 from evalkit.inputs.output import check_output
+from evalkit.inputs.output_folder import file_digest
 from evalkit.judging.label_files import write_labels
 from evalkit.judging.pairs import Pairs
 
@@ -109,5 +109,4 @@ class LabelsFile:
         return not os.path.exists(self.path) or self.note("digest") in (_WRITING, self._digest())
 
     def _digest(self) -> str:
-        with open(self.path, "rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return file_digest(Path(self.path))

@@ -11,6 +11,7 @@ from evalkit.core.errors import InputError, shown
 from evalkit.remote.errors import ServerError
 from evalkit.v1 import judging_pb2 as pb
 from evalkit_server.failures import Refusal
+from evalkit_server.web.board_pages import listed
 from evalkit_server.web.statuses import STATUSES
 from evalkit_server.web.visit import Visit, get, post
 
@@ -46,13 +47,7 @@ async def answer(visit: Visit) -> Response:
 
 
 async def listed_pools(visit: Visit) -> list[pb.Pool]:
-    request, pools = pb.ListPoolsRequest(page_size=1000), []
-    while True:
-        reply = await visit.call(request)
-        pools += reply.pools
-        if not reply.next_page_token:
-            return pools
-        request.page_token = reply.next_page_token
+    return await listed(visit, pb.ListPoolsRequest(), "pools")
 
 
 def _request(pool: str, fields: dict[str, str]) -> Any:
