@@ -4,7 +4,6 @@ import doctest
 import importlib
 import os
 import re
-import runpy
 import shutil
 import subprocess
 import sys
@@ -13,11 +12,13 @@ from pathlib import Path
 import pytest
 
 import evalkit
+from docs import generators
 from tests.support import ROOT, program
 
-PAGES = [ROOT / "README.md", *ROOT.glob("CONTRIBUTING.md"), *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *ROOT.glob("CONTRIBUTING.md"), *sorted(ROOT.glob("docs/**/*.md"))]
 BLOCK = re.compile(r"^(<!-- not run: .*-->\n+)?```(sh|python)\n((?s:.*?))^```", re.MULTILINE)
-CHECKED = "<!-- The output that this page quotes is checked against a run. -->"
+# What a page shows as `text` is what its commands print, but for the lines left out at a line of three dots.
+QUOTED = re.compile(r"^(<!-- not run: .*-->\n+)?```text\n((?s:.*?))^```", re.MULTILINE)
 
 
 def blocks(page):
@@ -37,10 +38,9 @@ def test_a_page_runs(page, tmp_path):
         [sys.executable, "page.py"], cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
-    if CHECKED in (text := page.read_text(encoding="utf-8")):
-        quoted = re.findall(r"^```text\n((?s:.*?))^```", text, re.MULTILINE)
-        assert quoted
-        assert [block for block in quoted if block not in done.stdout] == [], done.stdout
+    quoted = [block for skip, block in QUOTED.findall(page.read_text(encoding="utf-8")) if not skip]
+    parts = [part for block in quoted for part in re.split(r"^\.\.\.\n", block, flags=re.MULTILINE)]
+    assert [part for part in parts if part not in done.stdout and part not in done.stderr] == [], done.stdout
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -71,9 +71,9 @@ def test_docstring_examples(module):
     assert doctest.testmod(importlib.import_module(module)).failed == 0
 
 
-def test_the_references_of_the_api_and_the_options_are_current():
-    for path, page in runpy.run_path(str(ROOT / "docs/generate_api.py"))["PAGES"].items():
-        assert path.read_text(encoding="utf-8") == page(), "run python docs/generate_api.py"
+@pytest.mark.parametrize("page", generators.pages(), ids=lambda page: page.name)
+def test_a_generated_page_is_current(page):
+    assert page.read_text(encoding="utf-8") == generators.current(page), "run python -m docs.generators"
 
 
 def test_type_checkers_see_every_public_name():

@@ -1,9 +1,4 @@
-from tests.measures import reference, support
-
-
-def test_the_reference_page_is_current():
-    page = reference.PAGE.read_text(encoding="utf-8")
-    assert page == reference.current_page(), "run python -m tests.measures.reference"
+from tests.measures import support
 
 
 def test_every_measure_is_listed_and_explained(cli):

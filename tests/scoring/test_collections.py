@@ -1,7 +1,6 @@
 """Every collection of ir_datasets is scored as its makers score it."""
 
 import re
-import runpy
 from fnmatch import fnmatchcase
 
 import pytest
@@ -12,7 +11,7 @@ from evalkit.measures import parse_measures
 from evalkit.scoring.collection_conventions import FAMILIES, convention_of, family_of
 from evalkit.scoring.conventions import DEFAULT_MEASURES
 from tests.scoring.made_up_collections import CASES, assert_values
-from tests.support import ROOT, peer
+from tests.support import peer
 
 BY_NAME = {case.convention: case for case in CASES}
 each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.convention)
@@ -148,8 +147,3 @@ def test_a_collection_that_cannot_be_fetched_is_refused(monkeypatch):
     monkeypatch.setattr(peer("ir_datasets"), "load", offline)
     with pytest.raises(InputError, match=r"could not fetch .*no route"):
         evalkit.load_qrels("clirmatrix/en/multi8/de/dev")
-
-
-def test_the_tables_in_the_docs_are_current():
-    generator = runpy.run_path(str(ROOT / "docs/generate_collections.py"))
-    assert generator["PAGE"].read_text(encoding="utf-8") == generator["page"](), "run docs/generate_collections.py"

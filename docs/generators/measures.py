@@ -1,16 +1,12 @@
-"""Write the reference part of docs/measures.md from the registry: python -m tests.measures.reference"""
+"""Every built-in measure, from the registry."""
 
 import inspect
 import re
 import textwrap
 
 from evalkit.measures.catalogue import entry_of, paragraphs_of, traits_of
+from evalkit.measures.registry import definitions
 from evalkit.measures.sets import SETS
-from tests.measures.support import EVERYTHING, built_in
-from tests.support import ROOT
-
-PAGE = ROOT / "docs" / "measures.md"
-MARK = "<!-- The rest is generated from the registry by python -m tests.measures.reference -->"
 
 
 def wrapped(text):
@@ -27,7 +23,7 @@ def generated():
     rows = [f"| `{name}` | {', '.join(f'`{member}`' for member in members)} |" for name, members in SETS.items()]
     parts = ["## Sets", "\n".join(["| Name | Members |", "|---|---|", *rows])]
     families = {}
-    for definition in built_in(EVERYTHING):
+    for definition in (each for each in definitions().values() if each.is_built_in):
         families.setdefault(inspect.getmodule(definition.formula), []).append(definition)
     for family in sorted(families, key=lambda module: module.__name__):
         title, *introduction = family.__doc__.strip().split("\n\n")
@@ -37,11 +33,3 @@ def generated():
             facts = f"{'Also written ' + ', '.join(others) + '. ' if others else ''}{traits_of(entry, '`{}`')}"
             parts += [f"### {entry['name']}", f"`{entry['usage']}`", *prose(entry["description"]), wrapped(facts)]
     return "\n\n".join(filter(None, parts)) + "\n"
-
-
-def current_page():
-    return f"{PAGE.read_text(encoding='utf-8').partition(MARK)[0]}{MARK}\n\n{generated()}"
-
-
-if __name__ == "__main__":
-    PAGE.write_text(current_page(), encoding="utf-8", newline="\n")

@@ -1,16 +1,8 @@
-"""Rewrite the tables that end collections.md: python docs/generate_collections.py"""
+"""The conventions, and the ir_datasets ids that select each."""
 
-from pathlib import Path
-
+from docs.generators._markdown import code, table
 from evalkit.scoring.collection_conventions import FAMILIES
 from evalkit.scoring.conventions import CONVENTIONS, DEFAULT_MEASURES
-
-PAGE = Path(__file__).with_name("collections.md")
-MARK = "<!-- The rest is written by generate_collections.py. -->\n"
-
-
-def code(words):
-    return ", ".join(f"`{word}`" for word in words)
 
 
 def measures(names):
@@ -20,12 +12,7 @@ def measures(names):
     return code(names)
 
 
-def table(heading, columns, rows):
-    lines = [f"| {' | '.join(cells)} |" for cells in (columns, *rows)]
-    return "\n".join([f"\n## {heading}\n", lines[0], "|---" * len(columns) + "|", *lines[1:], ""])
-
-
-def page():
+def generated():
     conventions = [
         [
             f"`{name}`",
@@ -43,13 +30,11 @@ def page():
         ]
         for each in FAMILIES
     ]
-    return (
-        PAGE.read_text(encoding="utf-8").partition(MARK)[0]
-        + MARK
-        + table("Conventions", ["Name", "Settings and rules", "Measures with no `-m`"], conventions)
-        + table("Ids", ["Ids (the first match holds)", "Convention", "Relevant from", "Measures, if its own"], families)
+    return "\n\n".join(
+        [
+            "## Conventions",
+            table(["Name", "Settings and rules", "Measures with no `-m`"], conventions),
+            "## Ids",
+            table(["Ids (the first match holds)", "Convention", "Relevant from", "Measures, if its own"], families),
+        ]
     )
-
-
-if __name__ == "__main__":
-    PAGE.write_text(page(), encoding="utf-8")
