@@ -82,11 +82,16 @@ def _dispatch(arguments: list[str]) -> int:
     return load_command(name).run(parse_arguments(name, arguments[1:])) or 0
 
 
-def parse_arguments(name: str, arguments: list[str]) -> argparse.Namespace:
+def parser_of(name: str) -> argparse.ArgumentParser:
     # Each argument is tried on a formatter, which imports shutil to measure the terminal unless it is given a width.
     unshown = partial(argparse.HelpFormatter, width=80)
     parser = argparse.ArgumentParser(prog=f"evalkit {name}", allow_abbrev=False, formatter_class=unshown)
     _configure(parser, load_command(name))
+    return parser
+
+
+def parse_arguments(name: str, arguments: list[str]) -> argparse.Namespace:
+    parser = parser_of(name)
     # Options may stand between the files, which argparse supports only without subcommands.
     parse = parser.parse_args if parser._subparsers else parser.parse_intermixed_args
     return parse(arguments)
