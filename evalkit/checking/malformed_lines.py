@@ -16,9 +16,9 @@ from evalkit.inputs import load
 from evalkit.inputs.datasets import is_dataset
 from evalkit.inputs.options import Reading
 from evalkit.inputs.roles import Roles
+from evalkit.inputs.rows.table_qrels import grades_of
+from evalkit.inputs.rows.table_run import TableRun
 from evalkit.inputs.table import CellError, InputTable, Rows, on_all_keys
-from evalkit.inputs.table_qrels import grades_of
-from evalkit.inputs.table_run import TableRun
 
 
 class _SoundRows(InputTable):

@@ -14,8 +14,8 @@ from evalkit.core.errors import InputError, samples, shown
 from evalkit.core.ids import id_text
 from evalkit.inputs.column_names import key, usual_names
 from evalkit.inputs.files import InputFile
+from evalkit.inputs.groups_and_weights import holds_amounts, query_column
 from evalkit.inputs.numbers import is_number
-from evalkit.inputs.query_tables import holds_amounts, query_column
 from evalkit.inputs.table_reader import Rows, open_table
 
 _SUMMARY_ROWS = {"all", "mean", "amean", "gmean", "average", "avg", "total", "overall", "sum", "count", "median"}

@@ -12,8 +12,8 @@ from evalkit.core.errors import InputError, samples, shown
 from evalkit.core.options import hint, refuse_unused
 from evalkit.inputs.datasets import is_dataset
 from evalkit.inputs.files import InputFile, in_encoding
-from evalkit.inputs.kinds import in_order
 from evalkit.inputs.run_names import name_runs
+from evalkit.inputs.run_or_qrels import in_order
 from evalkit.measures import MeasureNames
 from evalkit.scoring.evaluator import Evaluator
 from evalkit.scoring.saved import SavedScores, is_saved

@@ -13,9 +13,9 @@ from evalkit.inputs.formats import trec
 from evalkit.inputs.load import load_qrels
 from evalkit.inputs.options import Reading
 from evalkit.inputs.roles import Roles
+from evalkit.inputs.rows.table_qrels import table_qrels
+from evalkit.inputs.rows.table_run import TableRun
 from evalkit.inputs.table import InputTable, Rows
-from evalkit.inputs.table_qrels import table_qrels
-from evalkit.inputs.table_run import TableRun
 
 # What each of -R's formats holds, in the registry's words.
 QRELS_KINDS = {"qrels": "plain", "qrels_jg": "groups", "prefs": "preferences", "qrels_prefs": "preferences"}

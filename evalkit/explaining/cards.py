@@ -11,7 +11,7 @@ from evalkit.core.errors import counted, samples
 from evalkit.core.grouped import Grouped
 from evalkit.core.notices import quoting
 from evalkit.core.qrels import DETAILS_OF
-from evalkit.inputs.row_details import ids_of_texts
+from evalkit.inputs.rows.details import ids_of_texts
 from evalkit.retrieval.analyzer import has_stemmer
 from evalkit.retrieval.collections.collection import Collection
 from evalkit.retrieval.collections.snippets import Mark, Marker, Pieces, excerpt

@@ -7,7 +7,7 @@ from contextlib import suppress
 from evalkit.core.errors import InputError
 from evalkit.core.ids import Ids
 from evalkit.inputs.column_names import find_column, key, usual_names
-from evalkit.inputs.containers import container_of
+from evalkit.inputs.file_types import container_of
 from evalkit.inputs.files import InputFile, as_input_file
 from evalkit.inputs.lines import decoded, line_blocks
 from evalkit.inputs.table_reader import InputTable, open_table

@@ -11,7 +11,7 @@ from typing import Any
 from evalkit.core.errors import InputError, samples, shown
 from evalkit.core.natural_order import natural_order
 from evalkit.inputs.files import InputFile
-from evalkit.inputs.strays import is_stray
+from evalkit.inputs.stray_files import is_stray
 
 _SUFFIXES = re.compile(r"(?<=.)(\.(txt|run|trec|res|[ct]sv|jsonl?|parquet))?(\.(gz|bz2|xz|zst))?$", re.IGNORECASE)
 

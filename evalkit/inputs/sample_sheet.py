@@ -23,9 +23,9 @@ from evalkit.core.options import hint
 from evalkit.core.qrels import Qrels
 from evalkit.inputs.column_names import SAMPLE_DESIGN, find_column
 from evalkit.inputs.numbers import is_number
+from evalkit.inputs.rows.table_qrels import grades_of
 from evalkit.inputs.sheet_slips import stray_grade_notices
 from evalkit.inputs.table import InputTable, Rows
-from evalkit.inputs.table_qrels import grades_of
 
 VERSION = 1
 MOST_POOLED = 1_000_000

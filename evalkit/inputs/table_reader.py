@@ -10,7 +10,7 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from evalkit.inputs.containers import container_of
+from evalkit.inputs.file_types import container_of
 from evalkit.inputs.files import InputFile, as_input_file, in_encoding
 from evalkit.inputs.table import InputTable, Rows
 

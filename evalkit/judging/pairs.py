@@ -16,15 +16,15 @@ from evalkit.core.options import hint, refuse_unused
 from evalkit.core.results import Result
 from evalkit.inputs.column_names import SAMPLE_DESIGN, among, find_column, key
 from evalkit.inputs.files import as_input_file, in_encoding
-from evalkit.inputs.id_columns import doc_ids, query_ids
 from evalkit.inputs.json_text import read_json
 from evalkit.inputs.load import open_source
 from evalkit.inputs.objects.dicts import ByQuery, Dicts
 from evalkit.inputs.options import Reading
 from evalkit.inputs.roles import Roles, SampleError, find_roles
+from evalkit.inputs.rows.id_columns import doc_ids, query_ids
+from evalkit.inputs.rows.table_qrels import flat, grades_of
 from evalkit.inputs.sample_sheet import SampleSheet
 from evalkit.inputs.table import InputTable, Rows
-from evalkit.inputs.table_qrels import flat, grades_of
 from evalkit.judging.judge_options import TextOptions
 from evalkit.retrieval.collections.collection import load_collection
 from evalkit.retrieval.collections.texts import DocumentText, document_texts, query_texts

@@ -6,7 +6,7 @@ from typing import Any
 
 from evalkit.core.errors import InputError, counted, samples, shown
 from evalkit.inputs.column_names import find_column, require_column, usual_names
-from evalkit.inputs.query_tables import one_spelling
+from evalkit.inputs.groups_and_weights import one_spelling
 from evalkit.inputs.run_names import without_suffixes
 from evalkit.inputs.table_reader import open_table
 

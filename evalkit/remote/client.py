@@ -13,9 +13,9 @@ from evalkit.core.errors import InputError, LimitError, shown
 from evalkit.core.notices import warns
 from evalkit.core.options import checked, declared, refuse_unused
 from evalkit.inputs.files import InputFile
-from evalkit.inputs.kinds import in_order
 from evalkit.inputs.options import Reading, RunReading
 from evalkit.inputs.run_names import name_on_board
+from evalkit.inputs.run_or_qrels import in_order
 from evalkit.inputs.source_types import QrelsSource, Runs, RunSource
 from evalkit.measures import MeasureNames
 from evalkit.remote import scoring

@@ -12,12 +12,12 @@ from evalkit.core.stream import RunStream
 from evalkit.inputs.column_names import key
 from evalkit.inputs.datasets import is_dataset
 from evalkit.inputs.files import InputFile
-from evalkit.inputs.kinds import kind_of
 from evalkit.inputs.load import open_qrels, open_rows
 from evalkit.inputs.options import Reading
 from evalkit.inputs.output import PathLike, check_output
+from evalkit.inputs.rows.table_run import TableRun
+from evalkit.inputs.run_or_qrels import kind_of
 from evalkit.inputs.source_types import QrelsSource, RunSource
-from evalkit.inputs.table_run import TableRun
 from evalkit.inputs.vetoes import Claim, Veto, count_numbers
 from evalkit.runs.options import ConvertOptions
 from evalkit.runs.write import tag_for, write_qrels, write_run

@@ -12,7 +12,7 @@ from evalkit.core.options import defaults
 from evalkit.core.result_table import Cell, Table
 from evalkit.core.results import finite_or_none
 from evalkit.inputs.files import in_encoding
-from evalkit.inputs.kinds import in_order
+from evalkit.inputs.run_or_qrels import in_order
 from evalkit.measures import MeasureNames
 from evalkit.scoring.evaluator import Evaluator
 from evalkit.scoring.human_sample import HumanSample

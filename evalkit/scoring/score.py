@@ -6,7 +6,7 @@ from typing import Any, Unpack
 from evalkit.core.errors import InputError
 from evalkit.core.notices import warns
 from evalkit.core.options import among, checked, defaults, hint, refuse_unused
-from evalkit.inputs.kinds import in_order
+from evalkit.inputs.run_or_qrels import in_order
 from evalkit.inputs.source_types import QrelsSource, RunSource
 from evalkit.measures import MeasureNames
 from evalkit.scoring.evaluator_choice import evaluator_of

@@ -55,7 +55,7 @@ def _name(source: Any, default: str) -> str:
 
 
 def _groups(source: Any, places: dict[str, int], notices: list[str]) -> dict[str, Ints]:
-    from evalkit.inputs.query_tables import read_groups
+    from evalkit.inputs.groups_and_weights import read_groups
 
     listed, name = read_groups(source), _name(source, "groups")
     found = {group: np.fromiter(map(places.get, members, repeat(-1)), np.int64) for group, members in listed.items()}
@@ -75,7 +75,7 @@ def _groups(source: Any, places: dict[str, int], notices: list[str]) -> dict[str
 
 
 def _weights(source: Any, places: dict[str, int], notices: list[str]) -> Floats:
-    from evalkit.inputs.query_tables import read_weights
+    from evalkit.inputs.groups_and_weights import read_weights
 
     name = _name(source, "weights")
     if isinstance(source, np.ndarray | list | tuple) and not any(hasattr(item, "items") for item in source[:1]):

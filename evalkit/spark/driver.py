@@ -15,9 +15,9 @@ from evalkit.core.qrels import repeated_notices
 from evalkit.inputs import vetoes
 from evalkit.inputs.load import open_qrels
 from evalkit.inputs.options import Reading
+from evalkit.inputs.rows.table_qrels import empty_grades_notices
 from evalkit.inputs.source_types import QrelsSource, RunSource
-from evalkit.inputs.systems import TagCounts, judge_tags
-from evalkit.inputs.table_qrels import empty_grades_notices
+from evalkit.inputs.system_vetoes import TagCounts, judge_tags
 from evalkit.measures import Measure, MeasureNames, parse_measures
 from evalkit.scoring.choice import Choice, choose, reads_groups
 from evalkit.scoring.match import SAMPLE_SIZE

@@ -10,14 +10,15 @@ import pyarrow
 from evalkit.core.errors import InputError, shown
 from evalkit.core.options import HINTS_ARE_FLAGS
 from evalkit.core.origin import Origin
-from evalkit.inputs import nested, table_qrels, table_run
+from evalkit.inputs import nested
 from evalkit.inputs.files import InputFile
 from evalkit.inputs.formats import trec
-from evalkit.inputs.id_columns import query_ids
 from evalkit.inputs.objects.frames import FrameTable
 from evalkit.inputs.options import Reading
 from evalkit.inputs.roles import Roles
-from evalkit.inputs.systems import second_list
+from evalkit.inputs.rows import table_qrels, table_run
+from evalkit.inputs.rows.id_columns import query_ids
+from evalkit.inputs.system_vetoes import second_list
 from evalkit.inputs.table import InputTable, Rows
 from evalkit.inputs.vetoes import Claim
 from evalkit.spark.packing import MIXED_TAGS, PACKED, pack, record_batch, terminated

@@ -9,7 +9,6 @@ import pyarrow
 
 from evalkit.core.errors import InputError, shown
 from evalkit.core.options import HINTS_ARE_FLAGS
-from evalkit.inputs.call_log import tells_of_error
 from evalkit.inputs.datasets import is_dataset, read_dataset_qrels
 from evalkit.inputs.detail_roles import Details
 from evalkit.inputs.files import InputFile
@@ -18,9 +17,10 @@ from evalkit.inputs.nested import split_path
 from evalkit.inputs.options import Reading
 from evalkit.inputs.parquet_parts import NOT_PLAIN
 from evalkit.inputs.roles import Roles, find_roles
+from evalkit.inputs.rows.call_log import tells_of_error
+from evalkit.inputs.rows.table_qrels import settle_match
+from evalkit.inputs.rows.table_run import claim_of
 from evalkit.inputs.table import InputTable, Rows
-from evalkit.inputs.table_qrels import settle_match
-from evalkit.inputs.table_run import claim_of
 from evalkit.spark.packing import PACKED
 from evalkit.spark.row_groups import RowGroups
 from evalkit.spark.row_reader import RowReader, joined

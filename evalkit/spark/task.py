@@ -12,7 +12,7 @@ from evalkit.core.errors import InputError
 from evalkit.core.id_index import IdIndex
 from evalkit.core.ids import Ids
 from evalkit.core.options import HINTS_ARE_FLAGS
-from evalkit.inputs.systems import TagCounts, count_tags, second_list
+from evalkit.inputs.system_vetoes import TagCounts, count_tags, second_list
 from evalkit.inputs.vetoes import GradeCounts, RunCounts, count_grades, count_run, veto_timestamps
 from evalkit.inputs.vetted_run import oriented
 from evalkit.measures import Measure

@@ -7,7 +7,7 @@ from evalkit.core.errors import InputError, LimitError, samples, shown
 from evalkit.core.options import hint
 from evalkit.core.result_table import Cell, Table
 from evalkit.inputs.column_names import among, find_column, key, named_column, usual_names
-from evalkit.inputs.containers import container_of
+from evalkit.inputs.file_types import container_of
 from evalkit.inputs.files import InputFile
 from evalkit.inputs.table_reader import InputTable, open_table
 from evalkit_server.names import checked_team, team_key

@@ -5,7 +5,7 @@ import pytest
 
 from evalkit import InputError
 from evalkit.comparing.score_matrix import read_score_matrix
-from evalkit.inputs.query_tables import read_groups, read_weights
+from evalkit.inputs.groups_and_weights import read_groups, read_weights
 from tests.support import peer, shared_data
 
 VALUES = [[0.1, 0.2], [0.5, 0.25], [1.0, 0.0]]

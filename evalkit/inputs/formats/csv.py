@@ -12,7 +12,7 @@ from evalkit.core.arrays import Ints
 from evalkit.core.arrow_buffers import is_empty
 from evalkit.core.errors import InputError, LimitError, counted, shown
 from evalkit.inputs.column_names import key
-from evalkit.inputs.containers import first_lines
+from evalkit.inputs.file_types import first_lines
 from evalkit.inputs.files import InputFile
 from evalkit.inputs.formats._csv_quotes import Quotes
 from evalkit.inputs.formats._writing import Block, write_separated

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from typing import Any, BinaryIO
 
-from evalkit.inputs.containers import container_of
+from evalkit.inputs.file_types import container_of
 from evalkit.inputs.files import InputFile
 from evalkit.inputs.formats._writing import Block, joined, joined_within, spelled, write_text
 from evalkit.inputs.objects.dicts import ByQuery, as_record, may_name_columns

@@ -12,7 +12,7 @@ import pyarrow.json
 from evalkit.core.errors import InputError, LimitError
 from evalkit.core.parallel import map_ahead
 from evalkit.inputs import nested
-from evalkit.inputs.containers import container_of
+from evalkit.inputs.file_types import container_of
 from evalkit.inputs.files import InputFile
 from evalkit.inputs.formats._writing import Block, joined, write_text
 from evalkit.inputs.json_text import parse_json, read_json

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from evalkit.core.errors import InputError
-from evalkit.inputs.containers import container_of, first_lines
+from evalkit.inputs.file_types import container_of, first_lines
 from evalkit.inputs.files import InputFile
 from evalkit.inputs.table import InputTable, Rows
 

@@ -15,7 +15,7 @@ from evalkit.core.arrow_buffers import from_numpy, text_offsets, to_numpy
 from evalkit.core.errors import InputError, shown
 from evalkit.core.ids import Ids
 from evalkit.core.parallel import map_ahead
-from evalkit.inputs.containers import container_of
+from evalkit.inputs.file_types import container_of
 from evalkit.inputs.files import MAX_INPUT_BYTES, InputFile
 from evalkit.inputs.formats._writing import Block
 from evalkit.inputs.objects.frames import BATCH_ROWS, arrow_rows

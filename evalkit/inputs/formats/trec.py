@@ -19,8 +19,8 @@ from evalkit.core.errors import counted, shown
 from evalkit.core.ids import Ids
 from evalkit.core.model_marks import filled, repeated
 from evalkit.inputs.column_names import key
-from evalkit.inputs.containers import container_of, first_lines
 from evalkit.inputs.decimals import parse_decimals, parse_one, parse_small_wholes
+from evalkit.inputs.file_types import container_of, first_lines
 from evalkit.inputs.files import InputFile
 from evalkit.inputs.formats import _writing
 from evalkit.inputs.roles import MARKS, header_names

@@ -6,7 +6,7 @@ from typing import Any
 from evalkit.core.errors import InputError, shown
 from evalkit.core.options import hint
 from evalkit.inputs.column_names import find_column, key, require_column, usual_names
-from evalkit.inputs.containers import container_of
+from evalkit.inputs.file_types import container_of
 from evalkit.inputs.files import as_input_file
 from evalkit.inputs.lines import decoded, line_blocks
 from evalkit.inputs.table_reader import open_table

@@ -18,7 +18,7 @@ from evalkit.v1 import options_pb2 as pb
 
 def strata_message(groups: Any, weights: Any, human_qrels: Any, reading: Reading) -> pb.Strata:
     """Tables travel as they are: it takes the scored queries to tell a header from a first row."""
-    from evalkit.inputs.query_tables import read_groups, read_weights
+    from evalkit.inputs.groups_and_weights import read_groups, read_weights
     from evalkit.scoring.human_sample import reading_of_sample
 
     message = pb.Strata()

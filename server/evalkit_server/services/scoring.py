@@ -237,7 +237,7 @@ def _require_few_rows(
     runs: int, prepared: Prepared, options: dict[str, Any], strata: dict[str, Any], limits: Limits
 ) -> None:
     """A small request could ask for a result with a row for every pair, measure and group or query."""
-    from evalkit.inputs.query_tables import read_groups
+    from evalkit.inputs.groups_and_weights import read_groups
 
     pairs = runs * (runs - 1) // 2 if options.get("all_pairs") else runs
     queries = len(prepared.evaluator.qrels.queries)

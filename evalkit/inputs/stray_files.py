@@ -10,8 +10,8 @@ from collections.abc import Iterable
 
 from evalkit.core.errors import InputError
 from evalkit.inputs.files import InputFile
-from evalkit.inputs.kinds import kind_of
 from evalkit.inputs.options import Reading
+from evalkit.inputs.run_or_qrels import kind_of
 
 _OTHER_NAME = re.compile(
     r"(licen[cs]e|copying|notice|notes?|todo|changelog|makefile|requirements|manifest|metadata"

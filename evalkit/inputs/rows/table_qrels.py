@@ -15,13 +15,13 @@ from evalkit.core.notices import Shareable
 from evalkit.core.options import hint
 from evalkit.core.parallel import map_ahead
 from evalkit.core.qrels import DETAILS_OF, Qrels
-from evalkit.inputs import listed_table
 from evalkit.inputs.column_names import key
-from evalkit.inputs.id_columns import doc_ids, query_ids
 from evalkit.inputs.numbers import is_number
 from evalkit.inputs.options import Reading
 from evalkit.inputs.roles import Roles
-from evalkit.inputs.row_details import read_details
+from evalkit.inputs.rows import flattening
+from evalkit.inputs.rows.details import read_details
+from evalkit.inputs.rows.id_columns import doc_ids, query_ids
 from evalkit.inputs.sheet_slips import SHEET_COLUMNS, refuse_rounded_ids, stray_grade_notices
 from evalkit.inputs.table import CellError, InputTable, Rows
 
@@ -32,7 +32,7 @@ def flat(table: InputTable, roles: Roles, reading: Reading) -> InputTable:
     """With a row to each judgment."""
     if reading.grades and not roles.value:
         raise InputError(f"{table.name}: has no grades, so {hint('grades')} cannot apply")
-    return listed_table.flat(table, roles, needs_all=not (roles.value or reading.columns("qrels")))
+    return flattening.flat(table, roles, needs_all=not (roles.value or reading.columns("qrels")))
 
 
 def settle_match(name: str, roles: Roles, reading: Reading, is_vouched: bool = False) -> tuple[str, Roles]:

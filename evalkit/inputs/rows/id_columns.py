@@ -7,7 +7,7 @@ import numpy as np
 
 from evalkit.core.arrays import Ints
 from evalkit.core.ids import Ids
-from evalkit.inputs.row_details import ids_of_texts, texts_of
+from evalkit.inputs.rows.details import ids_of_texts, texts_of
 from evalkit.inputs.table import Rows
 
 

@@ -12,13 +12,13 @@ from evalkit.core.ids import Ids
 from evalkit.core.options import hint
 from evalkit.core.run import Run
 from evalkit.core.stream import Piece, RunStream, WholeQueries
-from evalkit.inputs import listed_table
-from evalkit.inputs.call_log import CallLog
-from evalkit.inputs.id_columns import doc_ids, query_ids
 from evalkit.inputs.options import Reading
 from evalkit.inputs.roles import Roles, find_roles
-from evalkit.inputs.row_details import read_details
-from evalkit.inputs.systems import count_tags, judge_tags, second_list
+from evalkit.inputs.rows import flattening
+from evalkit.inputs.rows.call_log import CallLog
+from evalkit.inputs.rows.details import read_details
+from evalkit.inputs.rows.id_columns import doc_ids, query_ids
+from evalkit.inputs.system_vetoes import count_tags, judge_tags, second_list
 from evalkit.inputs.table import InputTable, Rows, on_all_keys
 from evalkit.inputs.vetoes import (
     ARE_SEVERAL,
@@ -96,7 +96,7 @@ def tagged_run(rows: Rows, roles: Roles, column: str) -> Run:
 
 def flat(table: InputTable, roles: Roles, claim: Claim) -> InputTable:
     """With a row to each document."""
-    return listed_table.flat(table, roles, needs_order=True, needs_all=not claim.column and not claim.is_stated)
+    return flattening.flat(table, roles, needs_order=True, needs_all=not claim.column and not claim.is_stated)
 
 
 class TableRun(VettedRun):

@@ -10,7 +10,7 @@ from evalkit.inputs.formats import read_format
 from evalkit.inputs.load import qrels_in
 from evalkit.inputs.options import Reading
 from evalkit.inputs.roles import certain_kind
-from evalkit.inputs.table_run import reads_as_ranks
+from evalkit.inputs.rows.table_run import reads_as_ranks
 
 
 def kind_of(source: Any, reading: Reading) -> str | None:

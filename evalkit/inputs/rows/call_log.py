@@ -13,9 +13,9 @@ from evalkit.core.notices import quoting
 from evalkit.core.options import hint
 from evalkit.inputs import nested
 from evalkit.inputs.column_names import key
-from evalkit.inputs.id_columns import query_ids
-from evalkit.inputs.listed_table import ListedRows
 from evalkit.inputs.roles import Roles
+from evalkit.inputs.rows.flattening import ListedRows
+from evalkit.inputs.rows.id_columns import query_ids
 from evalkit.inputs.table import Rows
 from evalkit.inputs.vetoes import Veto
 

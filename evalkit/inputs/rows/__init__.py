@@ -1,0 +1,1 @@
+"""From a table and its roles to the rows of a run or qrels."""
