@@ -11,7 +11,7 @@ from sklearn.metrics import ndcg_score
 from torchmetrics.retrieval import RetrievalNormalizedDCG
 
 from benchmarks.timing import race, report
-from evalkit.scoring.batches import score_batch
+from evalkit.scoring.training_loop import score_batch
 
 SPARSE, EVEN = (0.9, 0.05, 0.03, 0.01, 0.01), (0.2,) * 5
 # The title, queries, each grade's share, cutoff, the scores' type, and calls to a timing.

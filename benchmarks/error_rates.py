@@ -15,7 +15,7 @@ import numpy as np
 
 from evalkit.core.result_table import Styled, Table
 from evalkit.measures import parse_measure
-from evalkit.scoring.uncertainty import score_interval
+from evalkit.scoring.score_interval import score_interval
 from evalkit.stats.intervals import mean_interval, t_interval
 from evalkit.stats.pairwise import all_pairs, paired_tests
 from evalkit.stats.prediction_powered import Predictions, powered_mean

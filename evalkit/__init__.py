@@ -76,10 +76,10 @@ if TYPE_CHECKING:
     from evalkit.runs.write import write_qrels as write_qrels
     from evalkit.runs.write import write_run as write_run
     from evalkit.scoring.batch_scores import BatchScores as BatchScores
-    from evalkit.scoring.batches import score_batch as score_batch
     from evalkit.scoring.evaluator import Evaluator as Evaluator
     from evalkit.scoring.score import score as score
     from evalkit.scoring.scores import Scores as Scores
+    from evalkit.scoring.training_loop import score_batch as score_batch
 
 # Imported on first use: start-up is most of a small run's time.
 _HOMES = {
@@ -96,7 +96,7 @@ _HOMES = {
     "Evaluator": "scoring.evaluator",
     "Scores": "scoring.scores",
     "score": "scoring.score",
-    "score_batch": "scoring.batches",
+    "score_batch": "scoring.training_loop",
     "BatchScores": "scoring.batch_scores",
     "compare": "comparing.compare",
     "Comparison": "comparing.comparison",

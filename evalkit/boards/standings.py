@@ -16,8 +16,8 @@ from evalkit.core.notices import Shareable
 from evalkit.core.options import declared
 from evalkit.measures import Measure, parse_measure
 from evalkit.scoring.estimated_scores import intervals_of
+from evalkit.scoring.score_interval import score_interval
 from evalkit.scoring.several_runs import merge_notices
-from evalkit.scoring.uncertainty import score_interval
 from evalkit.stats.estimates import Estimates
 from evalkit.stats.intervals import mean_interval
 from evalkit.stats.options import SignificanceOptions

@@ -19,8 +19,8 @@ from evalkit.inputs.options import Reading
 from evalkit.inputs.run_or_qrels import in_order
 from evalkit.inputs.source_types import QrelsSource, RunSource
 from evalkit.measures import MeasureNames
-from evalkit.scoring.choice import by_convention, choose, reads_groups
 from evalkit.scoring.evaluator import Evaluator
+from evalkit.scoring.measure_choice import by_convention, choose, reads_groups
 from evalkit.scoring.prepare import without_duplicates
 from evalkit.scoring.settings import QRELS_ONLY, ScoringOptions, resolve_settings, split_options
 

@@ -24,7 +24,7 @@ def score_on_spark(args: argparse.Namespace) -> Summary:
             return summary
         scores = summary.collect()
     if details:
-        from evalkit.scoring.detailed import detail
+        from evalkit.scoring.detailed_scores import detail
 
         scores = detail(scores, **details)
     scores.shows_queries = args.per_query

@@ -13,7 +13,7 @@ from evalkit.core.qrels import Qrels
 from evalkit.inputs.sample_sheet import MOST_POOLED, Design, SampleSheet
 from evalkit.measures.families.dcg import log_divisor
 from evalkit.runs.ranked_runs import Panel
-from evalkit.scoring.estimating import FEWEST_LABELS, completions_of, grades_by_model
+from evalkit.scoring.sample_evaluator import FEWEST_LABELS, completions_of, grades_by_model
 from evalkit.stats.grade_model import standings
 from evalkit.stats.sample_design import round_chances, worth_of
 

@@ -10,8 +10,8 @@ from evalkit.core.errors import InputError, require_choice
 from evalkit.core.feature_rows import FeatureRows
 from evalkit.core.parallel import map_ahead
 from evalkit.measures import JudgedRanking, Judgments, Measure, Placements, parse_measure, parse_measures
-from evalkit.scoring.choice import choose
 from evalkit.scoring.conventions import CONVENTIONS
+from evalkit.scoring.measure_choice import choose
 from evalkit.scoring.order import rank_scores
 
 

@@ -22,7 +22,7 @@ from evalkit.learning.tuned import Tuned
 from evalkit.retrieval.options import Extras, Indexing, TaskOptions
 from evalkit.runs.cross_validation import FOLDS, tuned_measure
 from evalkit.runs.write import check_tag, tag_for, write_run
-from evalkit.scoring.choice import reads_groups
+from evalkit.scoring.measure_choice import reads_groups
 from evalkit.scoring.settings import RUN_ONLY, ScoringOptions, SettingOptions, option_files
 from evalkit.scoring.several_runs import common_evaluator
 

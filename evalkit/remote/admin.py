@@ -260,7 +260,7 @@ def _qrels(qrels: Any, options: dict[str, Any]) -> Any:
         return None
     reading = Reading(**among(QrelsReading, options)).checked()
     if CONVENTIONS[options.get("convention") or "default"].conflicts:
-        from evalkit.scoring.choice import by_convention
+        from evalkit.scoring.measure_choice import by_convention
 
         # A server stores only qrels that agree with themselves.
         qrels, reading = by_convention(open_qrels(qrels, **reading.options()), options), Reading()

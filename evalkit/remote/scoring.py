@@ -21,7 +21,7 @@ from evalkit.remote.wire.results import scores_of
 from evalkit.remote.wire.runs import packed_part, put_dicts
 from evalkit.remote.wire.settings import resolved_options, settings_message
 from evalkit.remote.wire.strata import strata_message
-from evalkit.scoring.choice import reads_groups
+from evalkit.scoring.measure_choice import reads_groups
 from evalkit.scoring.scores import Scores
 from evalkit.scoring.settings import QRELS_ONLY, StrataOptions, split_options
 from evalkit.v1 import scoring_pb2

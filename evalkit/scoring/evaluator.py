@@ -21,9 +21,9 @@ from evalkit.inputs.load import RunDicts, open_qrels, open_run
 from evalkit.inputs.sheet_slips import SHEET_COLUMNS
 from evalkit.inputs.source_types import QrelsSource, RunSource
 from evalkit.measures import JudgedRanking, MeasureNames, parse_measure
-from evalkit.scoring.choice import by_convention, choose, needs_groups, reads_groups
 from evalkit.scoring.match import RunMatcher, join
 from evalkit.scoring.match_dicts import DictMatcher
+from evalkit.scoring.measure_choice import by_convention, choose, needs_groups, reads_groups
 from evalkit.scoring.mismatches import count_differences, merged_notices
 from evalkit.scoring.query_set import Judged, QuerySet
 from evalkit.scoring.sampled_qrels import reads_strata

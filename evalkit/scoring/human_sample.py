@@ -17,8 +17,8 @@ from evalkit.inputs.datasets import is_dataset
 from evalkit.inputs.load import load_qrels
 from evalkit.inputs.options import Reading
 from evalkit.inputs.roles import are_columns
-from evalkit.scoring.choice import needs_groups
 from evalkit.scoring.evaluator import Evaluator
+from evalkit.scoring.measure_choice import needs_groups
 from evalkit.scoring.sampled_qrels import drawn, if_bad, is_sample
 from evalkit.scoring.scores import Scores
 from evalkit.stats.prediction_powered import FEWEST_LABELLED, Predictions

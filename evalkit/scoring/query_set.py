@@ -13,8 +13,8 @@ from evalkit.core.ids import Ids
 from evalkit.core.origin import MADE, Origin
 from evalkit.core.qrels import Qrels
 from evalkit.measures import JudgedRanking, Judgments, Placements
-from evalkit.scoring.choice import judgments_of
 from evalkit.scoring.match import SAMPLE_SIZE, Matched
+from evalkit.scoring.measure_choice import judgments_of
 from evalkit.scoring.mismatches import (
     empty_notice,
     missing_notice,

@@ -9,10 +9,10 @@ from evalkit.core.options import among, checked, defaults, hint, refuse_unused
 from evalkit.inputs.run_or_qrels import in_order
 from evalkit.inputs.source_types import QrelsSource, RunSource
 from evalkit.measures import MeasureNames
-from evalkit.scoring.evaluator_choice import evaluator_of
 from evalkit.scoring.gate_options import LocalScoreOptions
 from evalkit.scoring.scores import Scores
 from evalkit.scoring.settings import EvaluatorOptions, ScoreOptions, StrataOptions, score_options
+from evalkit.scoring.whole_or_sample import evaluator_of
 
 
 @warns
@@ -62,7 +62,7 @@ def _score(run: RunSource, qrels: QrelsSource, measures: MeasureNames | None, op
     scoring = among(EvaluatorOptions, given)
     if not given.get("ci") and not among(StrataOptions, given):
         return _plain(run, qrels, measures, model_qrels, scoring)
-    from evalkit.scoring.detailed import detail, powered_scores
+    from evalkit.scoring.detailed_scores import detail, powered_scores
     from evalkit.scoring.estimated_scores import NOT_FOR_SAMPLES, EstimatedScores
     from evalkit.stats.hypotheses import significance_level
 

@@ -13,8 +13,8 @@ from evalkit.inputs.vetoes import among_runs
 from evalkit.measures import Measure, MeasureNames
 from evalkit.scoring.conventions import CONVENTIONS
 from evalkit.scoring.evaluator import Evaluator
-from evalkit.scoring.evaluator_choice import evaluator_of
 from evalkit.scoring.scores import Scores
+from evalkit.scoring.whole_or_sample import evaluator_of
 
 R = TypeVar("R")
 

@@ -19,8 +19,8 @@ from evalkit.inputs.rows.table_qrels import empty_grades_notices
 from evalkit.inputs.source_types import QrelsSource, RunSource
 from evalkit.inputs.system_vetoes import TagCounts, judge_tags
 from evalkit.measures import Measure, MeasureNames, parse_measures
-from evalkit.scoring.choice import Choice, choose, reads_groups
 from evalkit.scoring.match import SAMPLE_SIZE
+from evalkit.scoring.measure_choice import Choice, choose, reads_groups
 from evalkit.scoring.mismatches import (
     empty_notice,
     merged_notices,

@@ -11,7 +11,7 @@ import evalkit
 from evalkit.measures import definitions, parse_measures
 from evalkit.scoring import batches
 from evalkit.scoring.batch_scores import BatchScores
-from evalkit.scoring.batches import score_batch
+from evalkit.scoring.training_loop import score_batch
 from tests.support import peer
 
 AVERAGED = ["nDCG@3", "DCG", "AP", "AP@2", "RR@3", "P@2", "R@3", "Success@1", "AP(rel=2)", "nDCG(dcg='exp-log2')@2"]

@@ -105,7 +105,7 @@ def _fill_intervals(intervals: Any, part: Mapping[str, Any]) -> None:
 
 
 def _detailed(plain: Scores, message: pb.Scores) -> Scores:
-    from evalkit.scoring.detailed import DetailedScores
+    from evalkit.scoring.detailed_scores import DetailedScores
 
     document = json.loads(message.json)
     scores = DetailedScores(plain, document.get("confidence_level", 0.95))

@@ -12,7 +12,7 @@ from evalkit.inputs.load import open_qrels
 from evalkit.inputs.options import Reading
 from evalkit.remote.wire.fields import sendable
 from evalkit.remote.wire.qrels import qrels_message, qrels_source
-from evalkit.scoring.choice import needs_groups
+from evalkit.scoring.measure_choice import needs_groups
 from evalkit.v1 import options_pb2 as pb
 
 

@@ -17,7 +17,7 @@ from evalkit.remote.wire.fields import given
 from evalkit.remote.wire.results import fill_comparison, fill_scores, fill_values, pages_of
 from evalkit.remote.wire.runs import as_dicts
 from evalkit.remote.wire.strata import strata_options
-from evalkit.scoring.detailed import detail
+from evalkit.scoring.detailed_scores import detail
 from evalkit.scoring.score import score
 from evalkit.scoring.scores import Scores
 from evalkit.stats import resampling

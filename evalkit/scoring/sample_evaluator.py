@@ -23,10 +23,10 @@ from evalkit.inputs.table import InputTable
 from evalkit.measures import JudgedRanking, Judgments, Measure, MeasureNames, parse_measure
 from evalkit.measures.families.dcg import log_divisor
 from evalkit.measures.ranking import Placements
-from evalkit.scoring.completions import Completions, Estimator, clues_of
 from evalkit.scoring.estimated_scores import EstimatedScores
 from evalkit.scoring.evaluator import Evaluator
 from evalkit.scoring.query_set import Judged
+from evalkit.scoring.sample_completions import Completions, Estimator, clues_of
 
 # With fewer labels, or fewer that gain anything, intervals miss too often.
 FEWEST_LABELS, FEWEST_RELEVANT = 50, 10

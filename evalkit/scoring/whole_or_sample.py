@@ -20,6 +20,6 @@ def evaluator_of(qrels: Any, measures: MeasureNames | None, model_qrels: Any = N
         drawn = f"pool with {hint('method', 'sample')}"
         refuse_unused({"model_qrels": model_qrels}, ["model_qrels"], f"goes with a sample of people's labels; {drawn}")
         return evaluator
-    from evalkit.scoring.estimating import SampleEvaluator
+    from evalkit.scoring.sample_evaluator import SampleEvaluator
 
     return SampleEvaluator(table, measures, model_qrels, **options)

@@ -16,11 +16,11 @@ from evalkit.inputs.run_or_qrels import in_order
 from evalkit.measures import MeasureNames
 from evalkit.scoring.evaluator import Evaluator
 from evalkit.scoring.human_sample import HumanSample
+from evalkit.scoring.score_interval import score_interval
 from evalkit.scoring.scores import Scores
 from evalkit.scoring.settings import IntervalOptions
 from evalkit.scoring.several_runs import require_means
 from evalkit.scoring.strata import means_of, stratify
-from evalkit.scoring.uncertainty import score_interval
 from evalkit.stats.hypotheses import significance_level
 from evalkit.stats.intervals import t_interval
 from evalkit.stats.prediction_powered import powered_mean
