@@ -9,7 +9,7 @@ from sklearn.metrics import ndcg_score
 
 import evalkit
 from evalkit.measures import definitions, parse_measures
-from evalkit.scoring import batches
+from evalkit.scoring import training_loop
 from evalkit.scoring.batch_scores import BatchScores
 from evalkit.scoring.training_loop import score_batch
 from tests.support import peer
@@ -27,7 +27,7 @@ def arrays(queries=60, width=12, levels=5):
 @pytest.mark.parametrize("levels", [1, 5, 10**9])
 @pytest.mark.parametrize("k", [1, 5, 50, None])
 def test_ndcg_is_scikit_learns_over_several_blocks(monkeypatch, levels, k):
-    monkeypatch.setattr(batches, "_BLOCK_CELLS", 200)
+    monkeypatch.setattr(training_loop, "_BLOCK_CELLS", 200)
     scores, labels, _ = arrays(levels=levels)
     name = f"nDCG@{k}" if k else "nDCG"
     for each in (labels, labels / 3, labels > 0):
