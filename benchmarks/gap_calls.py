@@ -84,6 +84,19 @@ def _(inputs, out, client):
     return lambda: evalkit.top_k(ids).load(), lambda: pa.array(ids.ravel()).cast(pa.string())
 
 
+@row("score_batch", "1M queries of 3", "NumPy's argsort")
+def _(inputs, out, client):
+    random = np.random.default_rng(0)
+    scores = random.random((inputs.count(1_000_000), 3))
+    labels = random.integers(3, size=scores.shape)
+    return lambda: evalkit.score_batch(scores, labels, "nDCG@10").summary, scores.argsort
+
+
+@row("Run.to_pandas", "1M URLs as ids", "read")
+def _(inputs, out, client):
+    return evalkit.load_run(inputs.urls).to_pandas, lambda: read_run(inputs.urls)
+
+
 @row("load_run", "1M URLs as ids", "read")
 def _(inputs, out, client):
     return lambda: evalkit.load_run(inputs.urls), lambda: read_run(inputs.urls)
@@ -219,7 +232,7 @@ def _(inputs, out, client):
 def _(inputs, out, client):
     with open(inputs.one_qrels) as file:
         ((query, grades),) = pytrec_eval.parse_qrel(file).items()
-    ranking = {str(doc): float(doc) for doc in range(inputs.count(300_000))}
+    ranking = {str(doc): -float(doc) for doc in range(inputs.count(300_000))}
     return lambda: client.score_query(query, ranking, "one", MEASURES), with_pytrec_eval(
         {query: ranking}, {query: grades}
     )

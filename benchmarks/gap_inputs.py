@@ -4,11 +4,13 @@ import json
 from functools import wraps
 
 import numpy as np
+import pandas
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
 import evalkit
+from benchmarks import live, spans
 from benchmarks.ranking_data import generate
 from benchmarks.score import SHAPES
 from benchmarks.search import generated_texts
@@ -110,6 +112,97 @@ class Inputs:
             path, {"query": queries, "group": named("g", random.integers(self.count(1000, 3), size=len(queries)))}
         )
 
+    @kept(".qrels")
+    def tiny_other_qrels(self, path, random):
+        self._grade_all(self.tiny_other, path, random)
+
+    @kept(".qrels")
+    def entry_model_qrels(self, path, random):
+        self._grade_all(self.entry, path, random)
+
+    @kept(".qrels")
+    def searched_model_qrels(self, path, random):
+        self._grade_all(self.searched, path, random)
+
+    def _grade_all(self, run, path, random):
+        table = read_run(run)
+        grades = random.choice(4, len(table), p=[0.7, 0.1, 0.1, 0.1])
+        write_table(path, {"query": table["query"], "round": 0 * grades, "doc": table["doc"], "grade": grades}, " ")
+
+    @kept(".csv")
+    def entry_sample(self, path, _):
+        self._sample([self.entries], self.entry_model_qrels, self.count(8000, 100), path)
+
+    @kept(".csv")
+    def searched_sample(self, path, _):
+        self._sample([self.searched, self.searched_other], self.searched_model_qrels, self.count(30_000, 60), path)
+
+    def _sample(self, runs, model_qrels, budget, path):
+        """A sample whose people agree with the model on two labels in three."""
+        evalkit.pool(runs, method="sample", budget=budget, model_qrels=model_qrels, out=path, force=True)
+        grades, sheet = evalkit.load_qrels(model_qrels).to_dict(), pandas.read_csv(path, dtype=str)
+        pairs = enumerate(zip(sheet["query"].str.strip(), sheet["doc"].str.strip(), strict=True))
+        sheet["grade"] = [int(grades[query][doc]) if row % 3 else row % 2 for row, (query, doc) in pairs]
+        sheet.to_csv(path, index=False)
+
+    @kept(".json")
+    def tiny_saved(self, path, _):
+        path.write_text(json.dumps(evalkit.score(self.tiny, self.tiny_qrels, "AP").to_dict(per_query=True)))
+
+    @kept(".toml")
+    def board(self, path, _):
+        """Thirty systems on each of 100 collections."""
+        runs = sorted(self.entries.iterdir())
+        collections = range(self.count(100, 2))
+        lines = ["[collections]", *(f"c{number} = '{self.entry_qrels}'" for number in collections), "[runs]"]
+        for system in range(min(30, len(runs))):
+            lines += [f"s{system}.path.c{n} = '{runs[(system + 30 * n) % len(runs)]}'" for n in collections]
+        path.write_text("\n".join(lines))
+
+    @kept(".toml")
+    def baseline_board(self, path, _):
+        collections = (f"c{number} = '{self.little_collection}'" for number in range(self.count(10, 2)))
+        runs = (f"{name}.search = {{ ranker = '{name}' }}" for name in ("bm25", "ql", "rm3"))
+        path.write_text("\n".join(["[collections]", *collections, "[runs]", *runs]))
+
+    @kept(".csv")
+    def chunks(self, path, _):
+        spans.workload(self.count(100_000))[0].to_csv(path, index=False)
+
+    @kept(".csv")
+    def answers(self, path, _):
+        spans.workload(self.count(100_000))[1].to_csv(path, index=False)
+
+    @kept(".jsonl")
+    def contexts(self, path, random):
+        """A RAG system's log: ten chunks for each question, and an answer that is split over the second and third."""
+        questions, lines = self.count(20_000), []
+        texts = generated_texts(random, words(random, 10_000), np.full(10 * questions, 50))
+        for number in range(questions):
+            chunks = list(texts[10 * number :][:10])
+            answer = f"{chunks[1][-80:]} {chunks[2][:80]}"
+            lines.append({"user_input": f"q{number}", "retrieved_contexts": chunks, "reference_contexts": [answer]})
+        path.write_text("".join(json.dumps(line) + "\n" for line in lines))
+
+    @kept(".json")
+    def body(self, path, _):
+        path.write_text(json.dumps(live.BODY))
+
+    @kept(".csv")
+    def little_sheet(self, path, _):
+        pandas.read_csv(self.sheet, dtype=str, nrows=self.count(10_000)).to_csv(path, index=False)
+
+    @kept(".qrels")
+    def board_qrels(self, path, _):
+        """A server refuses to hide a board's judgments if they are also open, so these are for other documents."""
+        run, judged = evalkit.load_run(self.entry).to_dict(), evalkit.load_qrels(self.entry_qrels).to_dict()
+        others = {query: [doc for doc in run[query] if doc not in judged[query]] for query in run}
+        evalkit.write_qrels({query: dict.fromkeys(docs[::5], 1) for query, docs in others.items()}, path, force=True)
+
+    @kept(".csv")
+    def roster(self, path, _):
+        write_table(path, {"team": named("team", np.arange(self.count(2000)))})
+
     @kept(".csv")
     def events(self, path, random):
         """Two events a user, 100 arms, and a year of times to the second."""
@@ -188,6 +281,27 @@ class Inputs:
         (path / "corpus.jsonl").write_text("".join(lines))
         (path / "queries.tsv").write_text("".join(f"q{n}\t{texts[n][:23]}\n" for n in range(queries)))
         (path / "qrels.txt").write_text("".join(f"q{n} 0 {URL}{n} 1\n" for n in range(queries)))
+
+    @kept(".run")
+    def searched(self, path, _):
+        evalkit.write_run(evalkit.search(self.collection, depth=10), path, force=True)
+
+    @kept(".run")
+    def searched_other(self, path, random):
+        run = evalkit.load_run(self.searched).to_dict()
+        evalkit.write_run({query: list(random.permutation(list(run[query]))) for query in run}, path, force=True)
+
+    @kept(".csv")
+    def sheet(self, path, _):
+        evalkit.pool([self.searched], collection=self.collection, out=path, force=True)
+
+    @kept(".commented")
+    def searched_rows(self, path, _):
+        evalkit.write_letor(evalkit.features(self.collection, candidates=self.searched, depth=5), path, force=True)
+
+    @kept(".json")
+    def searched_model(self, path, _):
+        evalkit.train("regression", self.searched_rows, out=path, force=True)
 
     @kept(".index")
     def index(self, path, _):

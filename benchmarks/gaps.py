@@ -11,17 +11,20 @@ import os
 import re
 import sys
 import tempfile
+import warnings
 from contextlib import ExitStack, contextmanager
 from operator import itemgetter
 from pathlib import Path
 
+from benchmarks import judge, live
 from benchmarks.gap_calls import CALLS
 from benchmarks.gap_commands import COMMANDS, READ, Command
+from benchmarks.gap_http import label_pairs
 from benchmarks.gap_inputs import Inputs
 from benchmarks.score import PYTREC_EVAL
 from benchmarks.serving import Server
 from benchmarks.timing import EVALKIT, time_once
-from evalkit import InputError
+from evalkit import InputError, InputWarning, ServerError
 
 SIZES = ("small", "large")
 
@@ -32,16 +35,24 @@ class Bench:
     def __init__(self, size, scratch, counts_cpu):
         self.counts_cpu, self.peer_times = counts_cpu, {}
         self.inputs, self.scratch, self._numbers = Inputs(size), scratch, itertools.count()
-        self.token, self.server, self.client = scratch / "token", None, None
+        self.token, self.server, self.client, self.http = scratch / "token", None, None, None
+        self.mocks = {"search_url": live.start(live.response(100)), "chat_url": live.start(judge.REPLY)}
 
     def start_server(self):
         store = self.scratch / "store"
         self.token.write_text(time_once([EVALKIT, "admin", "token", "create", "--role=admin", "--data", store]).output)
-        self.server = Server(store, "--max-runs=300")
-        self.client = self.server.client(self.token.read_text().strip())
+        self.server, token = Server(store, "--max-runs=300", "--http-port=0"), self.token.read_text().strip()
+        self.client, self.http = self.server.client(token), self.server.http(token)
         for name in ("one", "tiny", "entry"):
             self.client.admin.register_qrels(name, getattr(self.inputs, f"{name}_qrels"))
         self.client.admin.create_board("urls", self.inputs.urls_qrels)
+        for name in ("entries", "rostered"):
+            self.client.admin.create_board(name, self.inputs.board_qrels)
+        for run in sorted(self.inputs.entries.iterdir())[:100]:
+            self.client.submit(run, "entries", team=run.stem)
+        self.client.admin.import_roster("rostered", self.inputs.roster, out=self.scratch / "roster.csv")
+        self.client.judging.create_pool("sheet", self.inputs.sheet)
+        label_pairs(self.http, "sheet", 20)
 
     def server_seconds(self):
         return sum(sum(process.cpu_times()[:2]) for process in self.server.processes()) if self.server else 0
@@ -52,7 +63,12 @@ class Bench:
     def filled(self, line):
         """A command's words, and the inputs among them."""
         values = {"fresh": self.fresh(), "out": self.scratch / self.fresh(), "periods": self.inputs.count(100_000)}
-        values |= {"token": self.token, "address": self.server and self.server.address}
+        values |= {
+            "budget": self.inputs.count(8000, 100),
+            "token": self.token,
+            "address": self.server and self.server.address,
+            **self.mocks,
+        }
         inputs = {name: getattr(self.inputs, name) for name in re.findall(r"{(\w+)}", line) if name not in values}
         return [word.format(**values, **inputs) for word in line.split()], list(inputs.values())
 
@@ -61,7 +77,7 @@ class Bench:
         if self.server is None and is_remote(row):
             self.start_server()
         if not isinstance(row, Command):
-            return row.prepare(self.inputs, self.scratch / self.fresh(), self.client)
+            return row.prepare(self.inputs, self.scratch / self.fresh(), self.http if is_http(row) else self.client)
         words, inputs = self.filled(f"{row.name} {row.arguments}")
         if row.peer is None:
             return [EVALKIT, *words], [*READ, *inputs]
@@ -70,8 +86,12 @@ class Bench:
         return [EVALKIT, *words], [*peer, *arguments]
 
 
+def is_http(row):
+    return row.name.startswith(("GET", "POST"))
+
+
 def is_remote(row):
-    return "{address}" in row.arguments if isinstance(row, Command) else row.name.startswith("Client")
+    return "{address}" in row.arguments if isinstance(row, Command) else row.name.startswith("Client") or is_http(row)
 
 
 @contextmanager
@@ -83,6 +103,7 @@ def bench_of(size, counts_cpu):
         finally:
             if bench.server:
                 bench.client.close()
+                bench.http.close()
                 bench.server.stop()
 
 
@@ -131,12 +152,13 @@ def main():
     headings = [heading for size in sizes for heading in (f"{size.title()}, s", "Beside, s", "Ratio", "MB")]
     print("| What | Large input | Beside |", " | ".join(headings), "|\n|---|---|---|" + "--:|" * len(headings))
     failures = []
+    warnings.simplefilter("ignore", InputWarning)
     with ExitStack() as stack:
         benches = [stack.enter_context(bench_of(size, args.cpu)) for size in sizes]
         for row in rows:
             try:
                 figures = [cell for bench in benches for cell in cells(*time_row(bench, row))]
-            except (RuntimeError, InputError) as error:
+            except (RuntimeError, InputError, ServerError) as error:
                 failures.append(f"{row.name}: {error}")
                 figures = ["failed"]
             print("|", " | ".join([*describe(row), *figures]), "|", flush=True)

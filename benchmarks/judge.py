@@ -4,8 +4,6 @@ python -m benchmarks.judge [PAIRS]
 """
 
 import json
-import multiprocessing
-import socket
 import sys
 import tempfile
 import time
@@ -14,7 +12,7 @@ from pathlib import Path
 import httpx
 
 import evalkit
-from benchmarks.live import serve
+from benchmarks import live
 from evalkit.judging.prompt import Prompt
 from evalkit.judging.scale import GRADES
 
@@ -28,10 +26,7 @@ def main(count: int, folder: Path) -> None:
         {"query": f"q{n // 100}", "doc": f"d{n}", "query_text": "tea", "text": f"{n}{words}"} for n in range(count)
     ]
     prompts = [Prompt(None, GRADES, False).filled("tea", "", row["text"]) for row in sheet]
-    listener = socket.create_server(("127.0.0.1", 0))
-    server = multiprocessing.Process(target=serve, args=(listener, REPLY), daemon=True)
-    server.start()
-    url, cache = f"http://127.0.0.1:{listener.getsockname()[1]}/v1", folder / "cache"
+    url, cache = f"{live.start(REPLY)}/v1", folder / "cache"
 
     def judge(is_cached: bool) -> list[float]:
         if not is_cached:
@@ -52,7 +47,6 @@ def main(count: int, folder: Path) -> None:
         start = time.process_time()
         assert job() == [2] * count
         seconds[name].append(time.process_time() - start)
-    server.kill()
     print(f"{count:,} pairs, in ms of the client's CPU time a pair, best of 3")
     for name, each in seconds.items():
         print(f"  {name:<24}{min(each) / count * 1000:8.3f}")

@@ -33,15 +33,20 @@ def serve(listener: socket.socket, reply: bytes) -> None:
                     connection.sendall(reply)
 
 
+def start(reply: bytes) -> str:
+    """The address of such a service, which ends with this process."""
+    listener = socket.create_server(("127.0.0.1", 0))
+    multiprocessing.Process(target=serve, args=(listener, reply), daemon=True).start()
+    return f"http://127.0.0.1:{listener.getsockname()[1]}"
+
+
 def measure(depth: int, count: int, out: Path) -> None:
     queries, reply = {f"q{n}": f"some words {n}" for n in range(count)}, response(depth)
-    listener = socket.create_server(("127.0.0.1", 0))
-    server = multiprocessing.Process(target=serve, args=(listener, reply), daemon=True)
-    server.start()
-    url = f"http://127.0.0.1:{listener.getsockname()[1]}/_search"
+    url = f"{start(reply)}/_search"
+    address = "127.0.0.1", httpx.URL(url).port
 
     def bare() -> None:
-        with socket.create_connection(listener.getsockname()) as connection, connection.makefile("rb") as stream:
+        with socket.create_connection(address) as connection, connection.makefile("rb") as stream:
             for _ in queries:
                 connection.sendall(b"POST / HTTP/1.1\r\n\r\n{}")
                 stream.read(len(reply))
@@ -58,7 +63,6 @@ def measure(depth: int, count: int, out: Path) -> None:
             "a bare socket": bare,
         }
     )
-    server.kill()
     live = timings["evalkit.run"].output
     assert [[each["doc_id"] for each in line["results"]] for line in live] == timings["a loop over httpx"].output
     print(f"{count:,} queries with {depth} hits each, in ms a query")
