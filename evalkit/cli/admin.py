@@ -119,11 +119,9 @@ def _create_board(args: argparse.Namespace, client: "Client") -> "Listing":
 def _rules(function: Any, args: argparse.Namespace) -> dict[str, Any]:
     rules = keywords_of(function, args)
     if args.description_file is not None:
-        from evalkit.inputs.files import in_encoding, open_input
-        from evalkit.inputs.lines import decoded
+        from evalkit.inputs.whole_text import read_text
 
-        with open_input(in_encoding(args.description_file, args.encoding)) as file:
-            rules["description"] = decoded(file.read(), args.description_file, 1)
+        rules["description"] = read_text(args.description_file, args.encoding)
         if not any(
             getattr(args, name, None) for name in ("qrels", "topics", "public", "private", "parent", "topic_texts")
         ):

@@ -11,7 +11,7 @@ from typing import Any
 from evalkit.core.errors import InputError, joined, shown
 from evalkit.core.options import hint
 from evalkit.inputs.files import as_input_file
-from evalkit.inputs.lines import decoded
+from evalkit.inputs.whole_text import read_text
 from evalkit.judging.scale import Grade
 
 TEMPLATE = """\
@@ -99,5 +99,4 @@ def _read(source: Any) -> tuple[str, str]:
     """With its name for messages."""
     if isinstance(source, str) and "{" in source and not os.path.exists(source):
         return source, "the prompt"
-    with (file := as_input_file(source)).open() as stream:
-        return decoded(stream.read(), file.name, 1).replace("\r\n", "\n"), file.name
+    return read_text(file := as_input_file(source)), file.name

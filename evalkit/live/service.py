@@ -8,7 +8,7 @@ from typing import Any
 from evalkit.core.errors import InputError
 from evalkit.core.options import hint, refuse_unused
 from evalkit.inputs.files import as_input_file
-from evalkit.inputs.lines import decoded
+from evalkit.inputs.whole_text import read_text
 from evalkit.live.endpoint import Endpoint
 from evalkit.live.secrets import Secrets
 from evalkit.live.templates import body_template, url_template
@@ -60,5 +60,4 @@ def _body_text(body: Any) -> tuple[str, str]:
             raise InputError(f"the body is not JSON: {error}") from None
     if isinstance(body, str) and "{" in body and not os.path.exists(body):
         return body, "the body"
-    with (file := as_input_file(body)).open() as stream:
-        return decoded(stream.read(), file.name, 1), file.name
+    return read_text(file := as_input_file(body)), file.name

@@ -8,8 +8,8 @@ from evalkit.core.options import hint
 from evalkit.inputs.column_names import find_column, key, require_column, usual_names
 from evalkit.inputs.file_types import container_of
 from evalkit.inputs.files import as_input_file
-from evalkit.inputs.lines import decoded, line_blocks
 from evalkit.inputs.table_reader import open_table
+from evalkit.inputs.whole_text import read_text
 from evalkit.online.spoiled_ids import ROUNDED_ID
 
 _FROM_FLOAT = re.compile(f"(?m)^(?:[0-9]+[.,]0|{ROUNDED_ID})$")
@@ -26,7 +26,7 @@ def read_units(source: Any, column: str | None) -> list[str]:
     if column is not None:
         ids = sheet.read([column]).ids(column).tolist()
     else:
-        text = "".join(decoded(block, file.name, line) for block, line in line_blocks(file))
+        text = read_text(file)
         if mark := re.search('[\t,;"]', text):
             line = text.count("\n", 0, mark.start()) + 1
             raise InputError(

@@ -9,8 +9,7 @@ import numpy as np
 
 from evalkit.core.errors import InputError, counted, samples
 from evalkit.core.options import declared, hint
-from evalkit.inputs.files import as_input_file, in_encoding
-from evalkit.inputs.lines import decoded, line_blocks
+from evalkit.inputs.whole_text import read_text
 from evalkit.judging.assessor_options import SharingOptions
 from evalkit.judging.pairs import TEXT_COLUMNS, Pairs
 from evalkit.judging.scale import read_scale
@@ -28,8 +27,7 @@ def rules_message(options: Mapping[str, Any]) -> pb.JudgingRules:
     for value, grade in read_scale(options.get("scale")).items():
         rules.scale.add(value=value, name=grade.name, meaning=grade.meaning)
     if (path := options.get("guidelines")) is not None:
-        file = as_input_file(in_encoding(path, options.get("encoding")))
-        rules.guidelines = "".join(decoded(block, file.name, line) for block, line in line_blocks(file)).strip()
+        rules.guidelines = read_text(path, options.get("encoding")).strip()
     return rules
 
 
