@@ -139,6 +139,9 @@ ROLES: dict[str, tuple[str, ...]] = {
     "assessor": ("assessor_id assessor annotator_id annotator rater_id rater judge_id judge worker_id worker",),
 }
 
+# A name of the first tier settles its role. A later one may have rivals.
+STRONG, WEAK = slice(1), slice(1, None)
+
 
 @lru_cache(1 << 12)
 def key(name: str) -> str:

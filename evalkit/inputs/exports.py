@@ -1,6 +1,11 @@
 """Other tools' JSON. Each is a row of paths, as `--run-columns` or `--qrels-columns` would give them."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
+
+from evalkit.core.errors import InputError, samples
+from evalkit.core.options import hint
+from evalkit.inputs.table import InputTable
 
 
 class Export(NamedTuple):
@@ -63,3 +68,23 @@ EXPORTS = [
 ]
 # Keys that show an object to be one of these, and not queries with their documents.
 TOP_KEYS = {each.marker or each.paths()["query"].partition(".")[0] for each in EXPORTS if "query" in each.paths()}
+
+
+def find_export(table: InputTable, kind: str, chosen: Mapping[str, str]) -> tuple[Export, dict[str, str]] | None:
+    """The tool whose JSON this is, if any, and the path of each role."""
+    holders = [name for name in table.names if name and table.holds_lists(name)]
+    has_top_key = any(name.partition(".")[0] in TOP_KEYS for name in table.names)
+    exports = (each for each in EXPORTS if has_top_key or "query=" not in each.columns)
+    for export in (each for each in exports if kind in (each.kind, "either") and holders):
+        if export.marker in table.names and export.marker:
+            splits = [f"{name}.{split}" for name in holders if name != export.marker for split in table.keys_at(name)]
+            if len(splits) != 1 and "query" not in chosen:
+                fix = f"choose one, as in {hint('run_columns', 'query=' + (splits or ['SUBSET.SPLIT'])[0])}"
+                raise InputError(f"{table.name}: has the predictions of {samples(splits) or 'no split'}; {fix}")
+            return export, export.paths(chosen.get("query") or splits[0])
+        within = ["", *(f"{name}." for name in holders if "query=" not in export.columns)] * (not export.marker)
+        for prefix in within:
+            paths = {role: prefix + path for role, path in export.paths().items()}
+            if all(table.has(path) for role, path in paths.items() if role != "score"):
+                return export, paths
+    return None

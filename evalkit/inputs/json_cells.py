@@ -7,7 +7,7 @@ from typing import Any
 
 from evalkit.core.errors import InputError, LimitError, shown
 from evalkit.inputs.column_names import among
-from evalkit.inputs.detail_roles import TEXT_LISTS
+from evalkit.inputs.roles.details import TEXT_LISTS
 from evalkit.inputs.table import InputTable, Rows
 
 # Python prints a list of texts with single quotes, which is no JSON. The roles refuse such a column if they need it.

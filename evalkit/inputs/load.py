@@ -14,7 +14,6 @@ from evalkit.core.qrels import Qrels
 from evalkit.core.run import Run
 from evalkit.core.stream import RunStream
 from evalkit.inputs.datasets import is_dataset, read_dataset_qrels
-from evalkit.inputs.detail_roles import OF_ROWS
 from evalkit.inputs.exports import TOP_KEYS
 from evalkit.inputs.files import InputFile, as_input_file
 from evalkit.inputs.formats import read_format
@@ -22,6 +21,7 @@ from evalkit.inputs.json_cells import with_json_lists
 from evalkit.inputs.objects.dicts import DOCS, QUERY, Dicts, as_record
 from evalkit.inputs.options import QrelsReading, Reading, RunReading
 from evalkit.inputs.roles import are_columns, find_roles
+from evalkit.inputs.roles.details import OF_ROWS
 from evalkit.inputs.rows import table_qrels
 from evalkit.inputs.rows.table_run import TableRun, Wrap, reads_as_ranks
 from evalkit.inputs.source_types import QrelsSource, RunSource

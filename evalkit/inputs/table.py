@@ -245,7 +245,8 @@ class InputTable(ABC):
     format = "table"
     # Whether the keys of nested records are sought in every row. If not, each block is held to those of the first.
     is_thorough = False
-    # Whether to go ahead where two readings fit, as for what a server has stored.
+    # Set for what must go on being read as it was: qrels that a server has stored, and the input of a stand-in.
+    # Nothing is then refused on suspicion, and no span, text, stratum or failure is recognised by its name alone.
     is_vouched = False
     # Whether the format lists each ranking best first, whatever its scores do.
     is_in_order = False

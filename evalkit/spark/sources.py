@@ -10,13 +10,13 @@ import pyarrow
 from evalkit.core.errors import InputError, shown
 from evalkit.core.options import HINTS_ARE_FLAGS
 from evalkit.inputs.datasets import is_dataset, read_dataset_qrels
-from evalkit.inputs.detail_roles import Details
 from evalkit.inputs.files import InputFile
 from evalkit.inputs.formats import trec
 from evalkit.inputs.nested import split_path
 from evalkit.inputs.options import Reading
 from evalkit.inputs.parquet_parts import NOT_PLAIN
 from evalkit.inputs.roles import Roles, find_roles
+from evalkit.inputs.roles.details import Details
 from evalkit.inputs.rows.call_log import tells_of_error
 from evalkit.inputs.rows.table_qrels import settle_match
 from evalkit.inputs.rows.table_run import claim_of

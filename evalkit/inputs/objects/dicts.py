@@ -10,8 +10,8 @@ from evalkit.core.errors import InputError, shown
 from evalkit.core.run import BLOCK_ROWS
 from evalkit.inputs import nested
 from evalkit.inputs.column_names import key
-from evalkit.inputs.exports import TOP_KEYS
-from evalkit.inputs.roles import find_export, header_names
+from evalkit.inputs.exports import TOP_KEYS, find_export
+from evalkit.inputs.roles import header_names
 from evalkit.inputs.table import InputTable, Rows
 
 QUERY, DOCS = "query_id", "documents"

@@ -1,0 +1,35 @@
+"""The columns that a user names in the options."""
+
+from collections.abc import Mapping, Sequence
+
+from evalkit.core.errors import InputError
+from evalkit.inputs.column_names import (
+    key,
+    named_column,
+)
+from evalkit.inputs.table import InputTable
+
+
+def chosen_columns(table: InputTable, wanted: str, records: str = "", keys: Sequence[str] = ()) -> tuple[str, ...]:
+    """The columns that a user means by names, numbers or paths with `+` between them. `records` is where to look."""
+    names, prefix = (keys, f"{records}.") if records else (table.names, "")
+
+    def one(name: str) -> str | None:
+        if name not in names and not records and name.isdecimal() and len(name) < 9 and 0 < int(name) <= len(names):
+            name = names[int(name) - 1]
+        for start in (prefix, table.unnamed) if name not in names and "." in name else ():
+            if table.has(start + name):
+                return start + name
+        return prefix + named_column(names, name, table.name) if key(name) in map(key, names) else None
+
+    is_one = "+" not in wanted or wanted in names
+    columns = [one(part.strip()) for part in ([wanted] if is_one else wanted.split("+"))]
+    return () if None in columns else tuple(filter(None, columns)) or ("",)
+
+
+def require_distinct(found: Mapping[str, tuple[str, ...]], source: str) -> None:
+    for role, columns in found.items():
+        if len(columns) > 1 and role not in ("query", "doc", "tag"):
+            raise InputError(f"{source}: the {role} is one column; only an id can be made of several")
+    if len(set(found.values())) < len(found):
+        raise InputError(f"{source}: one column is chosen for two roles")
