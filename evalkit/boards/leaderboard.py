@@ -12,12 +12,13 @@ from evalkit.boards.curves import mean_curve
 from evalkit.boards.entries import Entry, saved_entry, score_entry
 from evalkit.boards.standings import check_run_count, rank_entries
 from evalkit.comparing.board_plan import Part, Plan, is_board_file, read_plan
-from evalkit.comparing.sources import query_texts, runs_first
+from evalkit.comparing.sources import runs_first
+from evalkit.comparing.topics import topics_to_show
 from evalkit.comparing.unjudged import without_data
 from evalkit.core.errors import InputError, counted, samples, shown
 from evalkit.core.notices import Shareable, prefixed, warns
 from evalkit.core.options import among, checked, hint, refuse_unused
-from evalkit.explaining.options import RankingOptions
+from evalkit.explaining.options import PageRankingOptions
 from evalkit.inputs.checksums import checksum
 from evalkit.inputs.datasets import is_dataset
 from evalkit.inputs.files import InputFile, as_input_file, in_encoding
@@ -39,7 +40,7 @@ if TYPE_CHECKING:
     from evalkit.explaining.board_rankings import BoardRankings
 
 
-class BoardOptions(SignificanceOptions, SampleOptions, EvaluatorOptions, RankingOptions, total=False):
+class BoardOptions(SignificanceOptions, SampleOptions, EvaluatorOptions, PageRankingOptions, total=False):
     pass
 
 
@@ -91,7 +92,7 @@ def leaderboard(
         [topics, options.get("collection"), *([] if out is None else board_files(out, plots).values())],
     )
     plan = plan if topics is None else plan.with_topics(topics)
-    held = _held_rankings(plan, among(RankingOptions, options), given, notices)
+    held = _held_rankings(plan, among(PageRankingOptions, options), given, notices)
     inputs = [*plan.inputs, *(held.inputs if held else ())]
     if out is not None:
         check_board_files(out, plots, force=force, inputs=inputs)
@@ -133,7 +134,7 @@ def _texts(plan: Plan, options: dict[str, Any], notices: list[str]) -> dict[str,
     texts: dict[str, str] = {}
     for name, part in plan.parts.items():
         if part.topics is not None:
-            own = query_texts(in_encoding(part.topics, (part.options | options).get("encoding")), None, notices)
+            own = topics_to_show(in_encoding(part.topics, (part.options | options).get("encoding")), None, notices)
             texts |= {_joined_id(name, query): text for query, text in own.items()} if len(plan.parts) > 1 else own
     return texts
 

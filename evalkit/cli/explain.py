@@ -13,7 +13,7 @@ import sys
 
 from evalkit.cli._common import Once, add_format, add_options, add_output, keywords_of, print_notices, print_result
 from evalkit.cli._scoring import add_reading_options
-from evalkit.explaining.options import TextOptions, ViewOptions
+from evalkit.explaining.options import SnippetOptions, ViewOptions
 from evalkit.scoring.settings import SettingOptions
 
 GROUP = "Compare systems"
@@ -32,14 +32,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("qrels", metavar="QRELS", help="a file, a collection's folder or an ir_datasets id")
     add("-m", "--measure", action=Once, metavar="MEASURE", help="such as nDCG@10 (default: the first of score's)")
     add_options(add, ViewOptions, "query", action="append")
-    add_options(add, TextOptions, "collection", type=str)
+    add_options(add, SnippetOptions, "collection", type=str)
     add_options(add, ViewOptions, "topics", type=str)
     add_output(parser, "FILE", "also write a self-contained page, such as why.html")
     add_format(parser)
     add = parser.add_argument_group("what is shown").add_argument
     add_options(add, ViewOptions, "top", "show", "rerank_depth")
-    add_options(add, TextOptions, "fields", action="append")
-    add_options(add, TextOptions, "language")
+    add_options(add, SnippetOptions, "fields", action="append")
+    add_options(add, SnippetOptions, "language")
     add_options(parser.add_argument_group("scoring").add_argument, SettingOptions)
     add_reading_options(parser)
 

@@ -15,7 +15,7 @@ from evalkit.cli._scoring import add_scoring_options, scoring_options
 from evalkit.cli._testing import add_test_options
 from evalkit.core.errors import InputError
 from evalkit.core.options import among
-from evalkit.explaining.options import RankingOptions
+from evalkit.explaining.options import PageRankingOptions
 from evalkit.scoring.settings import SampleOptions
 from evalkit.stats.options import SignificanceOptions
 
@@ -51,9 +51,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--query-ids", action="store_true", help="name the queries on the page, which otherwise numbers them"
     )
     add = parser.add_argument_group("rankings on the page").add_argument
-    add_options(add, RankingOptions, "rankings")
-    add_options(add, RankingOptions, "collection", "language", type=str)
-    add_options(add, RankingOptions, "fields", action="append")
+    add_options(add, PageRankingOptions, "rankings")
+    add_options(add, PageRankingOptions, "collection", "language", type=str)
+    add_options(add, PageRankingOptions, "fields", action="append")
     add_server_options(parser, "read the named board from this server, as far as your role may see it")
     parser.add_argument(
         "--view", choices=("public", "final"), help="of a server's board (default: public until the reveal)"
@@ -86,18 +86,18 @@ def _from_files(args: argparse.Namespace) -> "Leaderboard":
 
 
 def _from_server(args: argparse.Namespace) -> "Leaderboard":
-    from evalkit.comparing.sources import query_texts
+    from evalkit.comparing.topics import topics_to_show
 
     if len(args.inputs) > 1 or args.measures or args.model_qrels or scoring_options(args):
         raise InputError("with --server, name just a board: it has its own runs, qrels, measures and settings")
-    if among(RankingOptions, vars(args)):
+    if among(PageRankingOptions, vars(args)):
         raise InputError("a server's board does not give its rankings; make the page from the runs and the qrels")
     if args.plots and args.out is None:
         raise InputError("--plots needs --out")
     with connect(args) as client:
         board = client.leaderboard(args.inputs[0], **keywords_of(client.leaderboard, args))
     board.title, board.description = args.title or board.title, args.description or board.description
-    texts = query_texts(args.topics, None, board.notices)
+    texts = topics_to_show(args.topics, None, board.notices)
     board.texts = {query: texts[query] for query in board.queries if query in texts}
     board.shows_query_ids = args.query_ids
     if args.out is not None:

@@ -3,11 +3,11 @@
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from evalkit.comparing.baseline import Baseline
 from evalkit.comparing.paired_values import PairedValues, from_matrix, from_scores, require_testable, require_two
+from evalkit.comparing.topics import topics_to_show
 from evalkit.core.errors import InputError, samples, shown
 from evalkit.core.options import hint, refuse_unused
 from evalkit.inputs.datasets import is_dataset
@@ -52,7 +52,7 @@ def gather(
         matrix, collection = in_encoding(scores, options.get("encoding")), None
         paired = _from_results(runs, measures, baseline) if scores is None else from_matrix(matrix, measures, baseline)
     if with_texts:
-        paired.texts = query_texts(topics, collection, paired.notices)
+        paired.texts = topics_to_show(topics, collection, paired.notices)
     return paired
 
 
@@ -146,30 +146,3 @@ def _with_human_sample(
     predictions = {label: sample.split(values) for label, values in model.values.items()}
     notices = [*model.notices, *sample.notices]
     return replace(model, queries=human.queries, values=human.values, predictions=predictions, notices=notices)
-
-
-def query_texts(topics: Any, qrels: Any, notices: list[str]) -> dict[str, str]:
-    """The queries' texts, from `topics` or else from the collection that the qrels name."""
-    collection = {} if topics is not None else qrels if is_dataset(qrels) else _beir_folder(qrels)
-    if collection is None:
-        return {}
-    from evalkit.retrieval.collections.collection import load_collection
-
-    try:
-        own = load_collection(collection, queries=topics)
-        queries = replace(own, judged_queries_only=False).read_queries()
-    except InputError as error:
-        if topics is not None:
-            raise
-        notices.append(f"the queries' texts are left out: {error}")
-        return {}
-    return dict(zip(queries.ids.tolist(), queries.texts.to_pylist(), strict=True))
-
-
-def _beir_folder(qrels: Any) -> Path | None:
-    """The folder that these qrels are, or that holds them as `qrels/SPLIT.tsv`."""
-    if not isinstance(qrels, str | os.PathLike):
-        return None
-    path = Path(qrels).absolute()
-    folder = path.parent.parent if path.parent.name == "qrels" else path
-    return folder if folder.is_dir() and any(folder.glob("queries.*")) else None

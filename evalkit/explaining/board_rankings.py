@@ -11,10 +11,10 @@ from evalkit.core.arrays import Floats
 from evalkit.core.errors import InputError, LimitError
 from evalkit.core.options import hint
 from evalkit.explaining.cases import Rankings, make_case
-from evalkit.explaining.listing import Listing
 from evalkit.explaining.parts import NoParts, cutoff_of, is_relevant
 from evalkit.explaining.text_sources import MAX_SHOWN, TextSources
 from evalkit.explaining.trace import Trace, require_grades
+from evalkit.explaining.whole_rankings import WholeRankings
 from evalkit.measures import JudgedRanking, Measure
 from evalkit.scoring.evaluator import Evaluator
 from evalkit.scoring.query_set import Judged
@@ -40,7 +40,7 @@ class BoardRankings:
             own = {"collection": documents, "topics": part.topics}
             self._texts[name] = TextSources(part.qrels, {**part.options, **scoring, **options, **own}, notices)
         self.inputs = [source for texts in self._texts.values() for source in texts.inputs]
-        self._listings: dict[Evaluator, dict[str, Listing]] = {}
+        self._listings: dict[Evaluator, dict[str, WholeRankings]] = {}
 
     def expect(self, evaluators: Sequence[Evaluator]) -> None:
         """One for each collection, before any run is scored."""
@@ -52,7 +52,9 @@ class BoardRankings:
         self._listings = {evaluator: {} for evaluator in evaluators}
 
     def add(self, name: str, source: Any, evaluator: Evaluator, judged: Judged) -> None:
-        self._listings[evaluator][name] = Listing(Trace(source, evaluator, judged), np.arange(len(judged.queries)))
+        self._listings[evaluator][name] = WholeRankings(
+            Trace(source, evaluator, judged), np.arange(len(judged.queries))
+        )
 
     def of_runs(self, names: Sequence[str]) -> list[Rankings]:
         """For each collection. Saved scores have no rankings."""

@@ -9,9 +9,9 @@ import numpy as np
 
 from evalkit.core.arrays import Floats, Ints
 from evalkit.explaining.cards import Card, card_of
-from evalkit.explaining.listing import Listing
 from evalkit.explaining.parts import NOISE, changes_of, cutoff_of, is_relevant
 from evalkit.explaining.trace import Trace
+from evalkit.explaining.whole_rankings import WholeRankings
 from evalkit.measures import Measure
 from evalkit.measures.judgments import NOT_DRAWN
 
@@ -86,7 +86,7 @@ class Rankings(NamedTuple):
         return cls(cases, runs, trace.evaluator.qrels.match, trace.reach(show), show, cutoffs, withheld)
 
 
-def make_case(place: int, listings: Sequence[Listing], parts: Mapping[str, Floats], show: int) -> Case:
+def make_case(place: int, listings: Sequence[WholeRankings], parts: Mapping[str, Floats], show: int) -> Case:
     """`parts` has a run-by-judgment matrix for each measure."""
     first = listings[0].trace
     qrels, judgments, number = first.evaluator.qrels, first.judgments, first.queries[place]
@@ -150,7 +150,9 @@ def _missed(ranks: Ints, grades: Floats, reach: int) -> Ints:
     return order[ranks[order] > reach]
 
 
-def _borrow_texts(cards: list[Card], docs: list[str], ranks: Ints, listings: Sequence[Listing], place: int) -> None:
+def _borrow_texts(
+    cards: list[Card], docs: list[str], ranks: Ints, listings: Sequence[WholeRankings], place: int
+) -> None:
     """A judged document keeps its name, and takes the passage and text of the last run that has it."""
     for listing, row in zip(listings, ranks, strict=True):
         if listing.has_details:

@@ -17,10 +17,10 @@ from evalkit.core.options import among, checked, defaults, hint, refuse_unused
 from evalkit.explaining.account import Account
 from evalkit.explaining.cases import make_case
 from evalkit.explaining.explanation import Explanation
-from evalkit.explaining.listing import Listing
 from evalkit.explaining.options import ExplainOptions, ViewOptions
 from evalkit.explaining.text_sources import MAX_SHOWN, TextSources
 from evalkit.explaining.trace import Trace
+from evalkit.explaining.whole_rankings import WholeRankings
 from evalkit.inputs.files import InputFile, as_input_file
 from evalkit.inputs.load import open_run
 from evalkit.inputs.output import PathLike, check_output
@@ -92,7 +92,7 @@ def explain(
     if sum(int(trace.ranking.length(view["show"])[places].sum()) for trace in traces.values()) > MAX_SHOWN:
         raise LimitError(f"at most {MAX_SHOWN:,} documents are shown; lower {hint('show')}, or name fewer queries")
 
-    listings = [Listing(trace, places) for trace in traces.values()]
+    listings = [WholeRankings(trace, places) for trace in traces.values()]
     parts = {} if account.parts is None else {last.measure.label: account.parts}
     cases = {place: make_case(place, listings, parts, view["show"]) for place in places.tolist()}
     for case in cases.values() if len(named) == 2 else ():

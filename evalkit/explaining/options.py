@@ -7,7 +7,7 @@ from evalkit.core.options import Option
 from evalkit.scoring.settings import EvaluatorOptions
 
 
-class TextOptions(TypedDict, total=False):
+class SnippetOptions(TypedDict, total=False):
     collection: Annotated[
         Any, Option("where the documents' texts are: a file, a folder or an ir_datasets id", "COLLECTION")
     ]
@@ -27,11 +27,11 @@ class ViewOptions(TypedDict, total=False):
     ]
 
 
-class ExplainOptions(ViewOptions, TextOptions, EvaluatorOptions, total=False):
+class ExplainOptions(ViewOptions, SnippetOptions, EvaluatorOptions, total=False):
     pass
 
 
-class RankingOptions(TextOptions, total=False):
+class PageRankingOptions(SnippetOptions, total=False):
     rankings: Annotated[
         int | None,
         Option("put each run's first N documents on the page, which then reveals their grades", "N", least=1),

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from evalkit.comparing.sources import query_texts
+from evalkit.comparing.topics import topics_to_show
 from evalkit.core.errors import counted, samples
 from evalkit.core.notices import quoting
 from evalkit.core.options import hint, refuse_unused
@@ -39,7 +39,7 @@ class TextSources:
         self.inputs = [] if self._collection is None else self._collection.inputs
         self._queries: Mapping[str, str] = {}
         if (topics := options.get("topics")) is not None:
-            self._queries = query_texts(in_encoding(topics, encoding), None, notices)
+            self._queries = topics_to_show(in_encoding(topics, encoding), None, notices)
 
     def fill(self, cases: Sequence[Case], qrels: Qrels) -> None:
         texts = self._queries or self._own_queries(qrels)
@@ -57,7 +57,7 @@ class TextSources:
         return is_expected or any(card.text and card.answers is None for card in case.cards)
 
     def _own_queries(self, qrels: Qrels) -> Mapping[str, str]:
-        texts = query_texts(None, qrels.dataset_id or self._qrels, self._notices)
+        texts = topics_to_show(None, qrels.dataset_id or self._qrels, self._notices)
         if texts or self._collection is None or self._collection.queries is None:
             return texts
-        return query_texts(self._collection, None, self._notices)
+        return topics_to_show(self._collection, None, self._notices)

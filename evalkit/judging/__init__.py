@@ -1,1 +1,1 @@
-"""Getting judgments: pools, and the agreement and votes of assessors."""
+"""Getting judgments: pools, samples, sheets and a model's labels; merging, agreement, votes and reusability."""

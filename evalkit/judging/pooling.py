@@ -23,11 +23,11 @@ from evalkit.inputs.roles import SampleError
 from evalkit.inputs.run_names import name_runs
 from evalkit.inputs.sample_sheet import CLUE_DEPTH, SampleSheet
 from evalkit.inputs.source_types import QrelsSource, Runs
-from evalkit.judging.sample import Sample
+from evalkit.judging.sample_result import Sample
 from evalkit.runs.ballots import Ballots
 from evalkit.runs.options import JudgedRankingOptions, PoolMethod
-from evalkit.runs.ranked_runs import Panel
-from evalkit.runs.rankings import check_persistence
+from evalkit.runs.ranked_reader import check_persistence
+from evalkit.runs.ranked_runs import RankedRuns
 from evalkit.scoring.order import ScoreOrder
 from evalkit.scoring.sampled_qrels import drawn
 from evalkit.scoring.settings import QRELS_ONLY, option_files
@@ -173,8 +173,8 @@ def pool(
         from evalkit.judging import sheets
 
         collection = sheets.open_collection(collection, given, out)
-    panel = Panel(named, max(depth or 0, CLUE_DEPTH) if method == "sample" else depth, given)
-    notices += [*panel.notices, *panel.missing_queries()]
+    ranked_runs = RankedRuns(named, max(depth or 0, CLUE_DEPTH) if method == "sample" else depth, given)
+    notices += [*ranked_runs.notices, *ranked_runs.missing_queries()]
     settings = {
         "method": method,
         "depth": depth,
@@ -188,7 +188,7 @@ def pool(
         from evalkit.judging.sampling import draw_sample
 
         design, grades = draw_sample(
-            panel, depth or 0, budget or 0, earlier, model_qrels, given | {"seed": seed}, notices
+            ranked_runs, depth or 0, budget or 0, earlier, model_qrels, given | {"seed": seed}, notices
         )
         result = Sample(design, grades, settings | {"seed": seed or 0}, notices)
         if earlier:
@@ -204,7 +204,7 @@ def pool(
                 )
     else:
         qrels = None if unjudged is None else drawn(load_qrels(unjudged, **among(QrelsReading, given)).of_documents())
-        run, votes, best_ranks = _candidates(panel, p, qrels, notices)
+        run, votes, best_ranks = _candidates(ranked_runs, p, qrels, notices)
         if method == "rbp":
             wanted = _heaviest(run, budget, max_per_query)
             run, votes, best_ranks = run.keep(wanted), votes[wanted], best_ranks[wanted]
@@ -227,10 +227,10 @@ def _sheet(source: Any, options: dict[str, Any]) -> SampleSheet:
     raise InputError(f"{name}: is not a sheet that {hint('method', 'sample')} drew, so it cannot be extended")
 
 
-def _candidates(panel: Panel, p: float, qrels: Qrels | None, notices: list[str]) -> tuple[Run, Ints, Ints]:
+def _candidates(ranked_runs: RankedRuns, p: float, qrels: Qrels | None, notices: list[str]) -> tuple[Run, Ints, Ints]:
     """The unjudged documents in order of id, with their weights as scores; their votes; and their best ranks."""
     if qrels is not None:
-        in_qrels, judged = IdIndex(qrels.queries).find(panel.queries), IdIndex(qrels.docs, qrels.offsets)
+        in_qrels, judged = IdIndex(qrels.queries).find(ranked_runs.queries), IdIndex(qrels.docs, qrels.offsets)
 
     def weigh(ballots: Ballots, queries: Ints) -> tuple[Run, Ints, Ints, int]:
         run = ballots.candidates.replace(values=ballots.total((1 - p) * p ** (ballots.ranks - 1)))
@@ -242,7 +242,7 @@ def _candidates(panel: Panel, p: float, qrels: Qrels | None, notices: list[str])
         rows, best_ranks = wanted.nonzero()[0][order], ballots.per_candidate(np.minimum, ballots.ranks)
         return run.take(order, run.offsets), ballots.votes[rows], best_ranks[rows], len(wanted) - len(run)
 
-    parts, votes, best_ranks, judged_counts = zip(*panel.map_blocks(weigh), strict=True)
+    parts, votes, best_ranks, judged_counts = zip(*ranked_runs.map_blocks(weigh), strict=True)
     run = Run.concatenate(parts)
     if qrels is not None and len(new := (in_qrels < 0).nonzero()[0]):
         queries = counted(len(new), "query has", "queries have")

@@ -12,7 +12,7 @@ from evalkit.core.ids import Ids
 from evalkit.core.qrels import Qrels
 from evalkit.inputs.sample_sheet import MOST_POOLED, Design, SampleSheet
 from evalkit.measures.families.dcg import log_divisor
-from evalkit.runs.ranked_runs import Panel
+from evalkit.runs.ranked_runs import RankedRuns
 from evalkit.scoring.sample_evaluator import FEWEST_LABELS, completions_of, grades_by_model
 from evalkit.stats.grade_model import standings
 from evalkit.stats.sample_design import round_chances, worth_of
@@ -21,7 +21,7 @@ _LEAST_DOUBT, _LEAST_STANDING = 0.1, 0.5
 
 
 def draw_sample(
-    panel: Panel,
+    ranked_runs: RankedRuns,
     depth: int,
     budget: int,
     earlier: SampleSheet | None,
@@ -30,10 +30,10 @@ def draw_sample(
     notices: list[str],
 ) -> tuple[Design, Floats]:
     """The design, and the grades of its rows so far. With an `earlier` sample, `budget` more rows follow its own."""
-    pool, ranks, old_pairs = _pool_of(panel, depth, earlier)
+    pool, ranks, old_pairs = _pool_of(ranked_runs, depth, earlier)
     model = None if model_qrels is None else grades_by_model(model_qrels, pool, options, notices)
     pair, _, rank = ranks[:, ranks[2] <= depth]
-    worth = worth_of(pair, 1 / log_divisor(rank), len(pool), len(panel.names))
+    worth = worth_of(pair, 1 / log_divisor(rank), len(pool), len(ranked_runs.names))
     standing = np.zeros(len(pool)) if model is None else standings(model)
     chances, rows, grades = np.zeros(len(pool)), np.zeros(0, np.int64), np.zeros(0)
     if earlier is None:
@@ -65,9 +65,9 @@ def draw_sample(
     return design, np.append(grades, np.full(len(drawn) - len(rows), np.nan))
 
 
-def _pool_of(panel: Panel, depth: int, earlier: SampleSheet | None) -> tuple[Qrels, Ints, Ints]:
+def _pool_of(ranked_runs: RankedRuns, depth: int, earlier: SampleSheet | None) -> tuple[Qrels, Ints, Ints]:
     """The pool, the runs' ranks for its pairs (also below its depth), and where the pairs of the earlier pool are."""
-    runs = [panel.run(number) for number in range(len(panel.names))]
+    runs = [ranked_runs.run(number) for number in range(len(ranked_runs.names))]
     old = [earlier.design.pool] if earlier else []
     parts = [*(run.keep(segments.positions(run.offsets) < depth) for run in runs), *old]
     queries = Ids.concatenate([part.row_queries() for part in parts])

@@ -134,7 +134,8 @@ def compare(
     from evalkit.comparing.comparison import Comparison
     from evalkit.comparing.extremes import with_texts
     from evalkit.comparing.gate import Gate
-    from evalkit.comparing.sources import query_texts, runs_first
+    from evalkit.comparing.sources import runs_first
+    from evalkit.comparing.topics import topics_to_show
     from evalkit.inputs.run_names import name_runs
     from evalkit.inputs.vetoes import among_runs
 
@@ -169,7 +170,7 @@ def compare(
     comparison = Comparison.from_dict(json.loads(reply.comparison.json))
     comparison.notices[:0] = notices
     if comparison.per_query is not None:
-        texts = query_texts(topics, None if first.HasField("qrels_name") else qrels, comparison.notices)
+        texts = topics_to_show(topics, None if first.HasField("qrels_name") else qrels, comparison.notices)
         comparison.per_query = [row | {"text": texts.get(row["query"])} for row in comparison.per_query]
         for failure in comparison.gate["failures"] if comparison.gate else ():
             failure["queries"] = with_texts(failure["queries"], texts)

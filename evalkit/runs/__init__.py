@@ -1,1 +1,1 @@
-"""Fusion, pooling and similarity of runs."""
+"""Runs without their scoring: fusion, overlap, folds of queries, and writing."""

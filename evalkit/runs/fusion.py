@@ -18,7 +18,7 @@ from evalkit.inputs.source_types import QrelsSource, Runs
 from evalkit.runs.ballots import Ballots
 from evalkit.runs.options import FusionMethod, JudgedRankingOptions, Norm
 from evalkit.runs.points import NORMS, RANK_METHODS, Method
-from evalkit.runs.ranked_runs import Panel
+from evalkit.runs.ranked_runs import RankedRuns
 from evalkit.scoring.order import ranked
 from evalkit.scoring.settings import QRELS_ONLY, option_files
 
@@ -93,8 +93,8 @@ def fuse(
     if out is not None:
         check_output(out, force=force, inputs=inputs)
 
-    panel = Panel(named, input_depth, given, partial(_unusable_score, rule.norm))
-    notices += [*panel.notices, *panel.missing_queries(), *_negative_notices(panel, rule.norm)]
+    ranked_runs = RankedRuns(named, input_depth, given, partial(_unusable_score, rule.norm))
+    notices += [*ranked_runs.notices, *ranked_runs.missing_queries(), *_negative_notices(ranked_runs, rule.norm)]
     tuning = None
     if tune is not None:
         from evalkit.runs.cross_validation import FOLDS
@@ -102,15 +102,17 @@ def fuse(
 
         # The runs have been read, and whatever ordered them has become their scores.
         reading = Reading(**among(QrelsReading, given), rank_by="score" if "rank_by" in given else None)
-        chosen, tuning = Tuner(panel, rule, tune, measure, depth, reading).tune(FOLDS if folds is None else folds, seed)
+        chosen, tuning = Tuner(ranked_runs, rule, tune, measure, depth, reading).tune(
+            FOLDS if folds is None else folds, seed
+        )
         notices += tuning.notices
-    by_query = np.broadcast_to(chosen, panel.sizes.shape)
+    by_query = np.broadcast_to(chosen, ranked_runs.sizes.shape)
 
     def fuse_block(ballots: Ballots, queries: Ints) -> Run:
         return ranked(ballots.candidates.replace(values=rule.scorer(ballots)(by_query[queries])), depth=depth)
 
-    blocks = panel.map_blocks(fuse_block)
-    del panel
+    blocks = ranked_runs.map_blocks(fuse_block)
+    del ranked_runs
     whole = Run.concatenate(blocks)
     del blocks
     fused = FusedRun(whole.queries, whole.offsets, whole.docs, whole.scores, name=tag or rule.name)
@@ -160,9 +162,9 @@ def _unusable_score(norm: str | None, block: Run) -> InputError | None:
     return None
 
 
-def _negative_notices(panel: Panel, norm: str | None) -> list[str]:
+def _negative_notices(ranked_runs: RankedRuns, norm: str | None) -> list[str]:
     return [
         f"{shown(name)} has negative scores, which count for less than not being retrieved"
-        for number, name in enumerate(panel.names)
-        if norm in ("max", "none") and panel.lowest_score(number) < 0
+        for number, name in enumerate(ranked_runs.names)
+        if norm in ("max", "none") and ranked_runs.lowest_score(number) < 0
     ]

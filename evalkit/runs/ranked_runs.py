@@ -13,7 +13,7 @@ from evalkit.core.parallel import map_ahead
 from evalkit.core.run import BLOCK_ROWS, Run
 from evalkit.inputs.vetoes import among_runs
 from evalkit.runs.ballots import Ballots
-from evalkit.runs.rankings import RankedReader
+from evalkit.runs.ranked_reader import RankedReader
 from evalkit.runs.row_store import RowStore
 
 R = TypeVar("R")
@@ -32,7 +32,7 @@ class _Stored(NamedTuple):
     fault: InputError | None
 
 
-class Panel:
+class RankedRuns:
     """Named runs, each down to `depth`, over the union of their queries in order of appearance.
 
     `options` are those of `RankedReader`. `fault_in` may find a reason to refuse a ranked block. It does not raise it,
@@ -77,7 +77,7 @@ class Panel:
                 self.sizes[own, run], self._starts[own, run] = part.sizes, part.starts
 
     def run(self, number: int) -> Run:
-        """One of the runs, over all of the panel's queries."""
+        """One of the runs, over the queries of them all."""
         sizes = self.sizes[:, number]
         rows = segments.ranges(self._starts[:, number], sizes)
         run = Run(self.queries, segments.offsets_of(sizes), self._store.docs(rows), self._store.scores(rows))

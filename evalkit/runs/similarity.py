@@ -16,8 +16,8 @@ from evalkit.inputs.run_names import name_runs
 from evalkit.inputs.source_types import RunSource
 from evalkit.runs.ballots import Ballots
 from evalkit.runs.options import RankingOptions
-from evalkit.runs.ranked_runs import Panel
-from evalkit.runs.rankings import check_persistence
+from evalkit.runs.ranked_reader import check_persistence
+from evalkit.runs.ranked_runs import RankedRuns
 
 _LABELS = ("rbo", "rbo_min", "rbo_max")
 
@@ -74,11 +74,11 @@ def overlap(
     check_persistence(p)
     if len(named := name_runs([run, other])) != 2:
         raise InputError(f"overlap is between 2 runs, not {len(named)}")
-    panel = Panel(named, depth, given)
-    notices = [*panel.notices, *(f"{text}; left out" for text in panel.missing_queries())]
-    shared = np.flatnonzero(panel.sizes.all(axis=1))
-    values = np.vstack(panel.map_blocks(lambda ballots, _: _overlaps(ballots, p), shared))
-    return Overlap(panel.names, p, panel.queries.take(shared).tolist(), values, notices)
+    ranked_runs = RankedRuns(named, depth, given)
+    notices = [*ranked_runs.notices, *(f"{text}; left out" for text in ranked_runs.missing_queries())]
+    shared = np.flatnonzero(ranked_runs.sizes.all(axis=1))
+    values = np.vstack(ranked_runs.map_blocks(lambda ballots, _: _overlaps(ballots, p), shared))
+    return Overlap(ranked_runs.names, p, ranked_runs.queries.take(shared).tolist(), values, notices)
 
 
 def _overlaps(ballots: Ballots, p: float) -> Floats:

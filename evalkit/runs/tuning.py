@@ -18,7 +18,7 @@ from evalkit.inputs.options import Reading
 from evalkit.runs.ballots import Ballots
 from evalkit.runs.cross_validation import Choice, tuned_measure
 from evalkit.runs.points import Method
-from evalkit.runs.ranked_runs import Panel
+from evalkit.runs.ranked_runs import RankedRuns
 from evalkit.scoring.evaluator import Evaluator
 from evalkit.scoring.rescoring import Rescorer
 
@@ -58,27 +58,33 @@ class Tuning(Result):
 
 class Tuner:
     def __init__(
-        self, panel: Panel, method: Method, qrels: Any, measure: str | None, depth: int | None, reading: Reading
+        self,
+        ranked_runs: RankedRuns,
+        method: Method,
+        qrels: Any,
+        measure: str | None,
+        depth: int | None,
+        reading: Reading,
     ) -> None:
-        self._panel, self._method = panel, method
+        self._runs, self._method = ranked_runs, method
         self._evaluator = evaluator = Evaluator(qrels, measure, depth=depth, **reading.options())
         self._measure, self._depth = tuned_measure(evaluator, measure is not None), depth
         # In the order of the qrels, which is how scores come.
-        found = IdIndex(panel.queries).find(Ids.from_strings(evaluator.queries))
+        found = IdIndex(ranked_runs.queries).find(Ids.from_strings(evaluator.queries))
         self._judged = found[found >= 0]
         if len(self._judged) < 2:
-            ids = f"the runs have {samples(panel.queries)} and the qrels {samples(evaluator.queries)}"
+            ids = f"the runs have {samples(ranked_runs.queries)} and the qrels {samples(evaluator.queries)}"
             raise InputError(f"tuning needs at least 2 queries that are in both the runs and the qrels: {ids}")
 
     def tune(self, folds: int, seed: int) -> tuple[Floats, Tuning]:
-        """A row of weights for each of the panel's queries, and the report."""
-        count, names = len(self._judged), self._panel.names
-        choice = Choice(self._panel.queries.take(self._judged), self._measure, folds, seed)
+        """A row of weights for each of the runs' queries, and the report."""
+        count, names = len(self._judged), self._runs.names
+        choice = Choice(self._runs.queries.take(self._judged), self._measure, folds, seed)
         chosen, equal = self._search(choice)
-        by_query = np.tile(chosen[-1], (len(self._panel.queries), 1))
+        by_query = np.tile(chosen[-1], (len(self._runs.queries), 1))
         by_query[self._judged] = chosen[choice.fold]
         *fold_weights, weights = (dict(zip(names, row, strict=True)) for row in chosen.tolist())
-        alone = {name: float(self._values(self._panel.run(at)).sum()) / count for at, name in enumerate(names)}
+        alone = {name: float(self._values(self._runs.run(at)).sum()) / count for at, name in enumerate(names)}
         if not (equal.any() or any(alone.values())):
             raise InputError(f"every run has {self._measure.label} 0 on {self._evaluator.qrels.name}; nothing to tune")
         lacking = len(self._evaluator.queries) - count
@@ -88,7 +94,7 @@ class Tuner:
 
     def _search(self, choice: Choice) -> tuple[Floats, Floats]:
         """Each split's best weights, and each query's value with equal weights."""
-        runs, splits = len(self._panel.names), choice.splits
+        runs, splits = len(self._runs.names), choice.splits
         best = np.full((splits, runs), 1 / runs)
         choice.offer(equal := self._trials(best[:1]))
         is_exhaustive = runs <= _MOST_EXHAUSTIVE
@@ -109,7 +115,7 @@ class Tuner:
             scores, rescorer = self._method.scorer(ballots), Rescorer(self._evaluator, ballots.candidates, self._depth)
             return np.array([rescorer.values(scores(row)) for row in weights])
 
-        return np.hstack(self._panel.map_blocks(block_values, self._judged))
+        return np.hstack(self._runs.map_blocks(block_values, self._judged))
 
     def _values(self, run: Run) -> Floats:
         return self._evaluator.score_queries(run).values[self._measure.label]

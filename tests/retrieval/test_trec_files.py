@@ -6,7 +6,7 @@ import pytest
 
 import evalkit
 from evalkit import InputError
-from evalkit.comparing.sources import query_texts
+from evalkit.comparing.topics import topics_to_show
 from evalkit.inputs import lines
 from evalkit.inputs.id_lists import read_id_list
 from evalkit.retrieval.collections.queries import read_queries
@@ -146,7 +146,7 @@ def test_topics_serve_wherever_queries_are_named(cli, write):
     run, other = write("run", cli("search", topics.parent, "--out", "-").out), write("other", "51 Q0 a 1 1.5 x\n")
     assert run.read_text().startswith("51 Q0 b 1 ")
     assert cli("check", run, "--topics", topics).status == 0
-    assert query_texts(topics, qrels, []) == {"51": "plum jam"}
+    assert topics_to_show(topics, qrels, []) == {"51": "plum jam"}
     assert cli("check", other, "--topics", write("more", "51:plum\n52:tea\n")).status == 1
 
 

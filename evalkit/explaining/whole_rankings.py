@@ -17,7 +17,7 @@ from evalkit.measures.answers import AnswerRanking
 from evalkit.scoring.text_overlap import folded
 
 
-class Listing:
+class WholeRankings:
     """Holds only the queries at `places` among the scored ones."""
 
     def __init__(self, trace: Trace, places: Ints) -> None:
