@@ -1,5 +1,11 @@
 """The pieces of Markdown that the generated pages share."""
 
+import re
+
+
+def anchor(heading):
+    return re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-")
+
 
 def code(words):
     return ", ".join(f"`{word}`" for word in words)

@@ -1,14 +1,21 @@
-"""evalkit's public names, from their signatures and docstrings."""
+"""evalkit's public names and the results that they return, from their signatures and docstrings."""
 
 import inspect
 import re
+import textwrap
 from functools import cached_property
-from typing import get_args
+from typing import Unpack, get_args, get_origin
 
 import evalkit
 import evalkit.spark
+from docs.generators._markdown import anchor
+from evalkit.core.results import Result
+from evalkit.remote.admin import Admin
+from evalkit.remote.judging import Judging
 
-COMMON = {"to_dict", "to_table", "to_pandas", "render", "sections"}
+CLIENTS = {"Client": evalkit.Client, "Client.admin": Admin, "Client.judging": Judging}
+# The page's introduction has these.
+COMMON = {"to_dict", "to_table", "to_pandas", "render", "sections", "passed", "assert_passed"}
 
 
 def call_form(name, function):
@@ -26,7 +33,7 @@ def keywords(function):
 
 
 def _keys(annotation):
-    return [name for declaration in get_args(annotation) for name in declaration.__annotations__]
+    return list(get_args(annotation)[0].__annotations__) if get_origin(annotation) is Unpack else []
 
 
 def markdown(docstring):
@@ -47,30 +54,75 @@ def _bullet(match):
     return f"- `{match[1]}`: " if match[1] else "- "
 
 
+def public_things():
+    things = {name: getattr(evalkit, name) for name in evalkit.__all__} | CLIENTS
+    return things | {f"spark.{name}": getattr(evalkit.spark, name) for name in evalkit.spark.__all__}
+
+
+def result_classes():
+    """Those that public calls return and that are not exported. Two of one name are told apart by their package."""
+    things = public_things().values()
+    calls = [*filter(inspect.isfunction, things), *(it for kind in CLIENTS.values() for it in members(kind).values())]
+    results = [inspect.signature(call).return_annotation for call in calls]
+    kinds = {kind for result in results for kind in get_args(result) or [result] if inspect.isclass(kind)}
+    kinds = {kind for kind in kinds if issubclass(kind, Result)} - set(things)
+    names = [kind.__name__ for kind in (*kinds, *things)]
+    return {
+        kind.__name__ + f" ({kind.__module__.split('.')[1]})" * (names.count(kind.__name__) > 1): kind for kind in kinds
+    }
+
+
 def members(kind):
-    for name in dir(kind):
-        member = inspect.getattr_static(kind, name)
-        is_property = isinstance(member, property | cached_property)
-        if name.startswith("_") or name in COMMON or not (is_property or inspect.isfunction(member)):
-            continue
-        if docstring := inspect.getdoc(member):
-            summary = " ".join(docstring.split("\n\n")[0].split())
-            form, more = (name, "") if is_property else (call_form(name, member), keywords(member))
-            yield f"- `.{form}`: {summary} {more}".rstrip()
+    """The public methods and properties that evalkit wrote."""
+    found = {name: getattr(kind, name) for name in dir(kind) if not name.startswith("_") and name not in COMMON}
+    return {
+        name: member
+        for name, member in found.items()
+        if is_property(member) or (getattr(member, "__module__", None) or "").startswith("evalkit.")
+        if is_property(member) or inspect.isroutine(member)
+    }
 
 
-def entry(name, thing):
-    is_made_by_users = not inspect.isclass(thing) or not issubclass(thing, Exception | evalkit.core.results.Result)
-    parts = [f"## {name}"]
-    parts += [f"`{call_form(f'evalkit.{name}', thing)}`"] if is_made_by_users else []
-    parts += [markdown(inspect.getdoc(thing)), keywords(thing) if is_made_by_users else ""]
-    parts += ["\n".join(members(thing))] if inspect.isclass(thing) else []
+def is_property(member):
+    return isinstance(member, property | cached_property)
+
+
+def own_docstring(thing):
+    """Neither a base class's nor the signature that a dataclass is given."""
+    docstring = thing.__doc__ or ""
+    return "" if docstring.startswith(f"{thing.__name__}(") else inspect.cleandoc(docstring)
+
+
+def member_entry(name, member):
+    summary, _, details = inspect.getdoc(member).partition("\n\n")
+    form, more = (name, "") if is_property(member) else (call_form(name, member), keywords(member))
+    first = f"- `.{form}`: {' '.join(summary.split())} {more}".rstrip()
+    return first + (f"\n\n{textwrap.indent(markdown(details), '  ')}\n" if details else "")
+
+
+def entry(name, thing, is_called):
+    parts = [f"## {name}", f"`{call_form(f'evalkit.{name}', thing)}`" if is_called else ""]
+    parts += [markdown(own_docstring(thing)), keywords(thing) if is_called else ""]
+    if inspect.isclass(thing):
+        documented = {name: member for name, member in members(thing).items() if inspect.getdoc(member)}
+        parts.append("\n".join(member_entry(*each) for each in documented.items()).rstrip())
     return "\n\n".join(filter(None, parts))
 
 
+def is_called_by_users(thing):
+    return not inspect.isclass(thing) or not issubclass(thing, Exception | Result | Admin | Judging)
+
+
+def links(names):
+    return " · ".join(f"[{name}](#{anchor(name)})" for name in names)
+
+
 def generated():
-    things = {name: getattr(evalkit, name) for name in evalkit.__all__}
-    things |= {f"spark.{name}": getattr(evalkit.spark, name) for name in evalkit.spark.__all__}
-    names = sorted(things, key=str.lower)
-    contents = " · ".join(f"[{name}](#{name.lower().replace('.', '')})" for name in names if name.islower())
-    return "\n\n".join([contents, *(entry(name, things[name]) for name in names)])
+    public, returned = public_things(), result_classes()
+    calls = sorted(name for name, thing in public.items() if not inspect.isclass(thing))
+    classes = sorted({*public, *returned}.difference(calls), key=str.lower)
+    things = public | returned
+    entries = [entry(it, things[it], it in public and is_called_by_users(things[it])) for it in (*calls, *classes)]
+    # A class that shares a function's name has no anchor of its own.
+    linked = [name for name in classes if name.lower() not in calls]
+    return "\n\n".join([f"Functions: {links(calls)}", f"Classes: {links(linked)}", *entries])
