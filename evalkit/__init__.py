@@ -34,16 +34,16 @@ if TYPE_CHECKING:
     from evalkit.judging.votes import vote as vote
     from evalkit.learning.baselines import baselines as baselines
     from evalkit.learning.board_baselines import board_baselines as board_baselines
-    from evalkit.learning.classification import classify as classify
+    from evalkit.learning.classifying.classification import classify as classify
     from evalkit.learning.model_loading import load_model as load_model
     from evalkit.learning.ranker import Ranker as Ranker
     from evalkit.learning.registry import make_ranker as make_ranker
-    from evalkit.learning.risk import query_risk as query_risk
-    from evalkit.learning.selection import select as select
-    from evalkit.learning.stability import stability as stability
+    from evalkit.learning.selecting.selection import select as select
+    from evalkit.learning.stability.analysis import stability as stability
+    from evalkit.learning.stability.risk import query_risk as query_risk
     from evalkit.learning.training import rerank as rerank
     from evalkit.learning.training import train as train
-    from evalkit.learning.tune import tune as tune
+    from evalkit.learning.tuning.tune import tune as tune
     from evalkit.live.calls import UnfinishedError as UnfinishedError
     from evalkit.live.live_run import LiveRun as LiveRun
     from evalkit.live.running import run as run
@@ -108,7 +108,7 @@ _HOMES = {
     "load_index": "retrieval.index",
     "search": "retrieval.searching",
     "features": "retrieval.features",
-    "classify": "learning.classification",
+    "classify": "learning.classifying.classification",
     "baselines": "learning.baselines",
     "board_baselines": "learning.board_baselines",
     "measure": "measures.registry",
@@ -130,10 +130,10 @@ _HOMES = {
     "load_model": "learning.model_loading",
     "train": "learning.training",
     "rerank": "learning.training",
-    "tune": "learning.tune",
-    "select": "learning.selection",
-    "stability": "learning.stability",
-    "query_risk": "learning.risk",
+    "tune": "learning.tuning.tune",
+    "select": "learning.selecting.selection",
+    "stability": "learning.stability.analysis",
+    "query_risk": "learning.stability.risk",
     "abtest": "online.abtest.analysis",
     "abtest_counts": "online.abtest.from_counts",
     "Assigner": "online.abtest.assignment",

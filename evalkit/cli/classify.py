@@ -38,6 +38,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from evalkit.learning.classification import classify
+    from evalkit.learning.classifying.classification import classify
 
     print_result(classify(args.train, args.test, args.model or "svm", **keywords_of(classify, args)), args.format)

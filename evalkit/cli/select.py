@@ -40,7 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from evalkit.learning.selection import select
+    from evalkit.learning.selecting.selection import select
 
     grid = {name: split_values(text) for name, text in settings(args).items()}
     options = given(args, *select.__kwdefaults__ or (), *declared(MethodOptions))

@@ -34,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from evalkit.learning.stability import stability
+    from evalkit.learning.stability.analysis import stability
 
     # The underscore keeps a setting from being taken for one of the options.
     options = given(args, *stability.__kwdefaults__ or (), "measure", "convention") | {

@@ -62,7 +62,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from evalkit.learning.tune import tune
+    from evalkit.learning.tuning.tune import tune
 
     sources, qrels = args.sources, args.qrels
     if qrels is None and len(sources) > 1:

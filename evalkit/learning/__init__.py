@@ -1,1 +1,1 @@
-"""Classifiers, learned rankers and model selection."""
+"""Learned rankers and what they share, with a package for each command that builds on them."""

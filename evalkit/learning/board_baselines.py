@@ -13,8 +13,8 @@ from evalkit.core.result_table import Table
 from evalkit.core.results import Result
 from evalkit.inputs.options import QrelsReading
 from evalkit.inputs.output import PathLike, check_output
-from evalkit.learning.tune import tune
-from evalkit.learning.tune_search import ranker_trials
+from evalkit.learning.tuning.search_trials import ranker_trials
+from evalkit.learning.tuning.tune import tune
 from evalkit.retrieval.collections.collection import Collection, load_collection
 from evalkit.retrieval.indexing import build_index
 from evalkit.retrieval.options import Indexing, RankerSettings

@@ -8,7 +8,6 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from evalkit.core.errors import InputError, LimitError, shown
-from evalkit.learning.tuned import Trial
 
 MAX_TRIALS = 10_000
 
@@ -29,21 +28,6 @@ def combinations(grid: Grid) -> list[dict[str, Any]]:
 def label(settings: Mapping[str, Any]) -> str:
     """As in `k1=0.9,b=0.4`."""
     return ",".join(f"{name}={_text(value)}" for name, value in settings.items()) or "defaults"
-
-
-def edge_notices(trials: Sequence[Trial], best: Trial) -> list[str]:
-    """Where a better value may lie outside the grid. 0 and 1 are where most settings end."""
-    notices = []
-    for name, value in (best.settings or {}).items():
-        tried = [(each.settings[name], each.value) for each in trials if each.settings and name in each.settings]
-        if not all(type(each) in (int, float) for each, _ in tried) or value in (0, 1):
-            continue
-        others = {each for each, _ in tried} - {value}
-        if len(others) > 1 and all(each == value or score != best.value for each, score in tried):
-            for end, word, further in (min, "lowest", "lower"), (max, "highest", "higher"):
-                if value == end(value, *others):
-                    notices.append(f"the best {name}, {value:g}, is the {word} tried; a {further} one may be better")
-    return notices
 
 
 def _values(name: str, given: Any) -> list[Any]:

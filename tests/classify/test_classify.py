@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import evalkit
-from evalkit.learning.classifiers import CLASSIFIERS
+from evalkit.learning.classifying.classifiers import CLASSIFIERS
 from tests.retrieval.support import generated
 from tests.support import ROOT, shared_data
 
@@ -212,6 +212,6 @@ def test_naive_bayes_on_summed_classes_and_in_blocks_is_that_of_scikit_learn(mon
 
     texts = list(generated(400, 1)[0].values())
     labels = [f"c{int(number**0.5)}" for number in range(len(texts))]
-    monkeypatch.setattr("evalkit.learning.classifiers._CELLS_AT_ONCE", 1000)
+    monkeypatch.setattr("evalkit.learning.classifying.classifiers._CELLS_AT_ONCE", 1000)
     theirs = make_pipeline(CountVectorizer(), MultinomialNB()).fit(texts, labels).predict(texts)
     assert evalkit.classify((texts, labels), texts, "naive-bayes").predictions["naive-bayes"] == theirs.tolist()

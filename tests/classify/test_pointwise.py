@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import evalkit
+from evalkit.learning.classifier_ranker import ClassifierRanker
 from evalkit.learning.model_loading import load_model
-from evalkit.learning.pointwise import ClassifierRanker
 from evalkit.learning.registry import make_ranker
 
 NAMES = ["rocchio-centroid", "knn", "svm", "naive-bayes", "tree", "forest", "gbdt", "mlp"]

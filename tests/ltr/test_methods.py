@@ -12,7 +12,7 @@ from evalkit.learning.gradient import GradientRanker, backpropagate, initial_sta
 from evalkit.learning.pairs import Pairs
 from evalkit.learning.rankers import auto, mcrank, prank, rankboost
 from evalkit.learning.registry import all_rankers
-from evalkit.learning.risk import with_pairs
+from evalkit.learning.stability.risk import with_pairs
 from evalkit.learning.target import as_weighted_sum, target_measure
 from evalkit.learning.trees import make_tree
 from tests.ltr.support import listed_pairs, one_query, planted

@@ -5,7 +5,7 @@ import pytest
 
 import evalkit
 from evalkit import FeatureRows, make_ranker, query_risk
-from evalkit.learning.risk import risk_bound, with_pairs
+from evalkit.learning.stability.risk import risk_bound, with_pairs
 from tests.ltr.support import TEST, TRAIN, VALID, listed_pairs, mq2008, planted
 from tests.support import peer
 

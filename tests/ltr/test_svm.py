@@ -6,7 +6,7 @@ from sklearn.svm import LinearSVC
 
 from benchmarks.ranking_data import generate
 from evalkit import FeatureRows, InputError, make_ranker, select
-from evalkit.learning import svm_solver
+from evalkit.learning import pair_svm_solver
 from evalkit.learning.hinge import Hinge
 from evalkit.learning.pairs import Pairs
 from tests.ltr.support import listed_pairs, mq2008, planted
@@ -107,10 +107,10 @@ def test_the_gap_closes_with_as_many_features_as_rows():
 @pytest.mark.parametrize("near", [1, 16])
 def test_finishing_on_the_near_pairs_reaches_the_same_minimum(near, monkeypatch):
     # A zone of one width is so small that pairs from outside it cross the margin, which must be noticed.
-    finish, outcomes = svm_solver._Newton.finish_on_near_pairs, []
-    monkeypatch.setattr(svm_solver, "_NEAR", near)
+    finish, outcomes = pair_svm_solver._Newton.finish_on_near_pairs, []
+    monkeypatch.setattr(pair_svm_solver, "_NEAR", near)
     monkeypatch.setattr(
-        svm_solver._Newton, "finish_on_near_pairs", lambda *given: outcomes.append(finish(*given)) or outcomes[-1]
+        pair_svm_solver._Newton, "finish_on_near_pairs", lambda *given: outcomes.append(finish(*given)) or outcomes[-1]
     )
     model = against_linear_svc("irsvm", planted(150, noise=1), 0.01, tolerance=1e-12)
     assert model.details["gap"] < 1e-12

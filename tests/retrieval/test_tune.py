@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import evalkit
-from evalkit.learning import tune_search
 from evalkit.learning.folds import deal_queries
+from evalkit.learning.tuning import search_trials
 from evalkit.retrieval import sweep
 from tests.retrieval.support import EXAMPLE, generated
 from tests.support import ROOT
@@ -79,7 +79,7 @@ def test_a_sweep_gives_what_a_search_for_each_setting_does(collection, monkeypat
     monkeypatch.setattr(sweep, "_POSTINGS_AT_ONCE", 500)
     results = []
     for is_swept in (True, False):
-        monkeypatch.setattr(tune_search, "repays", lambda *_, answer=is_swept: answer)
+        monkeypatch.setattr(search_trials, "repays", lambda *_, answer=is_swept: answer)
         results.append(tuned_search(collection, ranker=ranker, grid=grid, **options))
     assert results[0].trials == results[1].trials
     assert rankings(results[0].run) == rankings(results[1].run)

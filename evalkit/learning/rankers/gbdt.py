@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from evalkit.core.feature_rows import FeatureRows
+from evalkit.learning.classifier_ranker import TreesRanker
 from evalkit.learning.histogram_boosting import read_trees
-from evalkit.learning.pointwise import TreesRanker
 from evalkit.learning.ranker import State
 
 

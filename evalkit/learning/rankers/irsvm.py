@@ -3,7 +3,7 @@
 import numpy as np
 
 from evalkit.core.arrays import Floats
-from evalkit.learning.svm import PairSvm
+from evalkit.learning.pair_svm import PairSvm
 
 
 class IrSvm(PairSvm):

@@ -8,8 +8,8 @@ import numpy as np
 from evalkit.core.arrays import Array, Floats
 from evalkit.core.errors import InputError, require_choice
 from evalkit.core.feature_rows import FeatureRows
-from evalkit.learning.classifiers import METRICS
-from evalkit.learning.pointwise import ClassifierRanker, tie_break
+from evalkit.learning.classifier_ranker import ClassifierRanker, tie_break
+from evalkit.learning.classifying.classifiers import METRICS
 from evalkit.learning.ranker import State
 
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from evalkit.core.arrays import Array, Floats
 from evalkit.core.feature_rows import FeatureRows
+from evalkit.learning.classifier_ranker import ClassifierRanker
 from evalkit.learning.linear import weighted_sum
-from evalkit.learning.pointwise import ClassifierRanker
 from evalkit.learning.ranker import State
 
 

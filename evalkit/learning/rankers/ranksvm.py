@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from evalkit.core.arrays import Floats
-from evalkit.learning.svm import PairSvm
+from evalkit.learning.pair_svm import PairSvm
 
 
 class RankingSvm(PairSvm):

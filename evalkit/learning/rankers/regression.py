@@ -4,8 +4,8 @@ import numpy as np
 
 from evalkit.core.feature_rows import FeatureRows
 from evalkit.learning.linear import LinearRanker, weighted_sum
+from evalkit.learning.pair_svm import DEFAULT_LAMBDA, LAMBDAS
 from evalkit.learning.ranker import State
-from evalkit.learning.svm import DEFAULT_LAMBDA, LAMBDAS
 from evalkit.learning.target import Judge
 
 

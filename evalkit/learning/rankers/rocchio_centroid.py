@@ -6,7 +6,7 @@ import numpy as np
 
 from evalkit.core.arrays import Array, Floats
 from evalkit.core.feature_rows import FeatureRows
-from evalkit.learning.pointwise import ClassifierRanker
+from evalkit.learning.classifier_ranker import ClassifierRanker
 from evalkit.learning.ranker import State
 
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from evalkit.core.feature_rows import FeatureRows
+from evalkit.learning.classifier_ranker import ClassifierRanker
 from evalkit.learning.linear import LinearRanker
-from evalkit.learning.pointwise import ClassifierRanker
 from evalkit.learning.ranker import State
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from evalkit.core.feature_rows import FeatureRows
-from evalkit.learning.pointwise import TreesRanker, share_tree
+from evalkit.learning.classifier_ranker import TreesRanker, share_tree
 from evalkit.learning.ranker import State
 
 

@@ -11,8 +11,8 @@ from evalkit.core.id_index import IdIndex
 from evalkit.core.options import declared
 from evalkit.core.parallel import map_ahead
 from evalkit.core.progress import progress
-from evalkit.learning.contest import Contest
 from evalkit.learning.grids import Grid, combinations
+from evalkit.learning.tuning.contest import Contest
 from evalkit.retrieval.indexing import Task
 from evalkit.retrieval.options import RankerSettings
 from evalkit.retrieval.rankers import RANKERS, model_of, settings_of

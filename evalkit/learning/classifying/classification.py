@@ -12,9 +12,9 @@ from evalkit.core.progress import progress
 from evalkit.core.results import to_json
 from evalkit.inputs.files import in_encoding
 from evalkit.inputs.output import PathLike, check_output, open_output, table_format
-from evalkit.learning.classifiers import CLASSIFIERS, METRICS, Setup, fitted, predicted, prepared
-from evalkit.learning.confusion import Classification, Neighbour
-from evalkit.learning.labelled_rows import Labelled, read_test, read_training, spelled_alike
+from evalkit.learning.classifying.classifiers import CLASSIFIERS, METRICS, Setup, fitted, predicted, prepared
+from evalkit.learning.classifying.labelled_rows import Labelled, read_test, read_training, spelled_alike
+from evalkit.learning.classifying.result import Classification, Neighbour
 from evalkit.retrieval.analyzer import Analyzer, Vocabulary
 from evalkit.retrieval.postings import Vectors
 from evalkit.stats.hypotheses import significance_level

@@ -16,13 +16,13 @@ from evalkit.inputs.output import PathLike
 from evalkit.learning.folds import given_fold, load_joined
 from evalkit.learning.linear import weighted_sum
 from evalkit.learning.options import UnseededSettings
+from evalkit.learning.pair_svm import PairSvm
 from evalkit.learning.pairs import Pairs
 from evalkit.learning.preparation import aligned, canonical, check_apart
 from evalkit.learning.ranker import Ranker
 from evalkit.learning.registry import make_ranker, parse_model, setting_name
-from evalkit.learning.risk import LOSSES, risk_bound, with_pairs
-from evalkit.learning.stability_result import Stability
-from evalkit.learning.svm import PairSvm
+from evalkit.learning.stability.result import Stability
+from evalkit.learning.stability.risk import LOSSES, risk_bound, with_pairs
 from evalkit.learning.target import centred
 from evalkit.learning.threads import one_blas_thread
 from evalkit.learning.training import check_ready

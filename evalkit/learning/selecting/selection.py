@@ -11,12 +11,12 @@ from evalkit.core.result_table import Styled, Table
 from evalkit.core.results import Result
 from evalkit.inputs.letor_files import input_files
 from evalkit.inputs.output import PathLike
-from evalkit.learning.candidates import Trial, best_first, candidates_of, try_model
 from evalkit.learning.folds import given_fold, named_folds
 from evalkit.learning.options import SelectOptions
 from evalkit.learning.preparation import check_apart
-from evalkit.learning.protocol import FoldResults, run_folds
 from evalkit.learning.ranker import Ranker
+from evalkit.learning.selecting.candidates import Trial, best_first, candidates_of, try_model
+from evalkit.learning.selecting.over_folds import FoldResults, run_folds
 from evalkit.learning.target import check_fits, reported_measures
 from evalkit.learning.training import check_ready
 from evalkit.scoring.evaluator import Evaluator

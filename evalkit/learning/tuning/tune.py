@@ -16,9 +16,9 @@ from evalkit.inputs.output import PathLike, check_output
 from evalkit.inputs.run_names import name_runs
 from evalkit.inputs.source_types import QrelsSource
 from evalkit.inputs.vetoes import among_runs
-from evalkit.learning.contest import Contest, Entry
-from evalkit.learning.grids import Grid, combinations, edge_notices, label
-from evalkit.learning.tuned import Tuned
+from evalkit.learning.grids import Grid, combinations, label
+from evalkit.learning.tuning.contest import Contest, Entry
+from evalkit.learning.tuning.result import Trial, Tuned
 from evalkit.retrieval.options import Extras, Indexing, TaskOptions
 from evalkit.runs.cross_validation import FOLDS, tuned_measure
 from evalkit.runs.write import check_tag, tag_for, write_run
@@ -86,7 +86,7 @@ def tune(
         if qrels is None:
             raise InputError(f"give the qrels after the runs; or to search a collection, {hint('ranker', 'bm25')}")
         tuned = _of_runs(source, qrels, measure, grid, folds, seed, given, guard)
-    tuned.notices += edge_notices(tuned.trials, tuned.best)
+    tuned.notices += _edge_notices(tuned.trials, tuned.best)
     if out is not None:
         # The run is in rank order already.
         write_run(tuned.run, out, tag=tag or tag_for(tuned.run.name, out), ties="file", force=force, inputs=inputs)
@@ -141,7 +141,7 @@ def _of_collection(
     given: Mapping[str, Any],
     guard: Callable[..., None],
 ) -> Tuned:
-    from evalkit.learning.tune_search import ranker_trials, search_contest
+    from evalkit.learning.tuning.search_trials import ranker_trials, search_contest
     from evalkit.retrieval.indexing import open_task, split_options
     from evalkit.retrieval.rankers import checked_settings, ranker_name
     from evalkit.retrieval.searching import DEPTH
@@ -175,3 +175,18 @@ def _labelled(trials: Sequence[dict[str, Any]]) -> dict[str, dict[str, Any]]:
     if len(named) < 2:
         raise InputError("tuning needs at least 2 combinations of settings to choose from")
     return named
+
+
+def _edge_notices(trials: Sequence[Trial], best: Trial) -> list[str]:
+    """Where a better value may lie outside the grid. 0 and 1 are where most settings end."""
+    notices = []
+    for name, value in (best.settings or {}).items():
+        tried = [(each.settings[name], each.value) for each in trials if each.settings and name in each.settings]
+        if not all(type(each) in (int, float) for each, _ in tried) or value in (0, 1):
+            continue
+        others = {each for each, _ in tried} - {value}
+        if len(others) > 1 and all(each == value or score != best.value for each, score in tried):
+            for end, word, further in (min, "lowest", "lower"), (max, "highest", "higher"):
+                if value == end(value, *others):
+                    notices.append(f"the best {name}, {value:g}, is the {word} tried; a {further} one may be better")
+    return notices

@@ -19,10 +19,10 @@ from evalkit.core.result_table import Table
 from evalkit.core.results import Result
 from evalkit.core.run import Run
 from evalkit.inputs.output import PathLike, check_output
-from evalkit.learning.candidates import Candidates, best_first, try_model
 from evalkit.learning.folds import Fold
 from evalkit.learning.preparation import check_apart
 from evalkit.learning.registry import make_ranker
+from evalkit.learning.selecting.candidates import Candidates, best_first, try_model
 from evalkit.measures import Measure
 from evalkit.scoring.evaluator import Evaluator
 from evalkit.stats.procedure import Procedure

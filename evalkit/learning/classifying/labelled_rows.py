@@ -15,7 +15,7 @@ from evalkit.core.options import hint
 from evalkit.inputs.column_names import find_column, key, named_column, names_an_id, usual_names
 from evalkit.inputs.numbers import count_kinds, ungrouped
 from evalkit.inputs.table_reader import Rows
-from evalkit.learning.labelled_sources import open_rows
+from evalkit.learning.classifying.labelled_sources import open_rows
 
 _NUMBER = ungrouped(".")
 _VECTOR = rf"(?i)^[(\[]?\s*{_NUMBER}((\s*[,;]\s*|\s+){_NUMBER})+\s*[)\]]?$"

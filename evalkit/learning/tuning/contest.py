@@ -11,7 +11,7 @@ from evalkit.core.id_index import IdIndex
 from evalkit.core.ids import Ids
 from evalkit.core.origin import MADE
 from evalkit.core.run import Run
-from evalkit.learning.tuned import Fold, Trial, Tuned
+from evalkit.learning.tuning.result import Fold, Trial, Tuned
 from evalkit.runs.cross_validation import Choice
 from evalkit.runs.write import settled
 from evalkit.scoring.evaluator import Evaluator

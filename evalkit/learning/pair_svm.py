@@ -9,9 +9,9 @@ from evalkit.core.errors import InputError, shown
 from evalkit.core.feature_rows import FeatureRows
 from evalkit.core.progress import progress
 from evalkit.learning.linear import LinearRanker, weighted_sum
+from evalkit.learning.pair_svm_solver import PairProblem
 from evalkit.learning.pairs import GradeWeights
 from evalkit.learning.ranker import State
-from evalkit.learning.svm_solver import PairProblem
 from evalkit.learning.target import Judge
 
 # From the strongest down, so that each solution starts the next and a tie goes to the simpler model.

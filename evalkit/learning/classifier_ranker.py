@@ -7,7 +7,7 @@ import numpy as np
 from evalkit.core.arrays import Array, Bools, Floats
 from evalkit.core.errors import InputError
 from evalkit.core.feature_rows import FeatureRows
-from evalkit.learning.classifiers import Setup, fitted
+from evalkit.learning.classifying.classifiers import Setup, fitted
 from evalkit.learning.linear import weighted_sum
 from evalkit.learning.ranker import Ranker, State
 from evalkit.learning.trees import Tree, make_tree, sum_of_trees

@@ -1,0 +1,1 @@
+"""Classifiers of labelled texts or vectors."""

@@ -1,0 +1,1 @@
+"""The choice of a learned ranker, on validation queries or over folds."""

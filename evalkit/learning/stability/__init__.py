@@ -1,0 +1,1 @@
+"""How much one training query can move a ranker."""

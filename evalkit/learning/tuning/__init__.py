@@ -1,0 +1,1 @@
+"""Settings or runs chosen by cross-validation."""
