@@ -4,12 +4,12 @@ import os
 from contextlib import suppress
 from typing import Any, Unpack
 
-from evalkit.core.errors import InputError, require_choice
+from evalkit.core.errors import InputError, require_choice, samples
 from evalkit.core.options import checked, hint
 from evalkit.core.qrels import Qrels
 from evalkit.core.run import Run
 from evalkit.core.stream import RunStream
-from evalkit.inputs.column_names import key
+from evalkit.inputs.column_names import among, key
 from evalkit.inputs.datasets import is_dataset
 from evalkit.inputs.files import InputFile
 from evalkit.inputs.load import open_qrels, open_rows
@@ -32,7 +32,7 @@ def convert(
     force: bool = False,
     **options: Unpack[ConvertOptions],
 ) -> list[str]:
-    """Write `source` to `out`, and return the notices of reading it.
+    """Write `source` to `out`, and return the notices. Texts, titles and latencies are left out, with a notice.
 
     Args:
         source: a run or qrels in any form that `score` takes.
@@ -66,11 +66,24 @@ def convert(
     if kind == "qrels":
         qrels = open_qrels(source, grouped=True, **reading.options())
         write_qrels(qrels, out, format=to, force=force, inputs=inputs)
-        return qrels.notices
+        return [*qrels.notices, *_not_written(qrels.name, among(qrels.origin.unread, "chunk_text", "relevant_texts"))]
     run = (opened := open_rows(source, **reading.options())).load()
     for_runs.setdefault("tag", tag_for(_own_tag(opened), out, to))
     write_run(run, out, format=to, force=force, inputs=inputs, **for_runs)
-    return run.notices
+    return [*run.notices, *_not_written(run.name, _other_details(opened, run))]
+
+
+def _other_details(opened: Run | RunStream, run: Run) -> list[str]:
+    """The columns that scoring or `explain` could use, beside the ids, scores and spans."""
+    if not isinstance(opened, TableRun):
+        return [role for role in run.details if role not in run.span_names]
+    details = opened.roles.details
+    paths = [path for role, path in details.rows.items() if role not in run.span_names]
+    return list(dict.fromkeys(filter(None, [*paths, details.latency])))
+
+
+def _not_written(name: str, columns: list[str]) -> list[str]:
+    return [f"{name}: only ids, rankings, grades and spans are written; left out {samples(columns, 6)}"] * bool(columns)
 
 
 def _kind_by_numbers(source: Any, reading: Reading) -> str | None:

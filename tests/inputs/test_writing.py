@@ -100,6 +100,20 @@ def test_convert_sorts_cuts_and_keeps_the_tag(cli, write, tmp_path):
     assert "also an input" in cli("convert", run, run, "--force").err
 
 
+@pytest.mark.parametrize(
+    ("text", "left_out"),
+    [
+        ("qid,docno,rank,score,text,latency_ms\n1,a,1,0.5,tides,12\n", "text, latency_ms"),
+        ('{"qid": 1, "hits": [{"id": "a", "score": 0.5, "text": "tides"}]}\n', "hits.text"),
+        ("qid,docno,relevance,text\n1,a,1,tides\n", "text"),
+        ("qid,docno,rank,score,start,end,remark\n1,a,1,0.5,0,9,fine\n", None),
+    ],
+)
+def test_convert_names_the_texts_and_times_that_it_leaves_out(write, tmp_path, text, left_out):
+    notices = evalkit.convert(write("in", text), tmp_path / "out.jsonl")
+    assert [notice.partition("; left out ")[2] for notice in notices] == ([left_out] if left_out else [])
+
+
 def test_convert_asks_what_it_cannot_tell(cli, write):
     path = write("in.json", json.dumps(QRELS))
     assert "--kind" in cli("convert", path).err
