@@ -6,6 +6,7 @@ from itertools import islice
 
 import numpy as np
 
+from evalkit.checking.kinds import LOOSE_DEPTH, LOOSE_QUERIES, MOST_UNJUDGED, UNJUDGED_CUTOFFS
 from evalkit.checking.problems import Problems
 from evalkit.checking.row_faults import first_line, lines_of
 from evalkit.core import segments
@@ -19,11 +20,6 @@ from evalkit.scoring.order import ranked
 from evalkit.scoring.prepare import prepare, without_duplicates
 from evalkit.scoring.query_set import Judged
 from evalkit.scoring.tie_range import transformed
-
-_CUTOFFS = (10, 100)
-_MOST_UNJUDGED = 0.1
-# Ids are compared loosely in Python, so only at the top of the first queries.
-_LOOSE_QUERIES, _LOOSE_DEPTH = 200, 100
 
 
 def find_query_mismatches(run: Run, numbers: Ints, evaluator: Evaluator, problems: Problems) -> bool:
@@ -61,8 +57,8 @@ def find_id_mismatches(
     if qrels.match != "id":
         # Only the documents' ids are looked at here.
         run, qrels = without_duplicates(run.replace(details={}), "best"), qrels.replace(details={})
-    shared = np.flatnonzero(numbers >= 0)[:_LOOSE_QUERIES]
-    top, near_misses = ranked(prepare(run.select(shared), evaluator.settings), depth=_LOOSE_DEPTH), []
+    shared = np.flatnonzero(numbers >= 0)[:LOOSE_QUERIES]
+    top, near_misses = ranked(prepare(run.select(shared), evaluator.settings), depth=LOOSE_DEPTH), []
     if not len(ranking.rank) and (qrels.match == "id" or {*top.docs}.isdisjoint(qrels.docs)):
         problems.add("error", "no-judged-document", run.name, nothing_judged_notice(islice(top.docs, 4), qrels.docs))
     judged = [set(docs) for docs in qrels.select(numbers[shared]).to_dict().values()]
@@ -79,11 +75,13 @@ def unjudged_shares(name: str, evaluator: Evaluator, ranking: JudgedRanking, pro
     """The mean over the queries that have results."""
     if evaluator.qrels.match != "id" or not (has_results := ranking.retrieved > 0).any():
         return {}
-    ranking, measures = ranking.cut(evaluator.settings.depth), parse_measures([f"Judged@{k}" for k in _CUTOFFS])
-    shares = {str(k): 1 - float(each(ranking)[has_results].mean()) for k, each in zip(_CUTOFFS, measures, strict=True)}
+    ranking, measures = ranking.cut(evaluator.settings.depth), parse_measures([f"Judged@{k}" for k in UNJUDGED_CUTOFFS])
+    shares = {
+        str(k): 1 - float(each(ranking)[has_results].mean()) for k, each in zip(UNJUDGED_CUTOFFS, measures, strict=True)
+    }
     # Where only relevant documents are listed, nearly all are unjudged by design.
-    if (top := shares[str(_CUTOFFS[0])]) > _MOST_UNJUDGED and evaluator.qrels.grades.min() <= 0:
-        cause = f"{top:.1%} of the top {_CUTOFFS[0]} are unjudged and count as not relevant"
+    if (top := shares[str(UNJUDGED_CUTOFFS[0])]) > MOST_UNJUDGED and evaluator.qrels.grades.min() <= 0:
+        cause = f"{top:.1%} of the top {UNJUDGED_CUTOFFS[0]} are unjudged and count as not relevant"
         problems.add("warning", "unjudged", name, cause)
     return shares
 

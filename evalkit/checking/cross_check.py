@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from evalkit.checking.kinds import CROSS_CHECK_TOLERANCE
 from evalkit.checking.problems import Problems
 from evalkit.core.arrays import Floats
 from evalkit.core.errors import InputError, counted, samples
@@ -15,7 +16,6 @@ from evalkit.scoring.evaluator import Evaluator
 from evalkit.scoring.order import ranked
 from evalkit.scoring.prepare import exclusions_of, prepare
 
-_TOLERANCE = 1e-9
 # Each measure's name in pytrec_eval, without a cutoff and with one.
 _NAMES = {
     "nDCG": ("ndcg", "ndcg_cut"),
@@ -78,8 +78,8 @@ def cross_check(
             "pytrec_eval": float(theirs.mean()),
             "largest_difference": float(gaps.max()),
         }
-        if differing := [queries[index] for index in np.flatnonzero(gaps > _TOLERANCE)]:
-            is_explained = np.abs(alike - theirs).max() <= _TOLERANCE
+        if differing := [queries[index] for index in np.flatnonzero(gaps > CROSS_CHECK_TOLERANCE)]:
+            is_explained = np.abs(alike - theirs).max() <= CROSS_CHECK_TOLERANCE
             where = f"{counted(len(differing), 'query', 'queries')} ({samples(differing)})"
             why = (
                 f"; it agrees with float32 scores and ties by id, as in {hint('convention', 'trec_eval9')}"

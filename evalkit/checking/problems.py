@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from evalkit.checking.kinds import ERRORS, WARNINGS
 from evalkit.core.errors import counted
 from evalkit.core.options import hint
 from evalkit.core.origin import Origin, origins_to_dict
@@ -36,6 +37,7 @@ class Problems:
         self, severity: str, kind: str, file: str, items: Any, word: Callable[[Any], tuple[Sequence[int], str]]
     ) -> None:
         """A problem for each of `items`, whose lines and message `word` gives."""
+        assert kind in ERRORS or kind in WARNINGS, f"describe {kind} in kinds.py"
         for item in items[: max(self.limit - self.counts[severity, kind], 0)]:
             lines, message = word(item)
             self.listed.append(Problem(severity, kind, file, tuple(map(int, lines)), message))
@@ -60,12 +62,17 @@ class Check(Result):
 
     Attributes:
         ok: whether there is no error, or with `strict` no problem at all. It is also the truth of the result.
-        problems: each `Problem` up to the limit of its kind, errors first.
+        errors, warnings: how many there are of each.
+        problems: the problems up to the limit of each kind, errors first. Each has a `severity`, a `kind`, a `file`,
+            its `lines` and a `message`.
         counts: `{kind: number}`, past the limit too.
+        queries, rows: how many of the run's could be read.
         inputs: how the `run` and the `qrels` were read, each with its `format`, `columns` and `direction`.
         ties: `{label: {"worst", "score", "best"}}`, the range over all orders of tied documents.
-        unjudged: `{cutoff: share}` of the top documents that have no judgment.
+        unjudged: `{"10": share, "100": share}` of the top documents that have no judgment, averaged over the judged
+            queries that have results.
         cross_check: `{label: {"evalkit", "pytrec_eval", "largest_difference"}}`, if asked for.
+        notices: a list of texts.
     """
 
     def __init__(

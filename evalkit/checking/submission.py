@@ -8,11 +8,26 @@ import numpy as np
 from evalkit.checking import row_faults as rows
 from evalkit.checking.malformed_lines import read_run
 from evalkit.checking.problems import Problems
+from evalkit.core.calls import Calls
 from evalkit.core.id_index import IdIndex
+from evalkit.core.ids import Ids
 from evalkit.core.run import Run
 from evalkit.inputs.options import Reading
 
 MOST_LISTED = 1000
+
+
+def hold_to_rules(
+    run: Run, calls: Calls | None, topics: Sequence[str], max_depth: int, problems: Problems
+) -> tuple[Run, Ids]:
+    """The run without the topics whose calls failed, and those topics, for which no results are asked."""
+    failed = [] if calls is None else calls.queries.take(calls.failed).tolist()
+    excused = set(failed).intersection(topics)
+    failed_topics = Ids.from_strings([query for query in failed if query in excused])
+    if excused:
+        run = run.select(np.flatnonzero(IdIndex(failed_topics).find(run.queries) < 0))
+    rows.find_broken_rules(run, problems, topics=[each for each in topics if each not in excused], max_depth=max_depth)
+    return run, failed_topics
 
 
 def find_problems(
@@ -23,12 +38,7 @@ def find_problems(
     run, tags = read_run(source, reading, problems, most_rows=2 * len(topics) * max_depth + 500_000)
     if run is None:
         return None
-    if (calls := run.origin.calls) is not None and calls.failed.any():
-        # Whether these may count as 0 is settled as the run is read.
-        failed = calls.queries.take(calls.failed)
-        run, excused = run.select(np.flatnonzero(IdIndex(failed).find(run.queries) < 0)), set(failed.tolist())
-        topics = [topic for topic in topics if topic not in excused]
-    rows.find_broken_rules(run, problems, topics=topics, max_depth=max_depth)
+    run, _ = hold_to_rules(run, run.origin.calls, topics, max_depth, problems)
     # Chunks may well share their pages.
     if "last_page" not in run.span_names:
         rows.find_duplicates(run, "error" if duplicates == "error" else "warning", problems)

@@ -4,12 +4,8 @@ import numpy as np
 
 from evalkit.checking.malformed_lines import add_refusal
 from evalkit.checking.problems import Problems
-from evalkit.checking.row_faults import find_broken_rules
-from evalkit.checking.submission import MOST_LISTED, find_problems
-from evalkit.core.calls import Calls
+from evalkit.checking.submission import MOST_LISTED, find_problems, hold_to_rules
 from evalkit.core.errors import InputError, LimitError, counted
-from evalkit.core.id_index import IdIndex
-from evalkit.core.ids import Ids
 from evalkit.core.options import hint
 from evalkit.core.run import Run
 from evalkit.core.stream import RunStream
@@ -40,12 +36,11 @@ def checked_run(upload: RunDicts | RunStream, rules: pb.Rules, settings: Setting
     run = Run.concatenate(rows.map_blocks(keep))
     if rows.origin.has_only_texts:
         raise InputError(f"{run.name}: has only texts, and a board needs the ids of documents")
-    failed = _failed_topics(run.name, rows.origin.calls, rules)
-    if len(failed):
-        run = run.select(np.flatnonzero(IdIndex(failed).find(run.queries) < 0))
-    problems, excused = Problems(limit=3), set(failed.tolist())
-    topics = [topic for topic in rules.topics if topic not in excused]
-    find_broken_rules(run, problems, topics=topics, max_depth=rules.max_depth)
+    if (calls := rows.origin.calls) is not None and calls.skips_failed and calls.failed.any():
+        cause = "every topic counts on a board, so a failed one cannot be left out"
+        raise InputError(f"{run.name}: {cause}; run it again, or count it as 0 with {hint('failed', 'zero')}")
+    problems = Problems(limit=3)
+    run, failed = hold_to_rules(run, calls, rules.topics[:], rules.max_depth, problems)
     if total := problems.counts.total():
         found = [f"line {each.lines[0]}: {each.message}" if each.lines else each.message for each in problems.listed]
         more = f"; and {counted(total - len(found), 'more problem')}" if total > len(found) else ""
@@ -77,17 +72,6 @@ def every_problem(upload: Upload, rules: pb.Rules, settings: Settings, refusal: 
     if not problems.total("error"):
         add_refusal(problems, "unscorable", upload.name, refusal)
     return problems
-
-
-def _failed_topics(name: str, calls: Calls | None, rules: pb.Rules) -> Ids:
-    """Those that the team counts as 0. Without that choice, a run with failures is refused as it is read."""
-    if calls is None or not calls.failed.any():
-        return Ids.from_strings([])
-    if calls.skips_failed:
-        cause = "every topic counts on a board, so a failed one cannot be left out"
-        raise InputError(f"{name}: {cause}; run it again, or count it as 0 with {hint('failed', 'zero')}")
-    topics = set(rules.topics)
-    return Ids.from_strings([query for query in calls.queries.take(calls.failed).tolist() if query in topics])
 
 
 def _trial_notices(run: Run, rules: pb.Rules, settings: Settings) -> list[str]:
