@@ -34,7 +34,7 @@ def add_options(add: Callable[..., Any], declaration: Any, *names: str, **change
         if option.kinds == (bool,):
             how = {"action": argparse.BooleanOptionalAction if option.has_opposite else "store_true", "default": None}
         elif option.choices:
-            how = {"choices": option.choices, "type": spelled}
+            how = {"choices": option.choices, "metavar": option.metavar, "type": spelled}
         else:
             how = {"metavar": option.metavar, "type": option.kinds[0] if option.kinds else str}
         default = "" if option.default is None or option.default is False else f" (default: {option.default})"

@@ -87,6 +87,7 @@ def parser_of(name: str) -> argparse.ArgumentParser:
     unshown = partial(argparse.HelpFormatter, width=80)
     parser = argparse.ArgumentParser(prog=f"evalkit {name}", allow_abbrev=False, formatter_class=unshown)
     _configure(parser, load_command(name))
+    _shorten_usage(parser)
     return parser
 
 
@@ -102,6 +103,19 @@ def _configure(parser: argparse.ArgumentParser, command: ModuleType) -> None:
     parser.epilog = _examples(command.EXAMPLES)
     command.configure(parser)
     parser.formatter_class = argparse.RawDescriptionHelpFormatter
+
+
+def _shorten_usage(parser: argparse.ArgumentParser) -> None:
+    """Show only what must be given. All the flags would fill the first screen, and stand above every error."""
+    if parser.usage is None:
+        formatter = argparse.HelpFormatter(parser.prog, width=1000)
+        needed = [each for each in parser._actions if each.required or not each.option_strings]
+        formatter.add_usage(None, needed, [], prefix="")
+        parser.usage = formatter.format_help().strip() + " [options]" * (not parser._subparsers)
+    for action in parser._actions:
+        if isinstance(action, argparse._SubParsersAction):
+            for subparser in action.choices.values():
+                _shorten_usage(subparser)
 
 
 def _examples(lines: str) -> str:

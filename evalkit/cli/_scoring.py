@@ -5,11 +5,13 @@ from collections.abc import Callable
 from typing import Any
 
 from evalkit.cli._common import add_options, print_notices, print_result
-from evalkit.core.options import among
+from evalkit.core.options import among, declared
 from evalkit.core.results import Result
 from evalkit.inputs.options import QrelsReading, ReadingOptions, RunReading, TextReading
 from evalkit.scoring.gate_options import RequireOptions
 from evalkit.scoring.settings import ScoringOptions, SettingOptions, StrataOptions
+
+_OF_PASSAGES = ("parent", "chunk_depth", "min_overlap")
 
 
 def add_measures(parser: argparse.ArgumentParser) -> None:
@@ -19,14 +21,16 @@ def add_measures(parser: argparse.ArgumentParser) -> None:
         action="append",
         dest="measures",
         metavar="MEASURE",
-        help="such as nDCG@10, 'AP(rel=2)' or P.5,10; repeat for more (evalkit measures lists them)",
+        help="a measure, such as nDCG@10 or 'AP(rel=2)'; repeat -m for more (evalkit measures lists them all)",
     )
 
 
 def add_scoring_options(parser: argparse.ArgumentParser, *, runs: bool = True) -> None:
     """Adds -m too. An option that is not given stays None, and the convention decides."""
     add_measures(parser)
-    add_options(parser.add_argument_group("scoring").add_argument, SettingOptions)
+    general = [name for name in declared(SettingOptions) if name not in _OF_PASSAGES]
+    add_options(parser.add_argument_group("scoring").add_argument, SettingOptions, *general)
+    add_options(parser.add_argument_group("passages and chunks").add_argument, SettingOptions, *_OF_PASSAGES)
     add_reading_options(parser, runs=runs)
 
 
@@ -35,7 +39,7 @@ def add_require(parser: argparse.ArgumentParser) -> None:
 
 
 def add_strata_options(parser: argparse.ArgumentParser) -> None:
-    add_options(parser.add_argument_group("queries").add_argument, StrataOptions)
+    add_options(parser.add_argument_group("groups and weights of queries").add_argument, StrataOptions)
 
 
 def add_ranking_options(parser: argparse.ArgumentParser, *, qrels: bool = True) -> None:
@@ -52,9 +56,8 @@ def add_duplicates(add: Callable[..., Any]) -> None:
 
 def add_reading_options(parser: argparse.ArgumentParser, *, runs: bool = True, qrels: bool = True) -> None:
     declaration = ReadingOptions if runs and qrels else RunReading if runs else QrelsReading if qrels else TextReading
-    add_options(
-        parser.add_argument_group("reading (needed only where a file leaves it open)").add_argument, declaration
-    )
+    group = parser.add_argument_group("reading (needed only if a file is not understood without them)")
+    add_options(group.add_argument, declaration)
 
 
 def reading_options(args: argparse.Namespace) -> dict[str, Any]:

@@ -24,9 +24,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("input", metavar="INPUT", help="a run, qrels, an ir_datasets id, or - for standard input")
     parser.add_argument("output", metavar="OUTPUT", nargs="?", help="the file to write (default: standard output)")
     add_output(parser, "OUTPUT", "the same as OUTPUT")
-    parser.add_argument("--to", choices=format_names(), help="the format (default: by the suffix, or else trec)")
-    parser.add_argument("--kind", choices=("run", "qrels"), help="what the input is, where its columns do not say")
-    add_options(parser.add_argument_group("runs").add_argument, WritingOptions)
+    parser.add_argument(
+        "--to", choices=format_names(), help="the format to write (default: by the suffix, or else trec)"
+    )
+    parser.add_argument("--kind", choices=("run", "qrels"), help="what the input is, if its columns do not show it")
+    add_options(parser.add_argument_group("writing a run").add_argument, WritingOptions)
     add_reading_options(parser)
 
 

@@ -28,19 +28,18 @@ evalkit score run.txt dev --server 127.0.0.1:50051
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    # Without one, argparse would lay out a usage line of all options at every start.
-    parser.usage = "%(prog)s RUN QRELS [options]"
     parser.add_argument("run", metavar="RUN", help="a run file, or - for standard input")
-    parser.add_argument("qrels", metavar="QRELS", help="a qrels file, an ir_datasets id, or -")
+    parser.add_argument("qrels", metavar="QRELS", help="a file of judgments, an ir_datasets id, or -")
     add_scoring_options(parser)
     parser.add_argument("--per-query", action="store_true", help="print each query's values too")
     add_options(parser.add_argument, IntervalOptions)
     add_require(parser)
-    add_strata_options(parser)
-    add_options(parser.add_argument, SampleOptions)
-    add_server_options(parser, "score on this server; QRELS may then be a name there")
-    parser.add_argument("--spark", metavar="MASTER", help="score Parquet or TREC paths on Spark, such as 'local[*]'")
     add_format(parser)
+    add_strata_options(parser)
+    add_options(parser.add_argument_group("sampled judgments").add_argument, SampleOptions)
+    add_server_options(parser, "score on this server; QRELS may then be the name of qrels stored there")
+    add = parser.add_argument_group("Spark").add_argument
+    add("--spark", metavar="MASTER", help="score Parquet or TREC files on this Spark master, such as 'local[*]'")
 
 
 def run(args: argparse.Namespace) -> int:

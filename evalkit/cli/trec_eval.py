@@ -1,4 +1,4 @@
-"""Stand in for trec_eval: its arguments, its output.
+"""Take trec_eval's arguments and print its output.
 
 The qrels come first here, as in trec_eval. The output is that of version 10.0,
 or of 9.0.8 with --convention trec_eval9.
@@ -8,7 +8,8 @@ import argparse
 import sys
 
 from evalkit import __version__
-from evalkit.cli._common import print_notices
+from evalkit.cli._common import add_options, print_notices
+from evalkit.scoring.settings import SettingOptions
 
 GROUP = "Score runs"
 EXAMPLES = """
@@ -40,18 +41,36 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="average over all judged queries; otherwise those missing from the run are left out",
     )
-    add("-l", "--level_for_rel", dest="rel", type=_count, default=1, metavar="N", help="lowest relevant grade (1)")
+    add(
+        "-l",
+        "--level_for_rel",
+        dest="rel",
+        type=_count,
+        default=1,
+        metavar="N",
+        help="the lowest relevant grade (default: 1)",
+    )
     add("-n", "--nosummary", dest="summary", action="store_false", help="print no summary")
-    add("-N", "--Number_docs_in_coll", dest="documents", type=_count, default=0, metavar="N", help="used by utility")
     add(
         "-M",
         "--Max_retrieved_per_topic",
         dest="depth",
         type=_count,
         metavar="N",
-        help="use the first N of each ranking",
+        help="use only the first N documents of each ranking",
     )
     add("-J", "--Judged_docs_only", dest="judged_only", action="store_true", help="remove unjudged documents")
+    add("--convention", choices=("default", "trec_eval9"), default="default", help="trec_eval9 prints what 9.0.8 does")
+    add = parser.add_argument_group("rarer options").add_argument
+    add(
+        "-N",
+        "--Number_docs_in_coll",
+        dest="documents",
+        type=_count,
+        default=0,
+        metavar="N",
+        help="the number of documents in the collection, for the utility measure",
+    )
     add(
         "-R",
         "--Rel_info_format",
@@ -60,17 +79,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default="qrels",
         help="what QRELS holds (default: qrels)",
     )
-    add("-T", "--Results_format", choices=("trec_results",), help="what RUN holds")
+    add("-T", "--Results_format", choices=("trec_results",), help="what RUN holds; trec_eval has only this one format")
     add(
         "-Z",
         "--Zscore",
         dest="zscores",
         metavar="FILE",
-        help="print z-scores, from lines: query measure mean deviation",
+        help="print z-scores, given a file whose lines hold a query, a measure, a mean and a deviation",
     )
     add("-v", "--version", action="version", version=f"evalkit {__version__}, standing in for trec_eval 10.0")
-    add("--convention", choices=("default", "trec_eval9"), default="default", help="trec_eval9 follows version 9.0.8")
-    add("--duplicates", choices=("error", "best"), default="error", help="best keeps a repeated document's best score")
+    add_options(add, SettingOptions, "duplicates", default="error")
 
 
 def run(args: argparse.Namespace) -> None:

@@ -107,6 +107,7 @@ class FeatureRows(Grouped):
 
     @property
     def grades(self) -> Floats:
+        """Each row's grade."""
         return self.values
 
     @property
@@ -157,10 +158,12 @@ class FeatureRows(Grouped):
         return self.replace(features=features, names=tuple(names))
 
     def with_places_as_docs(self) -> Self:
+        """The same rows, with each one's place in its query as its document id, counted from 1."""
         places = integer_ids(np.arange(1, self.sizes.max() + 1))
         return self.replace(docs=places.take(segments.positions(self.offsets)))
 
     def to_qrels(self) -> Qrels:
+        """The rows' grades as qrels."""
         return Qrels(self.queries, self.offsets, self.docs, self.grades, lines=self.lines, name=self.name)
 
     def to_run(self, scores: Floats, name: str = "run") -> Run:

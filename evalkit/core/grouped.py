@@ -82,9 +82,11 @@ class Grouped:
 
     @property
     def sizes(self) -> Ints:
+        """How many rows each query has."""
         return segments.sizes_of(self.offsets)
 
     def replace(self, **fields: object) -> Self:
+        """A copy with these attributes changed. It shares all the others."""
         changed = object.__new__(type(self))
         vars(changed).update(vars(self), **fields)
         return changed
@@ -106,6 +108,7 @@ class Grouped:
         return self.take(rows, rows.searchsorted(self.offsets))
 
     def select(self, queries: Ints) -> Self:
+        """The queries with these numbers, in this order, with all their rows."""
         rows, offsets = segments.select(self.offsets, queries)
         return self.take(rows, offsets, self.queries.take(queries))
 
@@ -141,6 +144,7 @@ class Grouped:
         return None if is_first.all() else (order[~is_first], first[~is_first])
 
     def refuse_repeats(self) -> None:
+        """Raise an `InputError` if a query lists a document twice."""
         if (repeats := self.repeats()) is not None:
             raise self.refusal(int(repeats[0][0]), "listed twice", int(repeats[1][0]))
 
@@ -162,9 +166,11 @@ class Grouped:
         return [np.nan_to_num(self.details[name], nan=-1) + 0.0 for name in self.span_names]
 
     def row_queries(self) -> Ids:
+        """Each row's query id."""
         return self.queries.take(segments.segment_of(self.offsets))
 
     def query_of(self, row: int) -> str:
+        """The query id of one row."""
         return self.queries[int(self.offsets.searchsorted(row, "right")) - 1]
 
     def refusal(self, row: int, cause: str, earlier_row: int | None = None) -> InputError:

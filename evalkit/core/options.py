@@ -45,8 +45,10 @@ class Option(NamedTuple):
     kinds: tuple[type, ...] = ()
 
 
-ConfidenceLevel: TypeAlias = Annotated[float | None, Option("of intervals; tests are at 1 minus this", "LEVEL", 0.95)]
-Seed: TypeAlias = Annotated[int | None, Option("of all that is random", "N", 0)]
+ConfidenceLevel: TypeAlias = Annotated[
+    float | None, Option("the confidence level of intervals; tests use 1 minus this level", "LEVEL", 0.95)
+]
+Seed: TypeAlias = Annotated[int | None, Option("the seed of every random choice", "N", 0)]
 
 
 @cache

@@ -15,39 +15,48 @@ ROLES = {
 
 
 class TextReading(TypedDict, total=False):
-    encoding: Annotated[str | None, Option("of files that are not UTF-8 or UTF-16, such as cp1252", "NAME")]
+    encoding: Annotated[
+        str | None, Option("the encoding of files that are not UTF-8 or UTF-16, such as cp1252", "NAME")
+    ]
 
 
 class RunReading(TextReading, total=False):
     rank_by: Annotated[
         Literal["score", "distance", "rank", "file"] | None,
-        Option("what orders the documents: the highest score, the lowest distance or rank, or the file"),
+        Option("put the highest score first, or the lowest distance or rank, or keep the order of the file"),
     ]
     run_columns: Annotated[
         str | Mapping[str, str | int] | None,
         Option(
-            "by name or number, as in query=topic,doc=url,score=3; also rank, tag, start, end, text and latency",
+            "name the run's columns or give their numbers, as in query=topic,doc=url,score=3; "
+            "other roles include rank, tag, start, end, text and latency",
             "ROLE=COLUMN,...",
         ),
     ]
     failed: Annotated[
         Literal["error", "zero", "skip"] | None,
-        Option("a query whose call failed: refuse the run, score it 0, or leave it out", default="error"),
+        Option(
+            "if the run marks a query as failed, refuse the run, score the query 0, or leave it out", default="error"
+        ),
     ]
 
 
 class QrelsReading(TextReading, total=False):
     qrels_columns: Annotated[
         str | Mapping[str, str | int] | None,
-        Option("likewise, as in query=1,doc=2,grade=stars; also subtopic and grade=none", "ROLE=COLUMN,..."),
+        Option(
+            "name the qrels' columns or give their numbers, as in query=1,doc=2,grade=stars; "
+            "grade=none makes every listed document relevant",
+            "ROLE=COLUMN,...",
+        ),
     ]
     grades: Annotated[
         str | Mapping[str, float] | None,
-        Option("for qrels whose grades are words, as in Exact=2,Partial=1,Irrelevant=0", "WORD=GRADE,..."),
+        Option("give numbers to grades that are words, as in Exact=2,Partial=1,Irrelevant=0", "WORD=GRADE,..."),
     ]
     match: Annotated[
         Literal["id", "span", "page", "text"] | None,
-        Option("how a result meets a judgment (default: by the spans, pages, ids or texts that the qrels have)"),
+        Option("what a result and a judgment are matched by (default: what the qrels have)"),
     ]
 
 

@@ -13,7 +13,7 @@ Norm: TypeAlias = Literal["min-max", "max", "sum", "zmuv", "rank", "none"]
 PoolMethod: TypeAlias = Literal["depth", "rbp", "sample"]
 Ties: TypeAlias = Annotated[
     Literal["id", "file"] | None,
-    Option("order of equal scores: by falling document id, or as in the file", default="id"),
+    Option("order equal scores by descending document id, or as in the file", default="id"),
 ]
 
 

@@ -67,6 +67,7 @@ class BatchScores(Result):
 
     @property
     def notices(self) -> list[str]:  # type: ignore[override]
+        """They say so if no label is high enough to be relevant."""
         if self.count and self._top_label == 0:
             return ["no label is positive, so nothing is relevant"]
         unmet = [label for label, each in self._measures().items() if (each.threshold or 0) > self._top_label]

@@ -10,7 +10,7 @@ from evalkit.scoring.settings import SampleOptions, ScoreOptions
 class RequireOptions(TypedDict, total=False):
     require: Annotated[
         str | Iterable[str] | None,
-        Option("fail unless this holds, as in 'nDCG@10>=0.7'; repeat for more", "CONDITION"),
+        Option("exit with status 1 unless this holds, as in 'nDCG@10>=0.7'; repeat for more", "CONDITION"),
     ]
 
 

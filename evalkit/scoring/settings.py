@@ -17,12 +17,17 @@ Duplicates: TypeAlias = Annotated[
     Option("refuse a document that a query retrieves twice, or keep its best score", default="error"),
 ]
 Precision: TypeAlias = Annotated[
-    Literal["float64", "float32"] | None, Option("in which scores are compared", default="float64")
+    Literal["float64", "float32"] | None,
+    Option("the precision in which scores are compared; trec_eval 9 uses float32", default="float64"),
 ]
 Depth: TypeAlias = Annotated[int | None, Option("use only the first N documents of each ranking", "N", least=1)]
 Parent: TypeAlias = Annotated[
     str | os.PathLike[str] | Mapping[Any, Any] | None,
-    Option("rank documents by their best passage: d7#2 is of d7 with '#', or as a table says", "SEPARATOR|FILE"),
+    Option(
+        "rank each document by its best passage; give a separator, such as '#' for ids like d7#2, "
+        "or a table of passages and their documents",
+        "SEPARATOR|FILE",
+    ),
 ]
 
 
@@ -31,21 +36,35 @@ class SettingOptions(TypedDict, total=False):
 
     convention: Annotated[
         str | None,
-        Option("a community's settings and measures (default: the collection's own)", choices=tuple(CONVENTIONS)),
+        Option(
+            "use a community's settings and measures, such as trec_eval9, trec-dl, msmarco or beir "
+            "(default: the collection's own)",
+            "NAME",
+            choices=tuple(CONVENTIONS),
+        ),
     ]
     ties: Annotated[
         Literal["id", "file", "best", "worst", "average"] | None,
-        Option("order of equal scores: by falling document id, as in the file, or a bound or the mean", default="id"),
+        Option(
+            "order equal scores by descending document id, as in the file, or in the best or worst way; "
+            "or average over all their orders",
+            default="id",
+        ),
     ]
     queries: Annotated[
         str | os.PathLike[str] | Iterable[object] | None,
-        Option("average over all judged queries, those also in the run, or a list", "judged|shared|FILE", "judged"),
+        Option(
+            "average over all judged queries, over those that the run has too, or over those in a file",
+            "judged|shared|FILE",
+            "judged",
+        ),
     ]
     duplicates: Duplicates
     precision: Precision
     depth: Depth
     judged_only: Annotated[
-        bool | None, Option("remove unjudged documents and negative grades, after the depth", default=False)
+        bool | None,
+        Option("remove unjudged and negatively graded documents, after cutting at the depth", default=False),
     ]
     drop_self: Annotated[
         bool | None,
@@ -56,7 +75,12 @@ class SettingOptions(TypedDict, total=False):
         int | None, Option("use only the first N chunks, before they are mapped to their documents", "N", least=1)
     ]
     min_overlap: Annotated[
-        float | None, Option("the share of an answer's span or text at which it is found; 0 is any", "SHARE", 0.5)
+        float | None,
+        Option(
+            "how much of an answer's span or text must be retrieved for it to count; 0 accepts any overlap",
+            "SHARE",
+            0.5,
+        ),
     ]
 
 
@@ -75,13 +99,13 @@ class StrataOptions(TypedDict, total=False):
     weights: Annotated[Any, Option("weight the queries by a table of query id and weight, such as traffic", "FILE")]
     human_qrels: Annotated[
         Any,
-        Option("people's judgments of a random few queries, beside a model's: for prediction-powered results", "QRELS"),
+        Option("people's judgments of a few random queries, used to correct qrels that a model labelled", "QRELS"),
     ]
 
 
 class SampleOptions(TypedDict, total=False):
     model_qrels: Annotated[
-        Any, Option("a model's labels of the whole pool, which make a sample of people's go further", "QRELS")
+        Any, Option("a model's labels of the whole pool, used to narrow the estimates from a judged sample", "QRELS")
     ]
 
 
