@@ -1,8 +1,11 @@
 """The conventions, and the ir_datasets ids that select each."""
 
+import inspect
+
 from docs.generators._markdown import code, table
+from docs.generators.api import markdown
 from evalkit.scoring.collection_conventions import FAMILIES
-from evalkit.scoring.conventions import CONVENTIONS, DEFAULT_MEASURES
+from evalkit.scoring.conventions import CONVENTIONS, DEFAULT_MEASURES, Convention
 
 
 def measures(names):
@@ -12,15 +15,13 @@ def measures(names):
     return code(names)
 
 
+def entry(name, convention):
+    settings = [f"{key}={value}".replace(" ", "") for key, value in (convention.settings | convention.rules()).items()]
+    sets = f"It sets {code(settings)}. " if settings else ""
+    return f"### {name}\n\n{sets}Its measures are {measures(convention.measures)}. {convention.note}".strip()
+
+
 def generated():
-    conventions = [
-        [
-            f"`{name}`",
-            code(f"{key}={value}".replace(" ", "") for key, value in {**each.settings, **each.rules()}.items()),
-            measures(each.measures),
-        ]
-        for name, each in CONVENTIONS.items()
-    ]
     families = [
         [
             code(each.patterns.split()),
@@ -33,7 +34,9 @@ def generated():
     return "\n\n".join(
         [
             "## Conventions",
-            table(["Name", "Settings and rules", "Measures with no `-m`"], conventions),
+            f"The general measures are {code(DEFAULT_MEASURES)}.",
+            markdown(inspect.getdoc(Convention.rules)),
+            *(entry(*each) for each in CONVENTIONS.items()),
             "## Ids",
             table(["Ids (the first match holds)", "Convention", "Relevant from", "Measures, if its own"], families),
         ]

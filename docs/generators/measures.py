@@ -4,9 +4,24 @@ import inspect
 import re
 import textwrap
 
+from docs.generators._docstrings import prose_of
+from docs.generators._markdown import code, table
+from docs.generators.api import markdown
+from evalkit.measures import groups
 from evalkit.measures.catalogue import entry_of, paragraphs_of, traits_of
+from evalkit.measures.names import MAX_NAME_LENGTH
+from evalkit.measures.pairs import MAX_QUERY_PAIRS
+from evalkit.measures.parameters import MAX_CUTOFF
+from evalkit.measures.rank_tables import MAX_SUMMED_RANKS
 from evalkit.measures.registry import definitions
 from evalkit.measures.sets import SETS
+
+LIMITS = {
+    "The characters of a name": MAX_NAME_LENGTH,
+    "A cutoff": MAX_CUTOFF,
+    "The cutoff of SDCG, INSQ and the NERR measures, and of alpha_DCG and ERR_IA with alpha near 0": MAX_SUMMED_RANKS,
+    "The preferences of one query, implied ones included": MAX_QUERY_PAIRS,
+}
 
 
 def wrapped(text):
@@ -20,8 +35,10 @@ def prose(description):
 
 
 def generated():
-    rows = [f"| `{name}` | {', '.join(f'`{member}`' for member in members)} |" for name, members in SETS.items()]
-    parts = ["## Sets", "\n".join(["| Name | Members |", "|---|---|", *rows])]
+    sets = [(f"`{name}`", code(members)) for name, members in SETS.items()]
+    parts = ["## Subtopics, judgment groups and preferences", prose_of(groups)]
+    parts += ["## Limits", table(["What", "Limit"], [(what, f"{limit:,}") for what, limit in LIMITS.items()])]
+    parts += ["## JSON", markdown(inspect.getdoc(entry_of)), "## Sets", table(["Name", "Members"], sets)]
     families = {}
     for definition in (each for each in definitions().values() if each.is_built_in):
         families.setdefault(inspect.getmodule(definition.formula), []).append(definition)

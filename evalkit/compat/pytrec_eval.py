@@ -1,4 +1,15 @@
-"""pytrec_eval's interface on evalkit's engine: `import evalkit.compat.pytrec_eval as pytrec_eval`."""
+"""pytrec_eval's interface on evalkit's engine: `import evalkit.compat.pytrec_eval as pytrec_eval`.
+
+The keys, the values and the order of queries are those of pytrec-eval-terrier {__version__}, and so are
+`supported_measures` and `supported_nicknames`. It differs on purpose in these ways:
+
+- An empty ranking scores 0, and so does a query with only negative grades. The original can crash or give NaN.
+- A score that is NaN is refused in a judged query. The original gives an undefined order.
+- `ndcg.10` is refused. The original aborts the process.
+- The weights of `utility` are used as given. The original sorts them as text and drops repeats.
+- Whole numbers as ids, NumPy's numbers, and blank and comment lines are accepted. The original refuses them.
+- An id with a NUL character is refused, where the original cuts it. So is an id past evalkit's limit on length.
+"""
 
 import re
 import sys

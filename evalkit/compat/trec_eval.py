@@ -1,4 +1,36 @@
-"""trec_eval's output, byte for byte: that of version 10.0, or of 9.0.8 under the trec_eval9 convention."""
+"""trec_eval's output, byte for byte: that of version 10.0, or of 9.0.8 under the trec_eval9 convention.
+
+The two versions differ in these ways:
+
+- Version 10.0 compares scores in float64, and 9.0.8 in float32.
+- For an interpolated recall, 10.0 rounds recall times R to the nearest number of documents, where R is the number of
+  relevant ones. 9.0.8 adds 0.9 and rounds down.
+- Only 10.0 has `rbp`, `rbp_resid` and `unj` in `all_trec`.
+- With `-q -c`, only 10.0 prints a query that the run lacks.
+- With `-c`, 10.0 adds up the queries' `num_rel`. 9.0.8 counts all grades above 0, whatever `-l` is.
+
+The stand-in keeps these habits of trec_eval, which `evalkit score` does not have. The first four get a notice.
+
+- Judged queries that the run lacks are left out, unless you give `-c`.
+- Columns after a run's sixth are ignored.
+- Only a measure's first parameters count, so `-m P.5 -m P.10` prints `P_5` alone.
+- A grade of 1.5 is read as 1.
+- The preference measures put tied scores in order of ascending id. All others use descending id.
+- `Rndcg` is 0 for a query with no grade that reaches `-l`.
+
+It differs from trec_eval on purpose in these ways:
+
+- A score or grade that is not a number is refused with its line, as is text that is not UTF-8. trec_eval reads on.
+- The same judgment twice counts once. trec_eval stops.
+- 0 / 0 gives 0 and not `nan`, as in interpolated precision when `-J` leaves nothing.
+- The ideal ranking is ordered by gain. trec_eval can misorder gains less than 1 apart, as in `ndcg.1=0.7,2=0.2`.
+- The points of `11pt_avg` are sorted. If they are out of order, trec_eval can take the precision at another point.
+- Under `-c`, `utility` with weights scores a missing query as an empty ranking. Version 10 scores a made-up document.
+- `rbp` starts two variables at 0, as trec_eval's stored outputs do. Version 10.0 leaves them unset.
+- A gain for a negative level, `-M0` and a negative `-l` are refused. So are `-D`, for debugging, and the obsolete `-o`.
+- Compressed files, an ir_datasets id as the qrels and `--duplicates best` are accepted.
+- The exit status on bad input is always 2, where trec_eval's is from 1 to 10.
+"""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise

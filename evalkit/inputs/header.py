@@ -1,11 +1,13 @@
-"""The one header finder: how a CSV or TSV file is laid out, from its first rows.
+"""The first rows of a CSV or TSV file show its separator and its header.
 
-- The separator is the one that a `sep=` line states, or else that brings out the most expected names in one row, or
-  else that cuts the most rows into the same number of cells. Spaces separate only where nothing else does.
-- The header's place is the row with the most expected names if it has two, or else the first row that fills the table.
-- Where a header is optional, that row is one if it has two signs, or one sign and no cell that comes again below it.
-  Each expected name is a sign, and so are words above a column of numbers.
-- The lines above a header are titles, unless one looks like data, which is refused.
+- The separator is the one that a `sep=` line states. Without such a line it is the one that brings out the most known
+  names in one row, or else the one that cuts the most rows into the same number of cells. Spaces separate only where
+  nothing else does.
+- The header is the row with the most known names, if it has at least two. Otherwise the first row that fills the table
+  may be one.
+- Where a header is optional, that row must show signs of being one. Each known name is a sign, and so are words above a
+  column of numbers. Two signs are enough, and so is one if no cell of the row comes again below it.
+- The lines above a header are taken for titles. If one of them looks like data, the file is refused.
 """
 
 import csv

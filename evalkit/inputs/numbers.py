@@ -1,7 +1,8 @@
-"""What a number is, and numbers from a column, however a spreadsheet spelled them.
+"""Numbers are read however a spreadsheet spelled them, but each column has one decimal mark.
 
-A column has one decimal mark: the file's usual one, unless a cell can only be read with the other. So `1,234` where
-points are usual, or `1.234` where commas are, needs another cell to show what it means.
+The usual mark is the comma in a file with semicolons between its columns, and the point in any other file. A column has
+the other mark if one of its cells can only be read that way. A number such as `1,234` with the unusual mark is refused
+unless another cell shows what it means.
 """
 
 import re

@@ -40,7 +40,9 @@ def count_tags(tagged: Run) -> TagCounts:
 
 
 def judge_tags(name: str, column: str, counts: TagCounts, is_chosen: bool) -> Veto | None:
-    """A system's `name` stands beside many of a query's documents, where a product's stands beside about one."""
+    """A query is refused if it has two lists of documents, or two tags at the same rank, or two tags and no ranks. A
+    column called `name`, `model` or `method` is no tag if most of its values stand beside only one document.
+    """
     describes_documents = not is_chosen and among([column], "loose_tag") and 2 * counts.tags > counts.rows
     if not counts.clash or describes_documents:
         return None

@@ -168,6 +168,9 @@ def count_numbers(values: Floats, offsets: Ints, ranks: Array | None, claim: Cla
 
 
 def judge_run(name: str, counts: RunCounts, claim: Claim) -> Verdict:
+    """An unnamed third column holds scores if it has a fraction. Whole numbers are ranks if they count up in every
+    query. They are scores if they never rise and do not count down to 0 or 1. Anything else is refused.
+    """
     meaning = claim.meaning
     if claim.is_stated or meaning == "file":
         return Verdict(meaning)
@@ -197,6 +200,7 @@ def judge_run(name: str, counts: RunCounts, claim: Claim) -> Verdict:
 
 
 def _misplaced_ranks(name: str, counts: RunCounts, claim: Claim) -> Veto | None:
+    """With no header, a run is refused if its scores count up like ranks while its ranks do not."""
     if not claim.rank_place or not counts.ranks_not_counting_up:
         return None
     if not counts.not_counting_up and (counts.odd_ranks or counts.steps >= MANY_STEPS):
@@ -211,6 +215,9 @@ def _misplaced_ranks(name: str, counts: RunCounts, claim: Claim) -> Veto | None:
 
 
 def _direction(name: str, counts: RunCounts, meaning: str, is_shared: bool) -> Verdict:
+    """Scores should fall down a ranking. A run is upside down if {_NEARLY_ALL:.0%} of the steps that change the score
+    raise it. It is then refused if it has ranks or at least {MANY_STEPS} such steps, and otherwise it gets a notice.
+    """
     if not counts.rises:
         return Verdict(meaning)
     if counts.rises < _NEARLY_ALL * (counts.rises + counts.falls):
@@ -260,7 +267,12 @@ def count_grades(qrels: Qrels) -> GradeCounts:
 
 
 def veto_swapped(run_name: str, qrels_name: str, counts: GradeCounts) -> None:
-    """For a run that `may_be_qrels`. Other tools take the qrels first, and dicts look the same on both sides."""
+    """If the columns show that the qrels came first, the two files are swapped, with a notice. Where columns cannot
+    show it, as in dicts, a run whose scores are small whole numbers is refused if the grades are mostly fractions or
+    large numbers, or if they never tie.
+
+    Call it for a run that `may_be_qrels`.
+    """
     never_tie = not counts.ties and counts.steps >= MANY_STEPS and counts.above_one
     if never_tie or 2 * counts.unlike_grades > counts.rows:
         sign = "numbers that never tie" if never_tie else "fractions or large numbers"
@@ -271,9 +283,8 @@ def veto_swapped(run_name: str, qrels_name: str, counts: GradeCounts) -> None:
 
 
 def veto_timestamps(qrels: Qrels, may_be_ratings: bool = False) -> None:
-    """Ratings are often `user item rating time`, which has the four columns of TREC's qrels.
-
-    With no `0` to tell the two apart, a year or a date is too large for a grade as well.
+    """A grade the size of a timestamp is refused. Four unnamed columns with no `0` in second place may be `user item
+    rating time`, so there a grade of {_YEAR} or more is refused too.
     """
     origin, grades = qrels.origin, qrels.grades
     if "grade" in origin.chosen or not (_YEAR if may_be_ratings else _TIMESTAMP) <= grades.max(initial=0) < np.inf:
@@ -293,7 +304,9 @@ def veto_timestamps(qrels: Qrels, may_be_ratings: bool = False) -> None:
 
 
 def veto_unread_parts(run_name: str, run: Origin, qrels_name: str, qrels: Origin) -> None:
-    """Where both sides name a page or a chunk, a hit on the wrong page would count as relevant."""
+    """If both the run and the qrels have a column such as `page` or `chunk`, you must say whether it is part of the id,
+    by naming `doc`. Otherwise a hit on the wrong page would count as relevant.
+    """
     if "doc" in (*run.chosen, *qrels.chosen):
         return
     if run.has_only_texts:
@@ -327,7 +340,11 @@ def _parts(origin: Origin) -> list[str | None]:
 
 
 def may_be_one_table(run: Origin, qrels: Origin) -> bool:
-    """Whether both read the same columns and leave others. To score bare qrels against themselves is no slip."""
+    """One table is refused as both the run and the qrels if both would read the same columns while it has others,
+    because every ranking would be perfect.
+
+    To score bare qrels against themselves is no slip.
+    """
     if run.columns.get("doc", "") != qrels.columns.get("doc") or {"doc", "grade"} & set(qrels.chosen):
         return False
     grade, score = qrels.columns.get("grade"), run.columns.get("score")
@@ -364,7 +381,7 @@ def _first_miscount(values: Floats, offsets: Ints) -> int | None:
 
 
 def _odd_ranks(ranks: Floats) -> int:
-    """Tied documents may share a rank such as 1.5."""
+    """Ranks that order a run must be whole numbers. A half, such as 1.5, is allowed for tied documents."""
     return _count((np.floor(ranks) != ranks) & ((ranks < 1) | (np.floor(2 * ranks) != 2 * ranks)))
 
 

@@ -51,6 +51,18 @@ class Catalogue(Result):
 
 
 def entry_of(definition: Definition) -> dict[str, Any]:
+    """What `evalkit measures --format json` says of each measure, in its list `measures`.
+
+    Keys:
+        name, usage, description: the same as in the measure's entry in the reference.
+        spellings: every word for the measure.
+        implied: for each word that sets parameters, the measure that it stands for.
+        default_cutoffs: for each word that is one of trec_eval's lists, its cutoffs.
+        aggregate: `mean`, `sum` or `geometric`.
+        qrels: `plain`, `subtopics`, `groups` or `preferences`.
+        ties: which of `best`, `worst` and `average` it takes.
+        lower_is_better: true or false.
+    """
     others = {name: value for name, value in definition.defaults.items() if name not in (definition.at, "judged_only")}
     listed = ", ".join(name if default is REQUIRED else f"{name}={default!r}" for name, default in others.items())
     at = f"@{definition.at}" if definition.at in definition.defaults else ""

@@ -1,4 +1,10 @@
-"""Judgments that come in groups: per subtopic, per assessor, or as sets of preferences."""
+"""Judgments may come in groups: by subtopic, by assessor, or as sets of preferences.
+
+The qrels may then grade a document more than once. The group is the second column of TREC qrels, and the column
+`subtopic_id` or `iteration` of a table or an ir_datasets collection. As a dict, such qrels are `{query: {group:
+{document: grade}}}`. An ordinary measure that is named beside one that reads groups takes each document's highest
+grade, with a notice if the groups disagree.
+"""
 
 from functools import cached_property
 

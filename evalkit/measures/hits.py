@@ -31,20 +31,23 @@ class Hits:
         return self._number
 
     def sum(self, values: Array, k: int | None = None) -> Floats:
-        """Of one value per row, within the first `k` ranks."""
+        """The sum of one value per row, within the first `k` ranks."""
         return total(self.query, values if k is None else values * (self.rank <= k), self.query_count)
 
     def count(self, k: int | None = None) -> Floats:
+        """How many relevant documents are within the first `k` ranks."""
         return total(self.query, None if k is None else self.rank <= k, self.query_count)
 
     def precision_sum(self, k: int | None = None) -> Floats:
-        """The sum of the precision at each one's rank."""
+        """The sum of the precision at each relevant document within the first `k` ranks."""
         return self.sum(self.number / self.rank, k)
 
     def reciprocal_rank(self, k: int | None = None) -> Floats:
+        """1 over the rank of the first relevant document, or 0 if none is within the first `k` ranks."""
         return self.sum((self.number == 1) / self.rank, k)
 
     def success(self, k: int | None = None) -> Floats:
+        """1 if a relevant document is within the first `k` ranks, and otherwise 0."""
         return self.sum(self.number == 1, k)
 
 

@@ -67,7 +67,7 @@ class Judgments(Memory):
         return self.grades != NOT_DRAWN if self.is_sample else np.ones(len(self.grades), bool)
 
     def sum(self, values: Array) -> Floats:
-        """Per query, of one value per judgment."""
+        """Per query, the sum of one value for each entry of `grades`."""
         return total(self.query, values, self.query_count)
 
     def relevant(self, rel: float) -> Floats:

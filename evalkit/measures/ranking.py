@@ -81,7 +81,7 @@ class JudgedRanking(Memory):
         return self.retrieved if k is None else np.minimum(self.retrieved, k)
 
     def sum(self, values: Array, k: int | None = None) -> Floats:
-        """Per query, of one value per row, within the first `k` ranks. Adds in rank order, as trec_eval does."""
+        """Per query, the sum of one value per row, within the first `k` ranks. Adds in trec_eval's order."""
         rows = self._within(k)
         return total(self.query[rows], values[rows], self.query_count)
 
@@ -105,7 +105,7 @@ class JudgedRanking(Memory):
         return self
 
     def cut(self, depth: int | None) -> "JudgedRanking":
-        """As if the run had stopped at `depth`."""
+        """The ranking as if the run had stopped at `depth`."""
         if depth is None:
             return self
         return JudgedRanking(self.judgments, self.length(depth), self.placements.take(self.rank <= depth))

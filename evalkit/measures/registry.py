@@ -111,8 +111,10 @@ def measure(
         lower_is_better: True or False. Without it or `rises_with_grade`, a gate asks for the direction, and
             comparisons say only higher and lower.
         reveals_judged: it tells how much of a run is judged, so a board with hidden qrels must not show it.
-        bounds: the lowest and highest value, which limit confidence intervals. Your measure has none by default.
-        qrels: "subtopics", "groups" or "preferences" if it reads the qrels' second column.
+        bounds: the lowest and highest value, which limit confidence intervals. Your measure has none by default,
+            and a built-in one has (0, 1).
+        qrels: "subtopics", "groups" or "preferences" if it reads the qrels' second column, as a rule through
+            `evalkit.measures.groups.by_group(ranking)`.
         reads: "latency" if it reads `ranking.latency`, and "spans" if it needs qrels that mark answers in documents.
         at: the parameter that `@` sets.
         suffix: reads parameters in trec_eval's form, such as the `0.5` of `set_F.0.5`.

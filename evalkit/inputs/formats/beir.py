@@ -1,4 +1,4 @@
-"""BEIR's TSV: `query-id corpus-id score`."""
+"""BEIR's qrels are TSV with the header `query-id corpus-id score`."""
 
 from collections.abc import Sequence
 from typing import Any, BinaryIO

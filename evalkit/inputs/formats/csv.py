@@ -1,4 +1,11 @@
-"""CSV and TSV files. Arrow parses each block, so that blocks are parsed side by side and know their lines."""
+"""CSV has commas, semicolons, tabs, bars or spaces between its columns. The header is optional.
+
+Only the cells that are read need to be valid text. Workbooks are not read, so save the sheet as CSV.
+
+A run is written with the columns `query_id`, `doc_id`, `rank` and `score`. Qrels are written with `query_id`, `doc_id`,
+`relevance` and any `subtopic_id`. An id that a spreadsheet would run as a formula gets a leading apostrophe. evalkit
+removes it on reading, but other programs do not.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -40,6 +47,8 @@ def read(file: InputFile, kind: str, chosen: Mapping[str, str]) -> "CsvTable":
 
 
 class CsvTable(InputTable):
+    """Arrow parses each block, so that blocks are parsed side by side and know their lines."""
+
     skips_lone_cells = False
 
     def __init__(self, file: InputFile, expect: Sequence[str], header: bool | None, separators: str = "") -> None:

@@ -1,7 +1,7 @@
-"""JSON by query, as ranx and BEIR save it: `{query: {document: number}}`, or `{query: [document, ...]}`.
+"""JSON by query is what ranx and BEIR save: `{query: {document: number}}`, or `{query: [document, ...]}`.
 
-Several such objects may follow each other. An object that has a plain value, names columns or is another tool's export
-is a record instead.
+Several such objects may follow each other. An object is read as a record instead if it has a plain value, names columns
+or is another tool's export. This format holds any id.
 """
 
 from collections.abc import Iterator, Mapping, Sequence

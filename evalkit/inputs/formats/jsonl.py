@@ -1,4 +1,7 @@
-"""Tables as JSON: one record to a line, or a list of records."""
+"""JSON Lines has one record to a line. A JSON list of records is read in the same way.
+
+The keys are the names of the columns. This format holds any id, and is written with the same columns as CSV.
+"""
 
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""LETOR, SVMlight and RankLib files, whose rows' grades serve as qrels: `grade qid:query features # document`."""
+"""LETOR, SVMlight and RankLib files serve as qrels. Their lines are `grade qid:query features # document`."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 

@@ -1,4 +1,4 @@
-"""MS MARCO's files, with tabs: `query document rank` for runs, and TREC's four columns for qrels."""
+"""MS MARCO's files have tabs. A run is `query document rank`, with no scores, and qrels have TREC's four columns."""
 
 from collections.abc import Sequence
 from typing import Any, BinaryIO

@@ -1,4 +1,9 @@
-"""Parquet files and folders of them, a batch of rows at a time."""
+"""Parquet holds any id, and is written with the same columns as CSV.
+
+A folder is one table if its files are named as Spark, Dask, DuckDB and Arrow name their parts, if it holds a `_SUCCESS`
+or `_metadata` file, or if its name ends in `.parquet`. Folders within it that are called `column=value` supply that
+column. The output of an unfinished job is refused, and so is a Delta table.
+"""
 
 import io
 import os

@@ -1,9 +1,15 @@
-"""TREC's text: columns set apart by any white space, with no header. Only NumPy is imported, for a quick start.
+"""TREC's text has no header, and any spaces or tabs separate its columns.
 
-query Q0 document rank score tag        a run; NTCIR puts a <SYSDESC> line above it
-query 0 document grade                  qrels; a model's label has its mark in the place of the 0
-query 0 document stratum grade          NIST's sampled qrels
-query group subgroup document grade     preferences
+    query Q0 document rank score tag        a run; the tag may be left out
+    query 0 document grade                  qrels
+    query 0 document stratum grade          NIST's sampled qrels
+    query group subgroup document grade     preferences
+
+The second column of qrels is the subtopic or judgment group, if a measure reads those. It may instead hold
+`model=NAME`, which marks a model's label. NTCIR's files are read too: a run that starts with a `<SYSDESC>` line is
+ranked in the order of its lines, and the levels `L0` to `L9` are grades.
+
+This format cannot hold an id with a space in it, so writing one is refused.
 """
 
 import math
@@ -27,6 +33,7 @@ from evalkit.inputs.roles import MARKS, header_names
 from evalkit.inputs.table import CellError, InputTable, Rows, stretches_of
 from evalkit.inputs.text_fields import MAX_LINE_BYTES, Block, Fields, read_blocks
 
+# For a quick start, reading this format imports NumPy and not Arrow.
 _FIRST_LINES = 20
 _SEPARATORS = ",;|"
 _DESCRIPTION = "<SYSDESC>"

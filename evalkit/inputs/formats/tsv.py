@@ -1,4 +1,4 @@
-"""Tab-separated values with a header."""
+"""TSV is read and written as CSV is, with tabs between the columns."""
 
 from collections.abc import Sequence
 from typing import BinaryIO

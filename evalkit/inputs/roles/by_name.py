@@ -1,4 +1,11 @@
-"""The roles of a table that has a header, or whose records have keys."""
+"""With a header, or with records that have keys, the names decide which column has which role.
+
+Letter case, spaces and punctuation do not count, so `Query ID` is `query_id`. Each role's names come in groups, and the
+first group that the table has wins. Two names from the same group are refused.
+
+A strong name, such as `query_id` or `relevance`, settles its role. A weak name is refused if another column could have
+that role. The weak names are those of a query or a rank outside the first group, and `score` as a grade.
+"""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -287,7 +294,9 @@ class NamedColumns:
             )
 
     def _refuse_unnamed_grades(self, unknown: Sequence[str], roles: Roles) -> None:
-        """With no grades every document is relevant, which is wrong if one of the other columns holds them."""
+        """Qrels with no grade column make every listed document relevant. They are refused if another column could hold
+        the grades, which is any column other than a time, a title or a text.
+        """
         fix = f"call one relevance, or name it with {self._option('grade', 'COLUMN')}"
         fix += f"; {self._option('doc', 'COLUMN')} names a list of the relevant documents" * roles.is_listed
         raise InputError(

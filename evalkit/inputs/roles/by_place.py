@@ -1,4 +1,14 @@
-"""The roles of a table that has no header."""
+"""With no header, the number of columns decides what they are.
+
+TREC's layouts are known by their width, and by the `Q0` or `0` that stands second. These are the others:
+
+    query document                          a run, best first; or qrels, where each has grade 1
+    query document rank                     a run
+    query document score                    a run
+    query document rank score [tag]         a run
+    query document grade                    qrels
+    query subtopic document grade           qrels
+"""
 
 from collections.abc import Mapping
 
@@ -85,7 +95,9 @@ def label_places(table: InputTable, roles: Roles) -> dict[str, str | None]:
 
 
 def _refuse_unknown_header(table: InputTable, kind: str) -> None:
-    """Two words with no digit may be names, unless the first comes again as a query."""
+    """In a file of two columns, a first row of unknown words could be a header. The file is refused if that row has no
+    digit and its query never comes again.
+    """
     query, doc = [*table.sample[0], "0"][:2]
     if any(map(str.isdigit, query + doc)):
         return

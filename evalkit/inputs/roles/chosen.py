@@ -1,4 +1,11 @@
-"""The columns that a user names in the options."""
+"""`--run-columns` and `--qrels-columns` name the column of any role. The other roles are still recognised.
+
+- `score=bm25` gives a column by its name, and `score=4` by its number, counted from 1.
+- `doc=hits.meta.url` is a path into nested records. It goes through lists as if they were not there.
+- `doc=ratings,grade=ratings.*` reads an object's keys as the documents and its values as their grades.
+- `doc=file+page` joins several columns into one id, with `#` between them. Only the first must be filled.
+- `grade=none` says that every listed document is relevant, and `tag=none` that no column names a system.
+"""
 
 from collections.abc import Mapping, Sequence
 

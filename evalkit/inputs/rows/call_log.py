@@ -1,4 +1,11 @@
-"""Each query's latency and failure, gathered while a run is read."""
+"""A run may say how long each query took, and whether it failed.
+
+The end of the latency column's name gives its unit, as in `latency_ms` or `latency_s`. A name with no unit means
+milliseconds, but if its values look like seconds you must confirm that with `--run-columns latency=COLUMN`.
+
+A query has failed unless its error cell is empty or says something like `0`, `false` or `ok`. Elasticsearch's failed
+shards count too. If the column means something else, use `--run-columns error=none`.
+"""
 
 from typing import Any, NamedTuple
 

@@ -204,7 +204,11 @@ class TableRun(VettedRun):
 
 
 def reads_as_ranks(table: InputTable) -> bool:
-    """Whether a table with no header is `query document rank`, with or without scores, by more than chance."""
+    """Qrels with no header are refused if their third column counts up in every query, as a run's ranks do, over at
+    least {MANY_STEPS} steps.
+
+    This tells whether a table is such a run: `query document rank`, with or without scores.
+    """
     if (
         table.has_header
         or len(table.names) not in (3, 4)

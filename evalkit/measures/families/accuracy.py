@@ -38,7 +38,7 @@ def pair_accuracy(ranking: JudgedRanking, k: int | None = None, rel: float = 1) 
     """The share of pairs of a relevant and another document, both within the first k ranks, in the right order.
 
     This is what ir_measures calls Accuracy. Unjudged documents are not relevant. A query scores 0 if none of those
-    documents is relevant, and 1 if all are.
+    documents is relevant, and 1 if all are. ir_measures leaves out the first kind and fails on the second.
     """
     hits = ranking.hits(rel)
     found = hits.count(k)

@@ -23,6 +23,9 @@ def expected_reciprocal_rank(
     """Expected reciprocal rank at which a user stops, satisfied by a document with chance (2^grade - 1) / 2^max_rel.
 
     `max_rel` is the top grade of the scale, 4 as in gdeval unless you say otherwise. A higher grade is refused.
+
+    gdeval, which ir_measures calls for ERR and for exponential nDCG, rounds to five places and takes only numeric query
+    ids and grades up to 4. evalkit has none of these limits.
     """
     judgments = ranking.judgments
     if (top := judgments.remember("top grade", lambda: judgments.grades.max(initial=0))) > max_rel:

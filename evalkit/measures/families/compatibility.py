@@ -19,6 +19,9 @@ def compatibility(ranking: JudgedRanking, k: int | None = None, p: Fraction = 0.
     """The rank-biased overlap, with persistence p, between the ranking and the ideal ranking most like it.
 
     The ideal ranking holds the documents with a positive grade. `normalize` divides by its overlap with itself.
+
+    In the ideal ranking, a document that is not retrieved follows the retrieved ones of its grade, whatever their
+    scores. ir_measures gives it the score 0 instead.
     """
     ranking = ranking.cut(k)
     judgments, ideal = ranking.judgments, ideal_ranking(ranking.judgments)

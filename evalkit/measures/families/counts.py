@@ -9,13 +9,19 @@ from evalkit.measures.registry import measure
 
 @measure("NumQ", aliases=("num_q",), aggregate="sum")
 def query_count(ranking: JudgedRanking) -> Floats:
-    """The number of queries scored."""
+    """The number of queries scored.
+
+    ir_measures counts only the queries that the run has. Here missing ones count too, unless the queries are shared.
+    """
     return np.ones(ranking.query_count)
 
 
 @measure("NumRel", aliases=("num_rel",), aggregate="sum", bounds=(0, np.inf))
 def relevant_count(ranking: JudgedRanking, rel: float = 1) -> Floats:
-    """The number of relevant documents, retrieved or not."""
+    """The number of relevant documents, retrieved or not.
+
+    As for NumQ, queries that the run lacks count too, which they do not in ir_measures.
+    """
     return ranking.judgments.relevant(rel).copy()
 
 

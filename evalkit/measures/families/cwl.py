@@ -2,6 +2,9 @@
 
 The gain per document that a model user sees. Grades from `min_rel` to `max_rel` become gains from 0 to 1, and are
 clipped there, as in ir_measures. Where the cutoff is optional it is 1,000, at which cwl_eval ends every ranking.
+
+ir_measures also ends SDCG, BPM, NERR8 and NERR9 at rank 1,000, whereas here they go on to their cutoff. It warns of
+grades that are clipped, and evalkit does not.
 """
 
 from typing import Annotated, Literal, TypeAlias

@@ -53,6 +53,9 @@ def normalised_gain(ranking: JudgedRanking, k: int | None = None, dcg: Form = "l
 
     A short ranking does not shorten the ideal one. The parameters are those of DCG. With dcg='letor', as in LETOR's
     script, a query with fewer than k documents, judged or retrieved, scores 0.
+
+    A negative gain in `gains` counts, as in trec_eval, where ir_measures makes it 0. In ir_measures, `gains` also leak
+    into a plain nDCG that is listed later.
     """
     values = share(discounted_gain(ranking, k, dcg, gains), ideal_gain(ranking, k, dcg, gains))
     return values * (document_count(ranking) >= k) if dcg == "letor" and k else values

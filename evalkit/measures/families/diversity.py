@@ -1,7 +1,11 @@
 """Diversity.
 
-As in ndeval, only subtopics with a relevant document count. A document gains (1 - alpha)^n for each subtopic that it
-is relevant to, where n is the number of documents above it that are relevant to that subtopic too.
+As in ndeval, only subtopics with a relevant document count. A document gains (1 - alpha)^n for each subtopic that it is
+relevant to, where n is the number of documents above it that are relevant to that subtopic too.
+
+The qrels' lines are `query subtopic document grade`. Qrels with no subtopics are refused, where ir_measures only warns.
+Unlike there, any cutoff works and so does judged_only=True, nNRBP is 0 and not NaN if nothing is relevant, and
+alpha_DCG@1 and ERR_IA@1 are scaled as at every other cutoff.
 """
 
 from collections.abc import Callable

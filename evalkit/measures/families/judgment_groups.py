@@ -1,6 +1,6 @@
 """Judgment groups.
 
-Several assessors' qrels in one file, told apart by its second column.
+Several assessors' qrels stand in one file, whose lines are `query group document grade`.
 """
 
 from evalkit.core.arrays import Floats

@@ -3,6 +3,10 @@
 Within a judgment group, a document is preferred to each with a lower grade. A preference is fulfilled if the preferred
 document is retrieved, and the other is below it or not retrieved. `scope` says which preferences count: 'all', those
 with a retrieved document ('implied'), or those with both ('retrieved').
+
+The qrels' lines are `query group document level` or `query group subgroup document level`. Levels are compared within a
+subgroup, and preferences carry over between the subgroups of a group: a over b in one and b over c in another puts a
+over c. A circle of preferences is refused.
 """
 
 from typing import Literal, TypeAlias

@@ -24,7 +24,11 @@ def _read_persistence_and_gains(suffix: str) -> dict[str, Any]:
 
 @measure("RBP", rises_with_grade=True, adds_up=True)
 def rank_biased_precision(ranking: JudgedRanking, k: int | None = None, rel: float = 1, p: Fraction = 0.8) -> Floats:
-    """Rank-biased precision as in ir_measures: (1 - p) times the sum of p^(rank - 1) over the relevant documents."""
+    """Rank-biased precision as in ir_measures: (1 - p) times the sum of p^(rank - 1) over the relevant documents.
+
+    ir_measures ends the ranking at rank 1,000, scales the value to that depth and requires `rel`. Here the whole
+    ranking counts, unscaled.
+    """
     return _weighted(ranking, ranking.relevant(rel), p, k)
 
 

@@ -44,7 +44,10 @@ def interpolated_precision(
 
 @measure("IPrec", rises_with_grade=True, at="recall")
 def interpolated_precision_rounded_up(ranking: JudgedRanking, recall: Fraction, rel: float = 1) -> Floats:
-    """Interpolated precision as ir_measures gives it, which is iprec_at_recall with trec_eval 9's rounding."""
+    """Interpolated precision as ir_measures gives it, which is iprec_at_recall with trec_eval 9's rounding.
+
+    The recall is used as given, where ir_measures rounds it to two places.
+    """
     return interpolated_precision(ranking, recall, rel, "up")
 
 
