@@ -65,6 +65,10 @@ def file_formats():
             for batch in lists().to_batches(100):
                 out.writelines(json.dumps(row) + "\n" for row in batch.to_pylist())
 
+    def write_indented(path):
+        with open(path, "w") as out:
+            json.dump(json.loads(converted("json").read_bytes()), out, indent=2)
+
     paths = {
         "TREC text": run,
         "Parquet, string ids": converted("parquet"),
@@ -73,6 +77,7 @@ def file_formats():
         "Parquet, lists": cached("lists.parquet", lambda path: pyarrow.parquet.write_table(lists(), path)),
         "jsonl, lists": cached("lists.jsonl", write_json_lists),
         **{format: converted(format) for format in ("msmarco", "csv", "jsonl", "json")},
+        "json, indented": cached("indented.json", write_indented),
     }
     return {name: command(path, qrels) for name, path in paths.items()}
 

@@ -105,6 +105,8 @@ class Rows:
         """A column of text or whole numbers, none of them missing."""
         if isinstance(cells := self._cells(name), list):
             return self._python_ids(cells, what or shown(name))
+        if isinstance(cells, Ids):
+            return cells
         if isinstance(cells, np.ndarray) and cells.dtype.kind in "iu":
             return integer_ids(cells)
         import pyarrow
@@ -173,6 +175,8 @@ class Rows:
 
         try:
             values = pack_numbers([cells]) if isinstance(cells := self._cells(name), list) else None
+            if isinstance(cells, np.ndarray) and cells.dtype == np.float64:
+                values = cells
             if values is None:
                 whole_mark = None if self.table is None else partial(self.table.mark, name, self.decimal)
                 values = to_numbers(self.column(name), self._usual_mark, whole_mark)
@@ -210,7 +214,8 @@ class Rows:
 
     def stored(self, name: str) -> Any:
         """The column as Arrow's, even if that is a dictionary."""
-        return to_column(self._cells(name), name, self.name)
+        cells = self._cells(name)
+        return to_column(cells.to_arrow() if isinstance(cells, Ids) else cells, name, self.name)
 
     def _python_ids(self, cells: list[Any], what: str) -> Ids:
         def cause_of(row: int) -> str:
@@ -271,6 +276,10 @@ class InputTable(ABC):
     @abstractmethod
     def pieces(self, columns: Sequence[str]) -> Iterator[Callable[[], Rows]]:
         """The rows of these exactly named columns, in blocks. Calling a piece parses it, on any thread."""
+
+    def scored_pieces(self, query: str, doc: str, score: str) -> Iterator[Callable[[], Rows]] | None:
+        """For a reader of just these three paths, if the table has a quicker way to them than through its cells."""
+        return None
 
     def piece(self, parse: Callable[..., Rows], *arguments: Any) -> Callable[[], Rows]:
         """One of `pieces`, whose rows can ask the table what only a whole column shows."""

@@ -1,6 +1,7 @@
 """`{query: its documents}`, in Python or in JSON, as a table with a row to each query."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,15 @@ from evalkit.core.run import BLOCK_ROWS
 from evalkit.inputs import nested
 from evalkit.inputs.column_names import key
 from evalkit.inputs.exports import TOP_KEYS, find_export
+from evalkit.inputs.objects.packed_dicts import PackedDicts, columns_of, pack
 from evalkit.inputs.roles import header_names
+from evalkit.inputs.rows.flattening import ListedRows
 from evalkit.inputs.table import InputTable, Rows
 
 QUERY, DOCS = "query_id", "documents"
+_NUMBERS = f"{DOCS}.{nested.EACH}"
+# So few that their objects are still in the processor's cache, and their memory serves again for the next.
+_PACKED_ROWS = 500
 _GROUPS = (*nested.LISTS, Mapping)
 
 
@@ -32,16 +38,43 @@ class ByQuery(InputTable):
         return column == DOCS
 
     def pieces(self, columns: Sequence[str]) -> Iterator[Callable[[], Rows]]:
-        return (self.piece(Rows, self.name, {QUERY: queries, DOCS: groups}) for queries, groups in self._batches())
+        return self._pieces(self._batches(self._members(), BLOCK_ROWS))
 
-    def _batches(self) -> Iterator[tuple[list[Any], list[Any]]]:
+    def scored_pieces(self, query: str, doc: str, score: str) -> Iterator[Callable[[], Rows]] | None:
+        return self._packed_pieces() if (query, doc, score) == (QUERY, DOCS, _NUMBERS) else None
+
+    def _pieces(self, batches: Iterable[tuple[list[Any], list[Any]]]) -> Iterator[Callable[[], Rows]]:
+        return (self.piece(Rows, self.name, {QUERY: queries, DOCS: groups}) for queries, groups in batches)
+
+    def _packed_pieces(self) -> Iterator[Callable[[], Rows]]:
+        """From the first batch that cannot be packed on, these are the usual pieces."""
+        members, parts, rows = iter(self._members()), [], 0
+        for queries, groups in self._batches(members, _PACKED_ROWS):
+            if (part := pack(queries, groups)) is None:
+                members = chain(zip(queries, groups, strict=True), members)
+                break
+            parts.append(part)
+            if (rows := rows + len(part.scores) + len(queries)) >= BLOCK_ROWS:
+                yield self.piece(self._listed, parts)
+                parts, rows = [], 0
+        if parts:
+            yield self.piece(self._listed, parts)
+        yield from self._pieces(self._batches(members, BLOCK_ROWS))
+
+    def _listed(self, parts: list[PackedDicts]) -> Rows:
+        queries, offsets, docs, scores = columns_of(parts)
+        lists = Rows(self.name, {QUERY: queries})
+        lists.allows_empty_ids = self.is_vouched
+        return ListedRows({DOCS: docs, _NUMBERS: scores}, lists, offsets, self.has_places)
+
+    def _batches(self, members: Iterable[tuple[Any, Any]], size: int) -> Iterator[tuple[list[Any], list[Any]]]:
         queries, groups, rows = [], [], 0
-        for query, docs in self._members():
+        for query, docs in members:
             if not isinstance(docs, _GROUPS):
                 raise self._refusal(query, docs)
             queries.append(query)
             groups.append(docs)
-            if (rows := rows + len(docs) + 1) >= BLOCK_ROWS:
+            if (rows := rows + len(docs) + 1) >= size:
                 yield queries, groups
                 queries, groups, rows = [], [], 0
         if queries:
@@ -65,12 +98,15 @@ class Dicts(ByQuery):
         if name == "qrels" and len({issubclass(kind, Mapping) for kind in kinds}) > 1:
             self._groups = list(map(_graded, self._groups))
 
-    def _batches(self) -> Iterator[tuple[list[Any], list[Any]]]:
+    def scored_pieces(self, query: str, doc: str, score: str) -> None:
+        """There is nothing to let go."""
+
+    def pieces(self, columns: Sequence[str]) -> Iterator[Callable[[], Rows]]:
         if not self._are_groups or not self._groups:
-            return super()._batches()
+            return super().pieces(columns)
         offsets = segments.offsets_of(np.fromiter(map(len, self._groups), np.int64, len(self._groups)) + 1)
         spans = segments.batches(offsets, BLOCK_ROWS)
-        return ((self._queries[first:stop], self._groups[first:stop]) for first, stop in spans)
+        return self._pieces((self._queries[first:stop], self._groups[first:stop]) for first, stop in spans)
 
 
 def _graded(docs: Any) -> Any:

@@ -86,10 +86,20 @@ class _ListedTable(_PathTable):
     def pieces(self, columns: Sequence[str]) -> Iterator[Callable[[], Rows]]:
         paths = list(dict.fromkeys([self._anchor, *self._roles.doc, *columns]))
         stored = dict.fromkeys(self._paths[path][0] for path in (*self._roles.query, *paths))
-        return (self.piece(self._unnested, piece, paths) for piece in self._table.pieces(list(stored)))
+        quick = self._table.scored_pieces(*columns) if self._are_only_scores(columns) else None
+        return (self.piece(self._unnested, piece, paths) for piece in quick or self._table.pieces(list(stored)))
+
+    def _are_only_scores(self, columns: Sequence[str]) -> bool:
+        """Whether these are a run's query, document and number, and have no other role."""
+        roles = self._roles
+        has_more = roles.rank or roles.tags or roles.details.rows or roles.details.of_calls
+        is_plain = self._needs_order and not has_more and len(columns) == 3
+        return is_plain and list(columns) == [*roles.query, *roles.doc, roles.value]
 
     def _unnested(self, piece: Callable[[], Rows], paths: list[str]) -> Rows:
         rows, roles = piece(), self._roles
+        if isinstance(rows, ListedRows):
+            return rows
         queries = {path: self._leaves(rows, path) for path in roles.query}
         of_calls = [path for path in roles.details.of_calls if path in paths]
         columns = {path: self._leaves(rows, path) for path in paths if path not in (*queries, *of_calls)}
