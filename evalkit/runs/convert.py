@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any, Unpack
 
 from evalkit.core.errors import InputError, require_choice, samples
+from evalkit.core.notices import warn_of
 from evalkit.core.options import checked, hint
 from evalkit.core.qrels import Qrels
 from evalkit.core.run import Run
@@ -66,11 +67,11 @@ def convert(
     if kind == "qrels":
         qrels = open_qrels(source, grouped=True, **reading.options())
         write_qrels(qrels, out, format=to, force=force, inputs=inputs)
-        return [*qrels.notices, *_not_written(qrels.name, among(qrels.origin.unread, "chunk_text", "relevant_texts"))]
+        return _notices(qrels, among(qrels.origin.unread, "chunk_text", "relevant_texts"))
     run = (opened := open_rows(source, **reading.options())).load()
     for_runs.setdefault("tag", tag_for(_own_tag(opened), out, to))
     write_run(run, out, format=to, force=force, inputs=inputs, **for_runs)
-    return [*run.notices, *_not_written(run.name, _other_details(opened, run))]
+    return _notices(run, _other_details(opened, run))
 
 
 def _other_details(opened: Run | RunStream, run: Run) -> list[str]:
@@ -82,8 +83,10 @@ def _other_details(opened: Run | RunStream, run: Run) -> list[str]:
     return list(dict.fromkeys(filter(None, [*paths, details.latency])))
 
 
-def _not_written(name: str, columns: list[str]) -> list[str]:
-    return [f"{name}: only ids, rankings, grades and spans are written; left out {samples(columns, 6)}"] * bool(columns)
+def _notices(rows: Run | Qrels, left_out: list[str]) -> list[str]:
+    loss = f"{rows.name}: only ids, rankings, grades and spans are written; left out {samples(left_out, 6)}"
+    warn_of(notices := [*rows.notices, *[loss] * bool(left_out)], stacklevel=3)
+    return notices
 
 
 def _kind_by_numbers(source: Any, reading: Reading) -> str | None:

@@ -41,6 +41,8 @@ def write_run(
 ) -> None:
     """Write a run in rank order, with its scores unrounded. The file appears whole or not at all.
 
+    Spans are written too, in the formats that have named columns. Texts, titles and latencies are not.
+
     Args:
         run: anything that `score` takes. A run that is only an order gets scores that count down to 1.
         path: `-` is standard output. A last suffix of `.gz`, `.bz2`, `.xz` or `.zst` compresses.

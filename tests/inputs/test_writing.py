@@ -109,8 +109,9 @@ def test_convert_sorts_cuts_and_keeps_the_tag(cli, write, tmp_path):
         ("qid,docno,rank,score,start,end,remark\n1,a,1,0.5,0,9,fine\n", None),
     ],
 )
-def test_convert_names_the_texts_and_times_that_it_leaves_out(write, tmp_path, text, left_out):
+def test_convert_names_the_texts_and_times_that_it_leaves_out(write, tmp_path, recwarn, text, left_out):
     notices = evalkit.convert(write("in", text), tmp_path / "out.jsonl")
+    assert [str(each.message) for each in recwarn if each.category is evalkit.InputWarning] == notices
     assert [notice.partition("; left out ")[2] for notice in notices] == ([left_out] if left_out else [])
 
 
