@@ -14,7 +14,7 @@ from evalkit.core.notices import warns
 from evalkit.core.options import checked, hint, refuse_unused
 from evalkit.core.qrels import Qrels
 from evalkit.core.run import Run
-from evalkit.inputs.id_sources import load_ids
+from evalkit.inputs.id_lists import load_ids
 from evalkit.inputs.options import Reading
 from evalkit.inputs.run_or_qrels import in_order
 from evalkit.inputs.source_types import QrelsSource, RunSource

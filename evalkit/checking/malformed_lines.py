@@ -128,7 +128,7 @@ def read_qrels(source: Any, reading: Reading, grouped: bool, problems: Problems)
     if not isinstance(opened, InputTable):
         return load.open_qrels(source, grouped=grouped, **reading.options("qrels"))
     wrapper = _Wrapper(lambda _, rows, column: grades_of(rows, column, reading.grade_words()))
-    qrels = on_all_keys(opened, lambda table: load.read_qrels(table, reading, grouped, wrapper))
+    qrels = on_all_keys(opened, lambda table: load.qrels_of_table(table, reading, grouped, wrapper))
     return None if wrapper.report(problems) and not len(qrels) else qrels
 
 

@@ -7,8 +7,8 @@ from evalkit.core.errors import InputError, shown
 from evalkit.measures import JudgedRanking, Measure
 from evalkit.measures.names import find_spelling
 from evalkit.measures.parameters import check_parameters, read_number
+from evalkit.measures.parsed_measure import logarithms
 from evalkit.measures.sets import SETS
-from evalkit.measures.value import logarithms
 from evalkit.scoring.conventions import CONVENTIONS
 
 

@@ -23,9 +23,9 @@ from evalkit.explaining.trace import Trace
 from evalkit.explaining.whole_rankings import WholeRankings
 from evalkit.inputs.files import InputFile, as_input_file
 from evalkit.inputs.load import open_run
+from evalkit.inputs.one_or_several_runs import as_runs
 from evalkit.inputs.output import PathLike, check_output
 from evalkit.inputs.run_names import name_runs
-from evalkit.inputs.run_or_runs import as_runs
 from evalkit.inputs.source_types import QrelsSource, Runs, RunSource
 from evalkit.measures import Measure
 from evalkit.scoring.evaluator import Evaluator

@@ -1,12 +1,15 @@
-"""Files that list ids: of queries, of documents, or of passages with their documents."""
+"""Lists of ids: of queries, of documents, or of passages with their documents."""
 
 import os
 import re
+from collections.abc import Iterable
 from contextlib import suppress
+from typing import Any
 
 from evalkit.core.errors import InputError
-from evalkit.core.ids import Ids
+from evalkit.core.ids import Ids, id_text
 from evalkit.inputs.column_names import find_column, key, usual_names
+from evalkit.inputs.datasets import fetching, is_dataset, load_dataset
 from evalkit.inputs.file_types import container_of
 from evalkit.inputs.files import InputFile, as_input_file
 from evalkit.inputs.lines import decoded, line_blocks
@@ -17,6 +20,24 @@ from evalkit.inputs.topics import open_topics
 _COMMENT = re.compile(r"#(?!\w+$)")
 _PASSAGE_NAMES = ("passage_id", "pid", "passage", "chunk_id", "chunk", "segment_id", "id")
 _PARENT_NAMES = ("parent", "parent_id", "doc_id", "docno", "document_id", "doc", "document")
+
+
+def load_ids(source: Any, role: str) -> Ids | None:
+    """Of each `query` or `doc`, from a list, a file or a collection of ir_datasets."""
+    if source is None:
+        return None
+    if is_dataset(source):
+        dataset = load_dataset(source)
+        if not (dataset.has_queries() if role == "query" else dataset.has_docs()):
+            raise InputError(f"{source} has no {'queries' if role == 'query' else 'documents'}")
+        with fetching(source, "it"):
+            records = dataset.queries_iter() if role == "query" else dataset.docs_iter()
+            return Ids.from_strings([record[0] for record in records])
+    if isinstance(source, str | os.PathLike | InputFile):
+        return read_ids(source, role)
+    if not isinstance(source, Iterable):
+        raise InputError(f"expected ids, a file of them or an ir_datasets collection, not {type(source).__name__}")
+    return Ids.from_strings(list(map(id_text, source)))
 
 
 def read_id_list(path: str | os.PathLike[str] | InputFile, role: str = "query") -> list[str]:

@@ -112,7 +112,7 @@ def open_qrels(source: Any, *, grouped: bool = False, **options: Any) -> Qrels:
     if isinstance(opened, Mapping):
         opened = Dicts("qrels", opened)
     if isinstance(opened, InputTable):
-        return on_all_keys(opened, lambda table: read_qrels(table, reading, grouped))
+        return on_all_keys(opened, lambda table: qrels_of_table(table, reading, grouped))
     if not isinstance(opened, Qrels):
         raise InputError(f"{opened.name}: is not qrels")
     if opened is not source and reading.grades:
@@ -124,7 +124,7 @@ def open_qrels(source: Any, *, grouped: bool = False, **options: Any) -> Qrels:
     return opened
 
 
-def read_qrels(table: InputTable, reading: Reading, grouped: bool, wrap: Wrap | None = None) -> Qrels:
+def qrels_of_table(table: InputTable, reading: Reading, grouped: bool, wrap: Wrap | None = None) -> Qrels:
     """`wrap` may put a table of its own in the place of the one with a row to each judgment."""
     chosen = reading.columns("qrels")
     roles = find_roles(table, "qrels", chosen, grouped)

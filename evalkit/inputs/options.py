@@ -8,7 +8,7 @@ from evalkit.core.errors import InputError, shown
 from evalkit.core.options import Option, among, checked, hint
 
 _PARTS = ("start", "end", "first_page", "last_page", "text")
-ROLES = {
+_ROLES_OF = {
     "run": ("query", "doc", "score", "rank", "tag", *_PARTS, "title", "latency", "error"),
     "qrels": ("query", "doc", "grade", "subtopic", "judged_by", "stratum", *_PARTS),
 }
@@ -88,7 +88,7 @@ class Reading(NamedTuple):
                 "a".encode(self.encoding)
             except (LookupError, ValueError, TypeError):
                 raise InputError(f"unknown encoding {shown(str(self.encoding))}; Excel's is often cp1252") from None
-        for kind in ROLES:
+        for kind in _ROLES_OF:
             self.columns(kind)
         self.grade_words()
         return self
@@ -103,8 +103,8 @@ class Reading(NamedTuple):
         if not chosen:
             return {}
         pairs = _pairs(chosen)
-        if any(role not in ROLES[kind] or not column for role, column in pairs):
-            form = f"ROLE=COLUMN for any of {', '.join(ROLES[kind])}"
+        if any(role not in _ROLES_OF[kind] or not column for role, column in pairs):
+            form = f"ROLE=COLUMN for any of {', '.join(_ROLES_OF[kind])}"
             raise InputError(f"{hint(f'{kind}_columns')} takes {form}, not {shown(str(chosen))}")
         if len(dict(pairs)) < len(pairs):
             raise InputError(f"{hint(f'{kind}_columns')} names a role twice")

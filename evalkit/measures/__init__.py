@@ -3,9 +3,9 @@
 from evalkit.measures.judgments import Judgments
 from evalkit.measures.names import MeasureNames, parse_measure, parse_measures
 from evalkit.measures.parameters import Within
+from evalkit.measures.parsed_measure import Measure
 from evalkit.measures.ranking import JudgedRanking, Placements, share
 from evalkit.measures.registry import definitions, measure
-from evalkit.measures.value import Measure
 
 __all__ = [
     "JudgedRanking",

@@ -6,9 +6,9 @@ from evalkit.core.errors import InputError, shown
 from evalkit.core.result_table import Table
 from evalkit.core.results import Result
 from evalkit.measures.names import find_spelling, parse_measures
+from evalkit.measures.parsed_measure import Measure
 from evalkit.measures.registry import REQUIRED, Definition, definitions, load_packages, spellings
 from evalkit.measures.sets import SETS
-from evalkit.measures.value import Measure
 
 _SUMMARIES = {"sum": "Summed over queries.", "geometric": "Geometric mean over queries."}
 _QRELS = {

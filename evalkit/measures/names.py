@@ -6,9 +6,9 @@ from typing import Any, TypeAlias
 
 from evalkit.core.errors import InputError, LimitError, shown
 from evalkit.measures.parameters import check_parameters, read_number, read_parameters
+from evalkit.measures.parsed_measure import Measure
 from evalkit.measures.registry import Definition, Spelling, definitions, load_packages, spellings, spellings_of
 from evalkit.measures.sets import SETS
-from evalkit.measures.value import Measure
 
 MAX_NAME_LENGTH = 1000
 
@@ -16,7 +16,7 @@ MeasureNames: TypeAlias = str | Measure | Iterable[str | Measure]
 # Per measure, parameter values that replace its own defaults. A set has one parameter, the members it goes `without`.
 # Those under "*" are for every measure that has them.
 Defaults: TypeAlias = Mapping[str, Mapping[str, Any]]
-Reading: TypeAlias = tuple[str, Spelling, dict[str, Any]]
+_ParsedName: TypeAlias = tuple[str, Spelling, dict[str, Any]]
 
 _NAME = re.compile(r"([^(@]+) *(?:\((.*)\))? *(?:@([^(@]*)(?:\((.*)\))?)?")
 _SUFFIXED = re.compile(r"(.+?)(\.|_at_|_)((?:[-+.\d]|p=).*)", re.ASCII | re.IGNORECASE)
@@ -115,7 +115,7 @@ def _list_advice(text: str) -> str | None:
     return None
 
 
-def _read_name(text: str) -> list[Reading]:
+def _read_name(text: str) -> list[_ParsedName]:
     match = _NAME.fullmatch(_from_ranx(text))
     if not match:
         raise InputError("write it like nDCG@10 or AP(rel=2)@100, one measure to a name")

@@ -13,7 +13,7 @@ from evalkit.core.arrays import Bools, Floats, Ints
 from evalkit.measures.hits import total
 from evalkit.measures.judgments import Judgments
 from evalkit.measures.ranking import JudgedRanking, share
-from evalkit.measures.scans import running
+from evalkit.measures.running_totals import running
 
 # The script reads this many documents of a ranking, unless it is edited.
 RESULT_SIZE = 1000

@@ -9,7 +9,7 @@ from evalkit.core import segments
 from evalkit.core.arrays import Bools, Floats, Ints
 from evalkit.measures.hits import Hits
 from evalkit.measures.ranking import JudgedRanking, share
-from evalkit.measures.scans import product_before
+from evalkit.measures.running_totals import product_before
 
 
 class AveragedTies(JudgedRanking):

@@ -16,7 +16,7 @@ from evalkit.core.progress import progress
 from evalkit.core.run import Run
 from evalkit.inputs.datasets import is_dataset, load_dataset
 from evalkit.inputs.files import in_encoding
-from evalkit.inputs.id_sources import load_ids
+from evalkit.inputs.id_lists import load_ids
 from evalkit.inputs.load import open_qrels
 from evalkit.inputs.options import QrelsReading, Reading
 from evalkit.inputs.output import PathLike, check_output

@@ -1,7 +1,8 @@
 """With a header, or with records that have keys, the names decide which column has which role.
 
 Letter case, spaces and punctuation do not count, so `Query ID` is `query_id`. Each role's names come in groups, and the
-first group that the table has wins. Two names from the same group are refused.
+first group that the table has wins. Two names from the same group are refused for an id, a score, a rank or
+a grade.
 
 A strong name, such as `query_id` or `relevance`, settles its role. A weak name is refused if another column could have
 that role. The weak names are those of a query or a rank outside the first group, and `score` as a grade.

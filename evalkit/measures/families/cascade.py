@@ -13,7 +13,7 @@ from evalkit.measures.families.dcg import gain_of
 from evalkit.measures.parameters import Within
 from evalkit.measures.ranking import JudgedRanking
 from evalkit.measures.registry import measure
-from evalkit.measures.scans import product_before
+from evalkit.measures.running_totals import product_before
 
 
 @measure("ERR", rises_with_grade=True, adds_up=True)

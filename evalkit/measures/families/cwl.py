@@ -17,7 +17,7 @@ from evalkit.measures.parameters import Fraction, Within
 from evalkit.measures.rank_tables import ranks_to, sums_to
 from evalkit.measures.ranking import JudgedRanking, share
 from evalkit.measures.registry import measure
-from evalkit.measures.scans import product_before, running
+from evalkit.measures.running_totals import product_before, running
 
 Target: TypeAlias = Annotated[float, Within(0.001, 1e6)]
 

@@ -17,7 +17,7 @@ from evalkit.measures.judgments import Judgments
 from evalkit.measures.parameters import read_pairs
 from evalkit.measures.ranking import JudgedRanking, share
 from evalkit.measures.registry import measure, spelling
-from evalkit.measures.scans import reached, running
+from evalkit.measures.running_totals import reached, running
 
 Form: TypeAlias = Literal["log2", "exp-log2", "letor"]
 Gains: TypeAlias = dict[float, float] | None

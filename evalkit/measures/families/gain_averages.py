@@ -11,7 +11,7 @@ from evalkit.measures.families.dcg import Gains, gain_of, ideal_gain, ideal_rank
 from evalkit.measures.hits import total
 from evalkit.measures.ranking import JudgedRanking, share
 from evalkit.measures.registry import measure
-from evalkit.measures.scans import reached, running
+from evalkit.measures.running_totals import reached, running
 
 
 @measure("binG", rises_with_grade=True, adds_up=True)

@@ -8,7 +8,7 @@ from evalkit.measures.families.dcg import document_count, gain_of, ideal_gain, i
 from evalkit.measures.judgments import Judgments
 from evalkit.measures.ranking import JudgedRanking, share
 from evalkit.measures.registry import measure
-from evalkit.measures.scans import reached, running
+from evalkit.measures.running_totals import reached, running
 
 
 @measure("MeanNDCG", aliases=("Mean_NDCG",), rises_with_grade=True)

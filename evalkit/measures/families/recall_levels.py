@@ -13,7 +13,7 @@ from evalkit.measures.families.precision import precision_at_each
 from evalkit.measures.parameters import Fraction, Within, read_number
 from evalkit.measures.ranking import JudgedRanking
 from evalkit.measures.registry import measure, spelling
-from evalkit.measures.scans import reached, running_back
+from evalkit.measures.running_totals import reached, running_back
 
 Rounding: TypeAlias = Literal["nearest", "up"]
 Multiple: TypeAlias = Annotated[float, Within(0, 1e9)]

@@ -6,7 +6,7 @@ from typing import Any
 from starlette.responses import Response
 
 from evalkit.core.errors import InputError
-from evalkit.inputs.id_sources import load_ids
+from evalkit.inputs.id_lists import load_ids
 from evalkit.remote.topics import read_texts
 from evalkit.v1 import leaderboards_pb2 as pb
 from evalkit_server.access import require_role
