@@ -23,21 +23,25 @@ PUBLISHED = {
 }
 
 
+def figures(folder, model):
+    """The model's means of `MEASURES`, and its p-value against the best single feature."""
+    result = select(model, folds=folder, measures=["MAP", *MEASURES[:3]], convention="letor")
+    p = result.board.rows[1]["p_vs_leader"] if model != "best-feature" else None
+    return [*(result.fold_means[model][label] for label in MEASURES), p]
+
+
 def main(folder, *models):
     learned = [name for name, kind in all_rankers().items() if kind.learns]
-    rows, start = [], time.perf_counter()
+    rows = []
     for model in models or dict.fromkeys([*learned, *PUBLISHED, *DEFAULT_AUTO]):
         began = time.process_time()
-        result = select(model, folds=folder, measures=["MAP", *MEASURES[:3]], convention="letor")
-        means, seconds = result.fold_means[model], time.process_time() - began
-        p = result.board.rows[1]["p_vs_leader"] if model != "best-feature" else None
-        rows.append((means["MAP"], model, [means[label] for label in MEASURES], p, seconds / len(result.folds[model])))
+        rows.append([model, *figures(folder, model), f"{(time.process_time() - began) / 5:.2f}"])
     table = []
-    for _, model, values, p, seconds in sorted(rows, reverse=True):
-        table.append([model, *values, p, f"{seconds:.2f}"])
-        table += [[f"{model}, published", *PUBLISHED[model], None, None]] if model in PUBLISHED else []
+    for row in sorted(rows, key=lambda row: -row[1 + MEASURES.index("MAP")]):
+        table.append(row)
+        table += [[f"{row[0]}, published", *PUBLISHED[row[0]], None, None]] if row[0] in PUBLISHED else []
     print(Table(["model", *MEASURES, "p against best-feature", "CPU s a fold"], table).render("markdown"))
-    print(f"{time.perf_counter() - start:.0f} s in all, {time.process_time():.0f} s of CPU time")
+    print(f"{time.process_time():.0f} s of CPU time")
 
 
 if __name__ == "__main__":

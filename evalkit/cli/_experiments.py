@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from evalkit.cli._common import (
-    add_confidence_level,
     add_format,
     add_options,
     add_output,
@@ -13,8 +12,10 @@ from evalkit.cli._common import (
     print_result,
     spelled,
 )
+from evalkit.cli._scoring import add_reading_options
 from evalkit.core.errors import InputError
 from evalkit.judging.label_options import LabelColumns
+from evalkit.stats.options import MethodOptions
 
 if TYPE_CHECKING:
     from evalkit.online.experiment import Experiment
@@ -23,14 +24,20 @@ if TYPE_CHECKING:
 LOG_HELP = "CSV, TSV, JSON Lines or Parquet, or - for standard input"
 
 
+class _NamesOrAll(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, args: argparse.Namespace, names: Any, *_: Any) -> None:
+        before = getattr(args, self.dest) or []
+        setattr(args, self.dest, True if before is True or not names else [*before, *names])
+
+
 def add_columns(add: Callable[..., Any], option: str, help: str, **more: Any) -> None:
     """An option that takes several columns, at once or by being repeated."""
     add(option, dest=option.lstrip("-") + "s", nargs="+", action="extend", metavar="COLUMN", help=help, **more)
 
 
 def add_time_options(add: Callable[..., Any]) -> None:
-    add("--timezone", metavar="ZONE", help="of times that name none, and in which days begin (default: UTC)")
-    add("--date-order", choices=("dmy", "mdy", "ymd"), help="where dates such as 01/02/2025 leave it open")
+    add("--timezone", metavar="ZONE", help="the zone of times that name none, and in which days begin (default: UTC)")
+    add("--date-order", choices=("dmy", "mdy", "ymd"), help="how to read a date such as 01/02/2025")
 
 
 def add_missing(add: Callable[..., Any]) -> None:
@@ -38,25 +45,31 @@ def add_missing(add: Callable[..., Any]) -> None:
 
 
 def add_alternative(add: Callable[..., Any]) -> None:
-    add("--alternative", type=spelled, choices=("two-sided", "greater", "less"), help="(default: two-sided)")
+    help = "test for any difference, or for one in this direction only (default: two-sided)"
+    add("--alternative", type=spelled, choices=("two-sided", "greater", "less"), help=help)
 
 
-def add_analysis_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
+def add_sides_and_level(add: Callable[..., Any]) -> None:
+    add_alternative(add)
+    add_options(add, MethodOptions, "confidence_level")
+
+
+def add_analysis_options(parser: argparse.ArgumentParser, what: str = "metric") -> None:
+    """`what` is the command's word for a thing that is compared."""
+    for side in ("higher", "lower"):
+        help = f"{side} is better on these {what}s, or on all; the verdict then names the winner"
+        parser.add_argument(f"--{side}-is-better", nargs="*", action=_NamesOrAll, metavar=what.upper(), help=help)
+    add_output(parser, "FILE", "write a self-contained HTML report")
+    add_format(parser)
+    add = parser.add_argument_group("analysis").add_argument
     add("--control", metavar="NAME", help="what the others are compared with (default: one so named, or the first)")
     add_missing(add)
-    add(
-        "--correction",
-        type=spelled,
-        choices=("holm", "bonferroni", "bh", "none"),
-        help="for several comparisons (default: holm)",
-    )
+    help = "how to correct p for several comparisons (default: holm)"
+    add("--correction", type=spelled, choices=("holm", "bonferroni", "bh", "none"), help=help)
     add("--family", choices=("all", "metric"), help="correct over all comparisons (default), or within each metric")
-    add_alternative(add)
-    add_confidence_level(parser)
+    add_sides_and_level(add)
     add("--strict", action="store_true", help="exit with 1 if a check of the design fails")
-    add_format(parser)
-    add_output(parser, "FILE", "write a self-contained HTML report")
+    add_reading_options(parser, runs=False, qrels=False)
 
 
 def add_judgments(add: Callable[..., Any]) -> None:
@@ -66,7 +79,7 @@ def add_judgments(add: Callable[..., Any]) -> None:
 
 def add_listing_options(parser: argparse.ArgumentParser) -> None:
     add_format(parser)
-    add_output(parser, "FILE", "write the rows here, as CSV or as the suffix .tsv or .json says")
+    add_output(parser, "FILE", "write the rows as CSV, or as TSV or JSON if FILE ends in .tsv or .json")
 
 
 def keywords(args: argparse.Namespace, *others: str) -> dict[str, Any]:

@@ -13,13 +13,22 @@ _PARTS = {"train": "training", "valid": "validation", "test-set": "test"}
 
 def add_parts(parser: argparse.ArgumentParser, *, tested: bool = False) -> None:
     """The test queries are --test-set, since --test is the paired test in every command."""
-    add, names = parser.add_argument_group("data").add_argument, list(_PARTS)[: 2 + tested]
+    add, names = parser.add_argument, list(_PARTS)[: 2 + tested]
     for name in names:
         add(f"--{name}", metavar="FILE", help=f"the {_PARTS[name]} queries, as a LETOR or SVMlight file")
     if tested:
-        add("--dataset", action="extend", nargs="+", metavar="FILE", help="instead, all the queries, to be split")
+        add(
+            "--dataset",
+            action="extend",
+            nargs="+",
+            metavar="FILE",
+            help="all the queries, to be split into those parts",
+        )
+    add = parser.add_argument_group(
+        "files without query ids", "FILE.query and FILE.group are found without these."
+    ).add_argument
     for name in names:
-        add(f"--{name}-group-sizes", metavar="FILE", help="each query's rows, if it has no qid: (default: FILE.query)")
+        add(f"--{name}-group-sizes", metavar="FILE", help=f"the number of rows of each {_PARTS[name]} query")
 
 
 def parts(args: argparse.Namespace) -> dict[str, Any]:
@@ -39,12 +48,19 @@ def parts(args: argparse.Namespace) -> dict[str, Any]:
 
 def add_settings(parser: argparse.ArgumentParser, *, several: bool = False) -> None:
     more = ",..." if several else ""
-    add = parser.add_argument_group("settings").add_argument
+    add = parser.add_argument_group("model settings").add_argument
     help = "values to try, for the models that have the setting" if several else "a setting of the model"
     add("--set", action="append", default=[], metavar=f"NAME=VALUE{more}", help=f"{help}; repeat for more")
-    add("--lambda", dest="lambda_", metavar=f"VALUE{more}", help="the weight of |w|^2; short for --set lambda=VALUE")
+    add(
+        "--lambda",
+        dest="lambda_",
+        metavar=f"VALUE{more}",
+        help="the penalty on large weights; short for --set lambda=VALUE",
+    )
     add("--scale", metavar=f"HOW{more}", help="standard, log, query or none; short for --set scale=HOW")
-    add_options(add, SettingOptions, "convention", help="of the measures; letor gives those of LETOR's script")
+    add_options(
+        add, SettingOptions, "convention", help="the rules of the measures; letor gives those of LETOR's script"
+    )
 
 
 def settings(args: argparse.Namespace) -> dict[str, Any]:

@@ -7,7 +7,6 @@ is taken by unit, so many events from one user do not fake significance.
 
 import argparse
 
-from evalkit.cli._directions import add_directions
 from evalkit.cli._experiments import (
     LOG_HELP,
     add_analysis_options,
@@ -16,7 +15,6 @@ from evalkit.cli._experiments import (
     keywords,
     print_experiment,
 )
-from evalkit.cli._scoring import add_reading_options
 from evalkit.core.errors import InputError
 
 GROUP = "Experiment with users"
@@ -31,20 +29,20 @@ _LOG_OPTIONS = ("arm", "metrics", "unit", "one_row_per_unit", "covariates", "tim
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("data", nargs="?", metavar="FILE", help=f"a row per unit or per event: {LOG_HELP}")
-    add("--arm", metavar="COLUMN", help="names each row's arm")
-    add_columns(add, "--metric", "what to compare")
-    add("--unit", metavar="COLUMN", help="what was randomised, such as the user")
-    add("--one-row-per-unit", action="store_true", help="state that each row is one user, in place of --unit")
+    add("--arm", metavar="COLUMN", help="the column that names each row's arm")
+    add("--unit", metavar="COLUMN", help="the column of what was randomised, such as the user")
+    add_columns(add, "--metric", "the metrics to compare")
     add("--counts", nargs="+", action="extend", metavar="[ARM=]K/N", help="K of N users succeeded, in place of a file")
+    add = parser.add_argument_group("design of the test").add_argument
     add("--split", nargs="+", metavar="ARM=WEIGHT", help="the planned split (default: equal)")
-    add_columns(add, "--covariate", "from before the experiment, to narrow the intervals (CUPED)")
-    add("--anytime", action="store_true", help="intervals and p that hold however often you look")
-    add("--planned-units", type=int, metavar="N", help="where those intervals are tightest (default: 10,000)")
-    add("--time", metavar="COLUMN", help="each row's date or time, for the effect over time")
+    add("--one-row-per-unit", action="store_true", help="state that each row is one user, in place of --unit")
+    add_columns(add, "--covariate", "columns from before the experiment, to narrow the intervals (CUPED)")
+    add("--anytime", action="store_true", help="give intervals and p-values that hold however often you look")
+    add("--planned-units", type=int, metavar="N", help="the size at which those are tightest (default: 10,000)")
+    add = parser.add_argument_group("times").add_argument
+    add("--time", metavar="COLUMN", help="the column of each row's date or time, for the effect over time")
     add_time_options(add)
-    add_directions(parser)
     add_analysis_options(parser)
-    add_reading_options(parser, runs=False, qrels=False)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -1,6 +1,6 @@
 """Assign users to arms by a stable, salted hash.
 
-The same salt and id give the same arm in every process. docs/online.md has the
+The same salt and id give the same arm in every process. docs/ab-test.md has the
 rule, so that another language can reproduce it.
 """
 
@@ -22,8 +22,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("ids", nargs="*", metavar="ID", help="the units to assign")
     add("--file", metavar="FILE", help="a table of units, or one id to a line, in place of IDs")
     add("--unit", metavar="COLUMN", help="the table's column of ids")
-    add("--salt", required=True, help="the experiment's own name")
-    add("--arms", nargs="+", required=True, metavar="ARM[=WEIGHT]", help="in a fixed order; equal by default")
+    add("--salt", required=True, help="a name that only this experiment has")
+    add("--arms", nargs="+", required=True, metavar="ARM[=WEIGHT]", help="the arms, always in the same order")
     add_listing_options(parser)
     add_reading_options(parser, runs=False, qrels=False)
 

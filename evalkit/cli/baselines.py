@@ -9,10 +9,9 @@ Given a TOML board file, it writes the runs that the board describes instead, on
 import argparse
 
 from evalkit.cli._collection import add_collection, indexing_options, open_collection
-from evalkit.cli._common import add_format, add_options, add_output, add_seed, given, keywords_of, print_result
+from evalkit.cli._common import add_format, add_output, add_seed, given, keywords_of, print_result
 from evalkit.core.errors import InputError
 from evalkit.core.options import refuse_unused
-from evalkit.retrieval.options import LikelihoodSettings
 
 GROUP = "Build baselines"
 EXAMPLES = """
@@ -25,16 +24,17 @@ evalkit baselines board.toml
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--ranker", action="append", dest="rankers", metavar="NAME", help="only these; also any model of `train`")
-    add("-m", "--measure", action="append", dest="measures", metavar="MEASURE", help="what to print for each run")
-    add("--depth", type=int, metavar="N", help="the most documents to a query (default: 1000)")
-    add("--rerank-depth", type=int, metavar="N", help="how many of them the learnt rankers reorder (default: 100)")
-    add("--folds", type=int, metavar="N", help="of the cross-validation by query (default: 5)")
+    help = "write only this baseline, or any model of evalkit train; repeat for more"
+    add("--ranker", action="append", dest="rankers", metavar="NAME", help=help)
+    add("-m", "--measure", action="append", dest="measures", metavar="MEASURE", help="a measure to print for each run")
+    add("--depth", type=int, metavar="N", help="the most documents for each query (default: 1000)")
     add_output(parser, "DIR", "where to write NAME.run for each ranker; a board file names its own")
     add_seed(parser)
     add_format(parser)
-    add_collection(parser)
-    add_options(parser.add_argument_group("query likelihood").add_argument, LikelihoodSettings)
+    add = parser.add_argument_group("learnt rankers").add_argument
+    add("--rerank-depth", type=int, metavar="N", help="how many of BM25's first documents they reorder (default: 100)")
+    add("--folds", type=int, metavar="N", help="how many parts the queries are cross-validated in (default: 5)")
+    add_collection(parser, has_ql=True)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -48,7 +48,7 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("name the folder for the runs with --out")
     collection, _ = open_collection(args)
     names = "rankers", "measures", "depth", "rerank_depth", "folds", "seed", "out", "force", "k1", "b", "mu"
-    print_result(baselines(collection, **given(args, *names), **indexing_options(args)), args.format)
+    print_result(baselines(collection, **given(args, *names, "links"), **indexing_options(args)), args.format)
 
 
 def _of_board(args: argparse.Namespace) -> None:

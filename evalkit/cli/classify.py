@@ -24,17 +24,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("test", metavar="TEST", help="rows to classify")
     names = "rocchio, knn, svm (default), naive-bayes, tree, forest, gbdt, mlp or all; repeat it to compare"
     add("--model", action="append", metavar="NAME", help=names)
-    add("--metric", metavar="NAME", help="of rocchio and knn: euclidean (vectors' default), cosine (text's), manhattan")
-    add("--k", type=int, help="knn's neighbours (default: odd, up to the root of the training rows and to 15)")
     add("--label", metavar="COLUMN", help="the column of labels, by name or, with no header, by number")
-    add("--column", action="append", dest="columns", metavar="COLUMN", help="learn from only these columns")
+    add("--column", action="append", dest="columns", metavar="COLUMN", help="learn only from this; repeat for more")
     add("--language", metavar="NAME", help="stem texts in this language, and drop its stop words (default: none)")
-    add("--explain", action="store_true", help="show each row's distances to its centroids or neighbours")
-    add_output(parser, "FILE", "write the predictions, as CSV or, if FILE ends in .tsv or .json, as that")
-    add_reading_options(parser, runs=False, qrels=False)
+    add_output(parser, "FILE", "write the predictions as CSV, or as TSV or JSON if FILE ends in .tsv or .json")
     add_confidence_level(parser)
     add_seed(parser)
     add_format(parser)
+    add = parser.add_argument_group("rocchio and knn").add_argument
+    add("--metric", metavar="NAME", help="euclidean (the default for vectors), cosine (for texts) or manhattan")
+    add("--k", type=int, help="how many neighbours vote (default: odd, up to the root of the training rows and to 15)")
+    add("--explain", action="store_true", help="show each row's distances to its centroids or neighbours")
+    add_reading_options(parser, runs=False, qrels=False)
 
 
 def run(args: argparse.Namespace) -> None:

@@ -23,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--candidates", metavar="RUN", help="take the candidates from a run (default: from BM25)")
     help = "make a run's score the feature NAME; repeat for more"
     parser.add_argument("--run", action="append", default=[], dest="runs", metavar="NAME=FILE", help=help)
-    parser.add_argument("--depth", type=int, metavar="N", help="candidates to a query (default: 100)")
+    parser.add_argument("--depth", type=int, metavar="N", help="how many candidates for each query (default: 100)")
     add_output(parser, "FILE", "the LETOR file to write, or - for standard output", required=True)
     add_collection(parser, reads_runs=True)
 

@@ -5,7 +5,7 @@ The index is one file. Give it in place of the collection to search, features or
 
 import argparse
 
-from evalkit.cli._collection import add_documents, indexing_options, open_collection
+from evalkit.cli._collection import add_indexing, add_source, indexing_options, open_collection
 from evalkit.cli._common import add_output, print_notices
 from evalkit.cli._scoring import add_reading_options
 
@@ -18,7 +18,8 @@ evalkit index documents.jsonl --language german --field title --field body --out
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_documents(parser)
+    add_source(parser)
+    add_indexing(parser)
     add_reading_options(parser, runs=False, qrels=False)
     add_output(parser, "INDEX", "the file to write", required=True)
 

@@ -21,7 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("runs", nargs=2, metavar="RUN", help="the baseline, then the other run")
     add("--depth", type=int, metavar="N", help="the length of each list (default: 10)")
-    add("--lists-per-query", type=int, metavar="N", help="each list is one vote in the test (default: 1)")
+    add("--lists-per-query", type=int, metavar="N", help="how many lists to draw; each is one vote (default: 1)")
     add_duplicates(add)
     add_seed(parser)
     add_listing_options(parser)

@@ -24,7 +24,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="the rows to rank; their grades are not used")
     parser.add_argument("--first-stage", metavar="RUN", help="keep this run's other documents below the rows")
     parser.add_argument(
-        "--group-sizes", metavar="FILE", help="each query's rows, if FILE has no qid: (default: FILE.query)"
+        "--group-sizes",
+        metavar="FILE",
+        help="the number of rows of each query, if FILE has no qid: (default: FILE.query)",
     )
     add_output(parser, "RUN", "the run to write, or - for standard output", required=True)
     add_reading_options(parser, qrels=False)

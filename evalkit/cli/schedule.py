@@ -17,11 +17,11 @@ evalkit schedule --arms control new --start 2025-03-03 --period 2h --periods 168
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--arms", nargs="+", required=True, metavar="ARM", help="their names")
+    add("--arms", nargs="+", required=True, metavar="ARM", help="the names of the arms")
     add("--start", required=True, metavar="TIME", help="when the first period begins")
-    add("--period", required=True, metavar="LENGTH", help="such as 30min, 2h or 1d")
-    add("--periods", required=True, type=int, metavar="N", help="how many in all: a multiple of the number of arms")
-    add_time_options(add)
+    add("--period", required=True, metavar="LENGTH", help="how long a period lasts, such as 30min, 2h or 1d")
+    add("--periods", required=True, type=int, metavar="N", help="how many periods: a multiple of the number of arms")
+    add_time_options(parser.add_argument_group("times").add_argument)
     add_seed(parser)
     add_listing_options(parser)
 

@@ -10,7 +10,7 @@ from evalkit.cli._collection import add_collection, indexing_options, open_colle
 from evalkit.cli._common import add_options, add_output, given, print_notices
 from evalkit.core.errors import InputError
 from evalkit.core.options import among
-from evalkit.retrieval.options import FeedbackSettings, LikelihoodSettings, RankerSettings, SumSettings
+from evalkit.retrieval.options import FeedbackSettings, RankerSettings, SumSettings
 
 GROUP = "Build baselines"
 EXAMPLES = """
@@ -27,11 +27,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--ranker", default="bm25", metavar="NAME", help="bm25 (default), ql, rm3, tfidf, rocchio-prf or weighted-sum"
     )
-    parser.add_argument("--depth", type=int, metavar="N", help="the most documents to a query (default: 1000)")
+    parser.add_argument("--depth", type=int, metavar="N", help="the most documents for each query (default: 1000)")
     add_output(parser, "RUN", "the run to write, or - for standard output", required=True)
-    add_collection(parser)
-    add_options(parser.add_argument_group("query likelihood").add_argument, LikelihoodSettings)
-    add = parser.add_argument_group("feedback").add_argument
+    add_collection(parser, has_ql=True)
+    add = parser.add_argument_group("feedback, for rm3 and rocchio-prf").add_argument
     add("--feedback", metavar="QRELS", help="judgments of documents that the user has seen")
     add_options(add, FeedbackSettings)
     add_options(parser.add_argument_group("weighted-sum").add_argument, SumSettings)
@@ -50,7 +49,7 @@ def run(args: argparse.Namespace) -> None:
         if args.out == "-":
             raise InputError("with --feedback, name a file for the run: the residual qrels are written beside it")
         check_output(residual_path, **output)
-    options = given(args, "depth", "feedback") | among(RankerSettings, vars(args)) | indexing_options(args)
+    options = given(args, "depth", "feedback", "links") | among(RankerSettings, vars(args)) | indexing_options(args)
     found = search(collection, args.ranker, **options)
     write_run(found, args.out, tag=tag_for(found.name, args.out), **output)
     if found.residual_qrels is not None:

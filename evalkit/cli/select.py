@@ -25,15 +25,14 @@ evalkit select all --folds MQ2008/ --convention letor
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("models", nargs="*", metavar="MODEL", help="as for evalkit train (default: all)")
-    add_parts(parser, tested=True)
-    add("--folds", metavar="DIR|N", help="a folder of Fold1..Fold5 or S1..S5, or a number of folds of --dataset")
-    add_measures(parser)
+    parser.add_argument("models", nargs="*", metavar="MODEL", help="the models, as for evalkit train (default: all)")
     add_settings(parser, several=True)
-    add = parser.add_argument_group("testing, with --folds").add_argument
+    add = parser.add_argument_group("comparing over folds").add_argument
+    add("--folds", metavar="DIR|N", help="a folder of Fold1..Fold5 or S1..S5, or a number of folds of --dataset")
     add_options(add, MethodOptions, "test", type=_paired_test)
     add_options(add, MethodOptions, *(name for name in declared(MethodOptions) if name != "test"))
+    add_parts(parser, tested=True)
+    add_measures(parser)
     add_seed(parser)
     add_output(parser, "PATH", "the winning model's file; with --folds, a folder for the runs and qrels")
     add_format(parser)

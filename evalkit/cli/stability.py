@@ -20,15 +20,16 @@ evalkit stability listnet irsvm --train train.txt --valid vali.txt --test-set te
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("models", nargs="*", metavar="MODEL", help="as for evalkit train (default: ranksvm irsvm)")
-    add_parts(parser, tested=True)
-    add("--protocol", choices=("paper",), help="make the grades binary, and split --dataset 200:500:500, not 3:1:1")
-    add("--trials", type=int, metavar="N", help="how many queries to leave out, in turn (default: 30)")
-    add("--delta", type=float, help="the chance that the bound fails (default: 0.05)")
-    add("-m", "--measure", action=Once, help="to choose lambda by (default: nDCG@10)")
+    add("models", nargs="*", metavar="MODEL", help="the models, as for evalkit train (default: ranksvm irsvm)")
+    method = parser.add_argument_group("method").add_argument
+    method("--protocol", choices=("paper",), help="make the grades binary, and split --dataset 200:500:500, not 3:1:1")
+    method("--delta", type=float, help="the chance that the bound fails (default: 0.05)")
+    method("-m", "--measure", action=Once, help="the measure to choose lambda by (default: nDCG@10)")
     add_settings(parser)
+    add_parts(parser, tested=True)
+    add("--trials", type=int, metavar="N", help="how many queries to leave out, in turn (default: 30)")
     add_seed(parser)
-    add("--plot", metavar="FILE", help="draw the changes in an .svg, .png or .pdf file")
+    add("--plot", metavar="FILE", help="draw the changes in an .svg, .png or .pdf file; needs the plots extra")
     add("--force", action="store_true", help="replace a plot that exists")
     add_format(parser)
 

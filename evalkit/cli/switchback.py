@@ -6,7 +6,6 @@ with time, so it gets a difference and no p-value.
 
 import argparse
 
-from evalkit.cli._directions import add_directions
 from evalkit.cli._experiments import (
     LOG_HELP,
     add_analysis_options,
@@ -15,7 +14,6 @@ from evalkit.cli._experiments import (
     keywords,
     print_experiment,
 )
-from evalkit.cli._scoring import add_reading_options
 
 GROUP = "Experiment with users"
 EXAMPLES = """
@@ -27,17 +25,16 @@ evalkit switchback log.csv --arm variant --time timestamp --period 1d --metric '
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("data", metavar="FILE", help=f"a row per event or per period: {LOG_HELP}")
-    add_columns(add, "--metric", "a column's mean, A/B, or per period sum(COLUMN) or count()", required=True)
-    add("--time", metavar="COLUMN", help="each row's date or time (default: the column so named)")
-    add("--arm", metavar="COLUMN", help="names each row's arm; optional with a schedule")
-    add("--schedule", metavar="FILE", help="from evalkit schedule, or any table of start, end and arm")
-    add("--period", metavar="LENGTH|COLUMN", help="in place of a schedule (default: each unbroken run of one arm)")
-    add("--start", metavar="TIME", help="when the first period of that length began (default: at midnight)")
+    add_columns(add, "--metric", "a column, a ratio A/B, or per period sum(COLUMN) or count()", required=True)
+    add("--schedule", metavar="FILE", help="what evalkit schedule wrote, or any table of start, end and arm")
+    add("--arm", metavar="COLUMN", help="the column that names each row's arm; optional with a schedule")
     add("--washout", metavar="LENGTH", help="leave out this much of the start of every period")
+    add = parser.add_argument_group("periods and times").add_argument
+    add("--period", metavar="LENGTH|COLUMN", help="the periods, if there is no schedule (default: each run of one arm)")
+    add("--start", metavar="TIME", help="when the first period of that length began (default: at midnight)")
+    add("--time", metavar="COLUMN", help="the column of each row's date or time (default: the one so named)")
     add_time_options(add)
-    add_directions(parser)
     add_analysis_options(parser)
-    add_reading_options(parser, runs=False, qrels=False)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -23,13 +23,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "evalkit train MODEL --train FILE [--valid FILE] --out MODEL_FILE [options]"
     parser.add_argument("model", nargs="?", metavar="MODEL", help="such as auto, ranksvm, listnet or lambdamart")
     parser.add_argument("--list", action="store_true", help="list the models and their settings")
+    add_settings(parser)
     add_parts(parser)
     parser.add_argument(
-        "-m", "--measure", action=Once, help="to optimise and validate by (default: nDCG@10; for letor, MeanNDCG)"
+        "-m",
+        "--measure",
+        action=Once,
+        help="what to optimise and validate by (default: nDCG@10, or MeanNDCG for letor)",
     )
-    add_settings(parser)
     add_seed(parser)
-    add_output(parser, "MODEL_FILE", "the model, as JSON")
+    add_output(parser, "MODEL_FILE", "where to write the model, as JSON")
     add_format(parser)
 
 

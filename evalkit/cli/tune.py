@@ -46,8 +46,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--ranker", action=Once, metavar="NAME", help="bm25, ql, rm3 or another of evalkit search")
     values = "values to try, listed or as FROM:TO:STEP; repeat for more (default: the ranker's usual grid)"
     add("--set", action="append", default=[], metavar="NAME=VALUE,...", help=values)
-    add("-m", "--measure", action=Once, help="to choose by (default: the collection's first, or nDCG@10)")
-    add("--folds", type=int, metavar="N", help="into which the judged queries are dealt (default: 5)")
+    add("-m", "--measure", action=Once, help="the measure to choose by (default: the collection's first, or nDCG@10)")
+    add("--folds", type=int, metavar="N", help="how many parts the judged queries are dealt into (default: 5)")
     add_seed(parser)
     add_output(parser, "RUN", "write the cross-validated run here, or - for standard output")
     add("--tag", help="the run's name in its last column")

@@ -21,7 +21,7 @@ from evalkit.core.results import Result
 from evalkit.core.run import Run
 from evalkit.inputs.output import PathLike, check_output
 from evalkit.inputs.output_folder import check_folder, rewriting
-from evalkit.learning.folds import cross_validated_scores
+from evalkit.learning.folds import cross_validated_scores, require_three_folds
 from evalkit.learning.ranker import Ranker
 from evalkit.learning.registry import make_ranker
 from evalkit.retrieval.features import CANDIDATES, feature_rows
@@ -42,7 +42,11 @@ LEARNT = ("rocchio-centroid", "knn", "svm", "ranksvm", "irsvm")
 
 @dataclass(repr=False)
 class Baselines(Result):
-    """`runs` and `scores` go by the rankers' names. There are no scores where the collection has no qrels."""
+    """`runs` and `scores` go by the rankers' names. There are no scores where the collection has no qrels.
+
+    The JSON has `runs`, `settings` and `notices`. Each run has its name as `run`, its `file`, and a `summary` by
+    measure.
+    """
 
     runs: dict[str, Run]
     scores: dict[str, Scores]
@@ -96,20 +100,22 @@ def baselines(
         b: Of BM25.
         mu: Of query likelihood.
         out: A folder in which to write `NAME.run` for each ranker.
-        force: Replace runs that exist, and remove the others that an earlier call wrote in `out`.
+        force: Replace runs that exist, and remove the others that an earlier call wrote in `out`. Their checksums are
+            in `.evalkit-baselines.json` there, so a file that you added or edited is never removed.
         **options: Those of `evalkit.load_collection` and `evalkit.build_index`.
     """
     if is_board_file(collection):
         raise InputError(f"{collection}: the runs of a board file are written by evalkit.board_baselines")
     require_count("the depth", depth)
     require_count("the depth of reranking", rerank_depth)
-    if folds < 3:
-        raise InputError(f"training, validation and test queries need at least 3 folds, not {folds}")
+    require_three_folds(folds)
     typed = [rankers] if isinstance(rankers, str) else rankers or LEXICAL + LEARNT
     names = list(dict.fromkeys(name.lower() if str(name).lower() in LEXICAL else name for name in typed))
     models = {name: make_ranker(name, seed=seed) for name in names if name not in LEXICAL}
     if not models and (rerank_depth, folds) != (CANDIDATES, FOLDS):
         raise InputError(f"{hint('rerank_depth')} and {hint('folds')} are for learnt rankers, and none is named")
+    if not models:
+        refuse_unused(options, ["links"], "is for the features of learnt rankers, and none is named")
     if "ql" not in names and mu != MU:
         raise InputError(f"{hint('mu')} is for the ranker ql, which is not named")
     found, index_options = split_options(collection, options)
@@ -149,8 +155,7 @@ def baselines(
             for name, file in files.items():
                 write_run(runs[name], file, tag=Path(file).stem, force=force, inputs=found.inputs)
     settings = {"depth": depth, "rerank_depth": rerank_depth, "folds": folds, "seed": seed, "k1": k1, "b": b}
-    settings["mu"] = mu
-    return Baselines(runs, scores, files, settings, list(dict.fromkeys(notices)))
+    return Baselines(runs, scores, files, settings | {"mu": mu}, list(dict.fromkeys(notices)))
 
 
 def _checked_files(folder: Path, names: Sequence[str], force: bool, inputs: list[Any]) -> dict[str, str]:

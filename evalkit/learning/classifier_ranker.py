@@ -14,9 +14,12 @@ from evalkit.learning.trees import Tree, make_tree, sum_of_trees
 
 
 class ClassifierRanker(Ranker):
-    """scikit-learn trains the model; what it learnt is kept as arrays, which score without it.
+    """Classifiers that learn whether a document is relevant, and rank by how sure they are.
 
-    A document is relevant from grade `rel`.
+    scikit-learn trains the model. What it learnt is kept as arrays, which score without it.
+
+    Settings:
+        rel: The lowest grade that counts as relevant.
     """
 
     rel: float = 1
@@ -48,7 +51,14 @@ def tie_break(features: Array, direction: Array) -> Floats:
 
 
 class TreesRanker(ClassifierRanker):
-    """A sum of trees. A leaf gives all its documents one value, so `tie_break` orders them."""
+    """Classifiers that are a sum of trees.
+
+    A leaf gives all its documents one value. To order them, less than 0.0001 is added by how far a document lies in the
+    direction from the other documents' mean to the relevant ones'. So only equal rows tie.
+
+    Settings:
+        leaf_rows: The fewest rows in a leaf.
+    """
 
     scale: str = "none"
     leaf_rows: int = 50

@@ -47,10 +47,14 @@ def split_queries(rows: FeatureRows, shares: Sequence[float], seed: int = 0) -> 
     return [rows.select(part) for part in deal_queries(rows, shares, seed)]
 
 
-def query_folds(rows: FeatureRows, count: int = 5, seed: int = 0) -> Iterator[Fold]:
-    """LETOR's rotation over `count` random parts: each is the test part once, and the one before it validates."""
+def require_three_folds(count: int) -> None:
     if count < 3:
         raise InputError(f"training, validation and test queries need at least 3 folds, not {count}")
+
+
+def query_folds(rows: FeatureRows, count: int = 5, seed: int = 0) -> Iterator[Fold]:
+    """LETOR's rotation over `count` random parts: each is the test part once, and the one before it validates."""
+    require_three_folds(count)
     if count > len(rows.queries):
         raise InputError(f"{rows.name}: {counted(len(rows.queries), 'query', 'queries')} cannot fill {count} parts")
     parts = deal_queries(rows, [1] * count, seed)
@@ -92,7 +96,11 @@ def given_fold(
 
 
 def named_folds(folds: PathLike | int, dataset: Any, seed: int) -> Iterator[Fold]:
-    """A number of folds of `dataset`, or those of a folder. Each is read when its turn comes."""
+    """A number of folds of `dataset`, or those of a folder. Each is read when its turn comes.
+
+    A folder of folds holds `Fold1` to `Fold5`, each with `train.txt`, `vali.txt` and `test.txt`. Or it holds the files
+    `S1` to `S5`. Fold f then trains on three parts starting at S(f), validates on the next and tests on the last.
+    """
     if dataset is not None:
         if not str(folds).isdecimal():
             raise InputError(f"with {hint('dataset')}, {hint('folds')} is the number of folds")

@@ -25,9 +25,15 @@ _FEWEST_BATCHES = 8
 
 
 class GradientRanker(IterativeRanker):
-    """Adam on batches of whole queries minimises their mean loss + lambda |weights|^2. A round is one pass.
+    """Models that are trained by gradient descent.
 
-    The scorer is linear, or has one layer of `hidden` tanh units. A round's model is the mean of its steps.
+    Adam works on batches of whole queries, and minimises their mean loss plus `lambda |weights|^2`. A round is one pass
+    over the queries, and its model is the mean of its steps.
+
+    Settings:
+        hidden: The number of tanh units in one hidden layer. With 0, the model is linear.
+        learning_rate: The size of Adam's first steps.
+        lambda: The penalty on large weights.
     """
 
     family = "listwise"

@@ -1,7 +1,8 @@
 """scikit-learn's histogram boosting, as plain trees.
 
-It has no public way to read its trees, and the boosters that have one are too slow for a million rows. So this module
-alone reads private attributes, and checks what it read against the model's public predictions every time.
+scikit-learn has no public way to read the trees of `mart`, `mcrank` and `gbdt`, and its boosters that have one are too
+slow for a million rows. So evalkit reads private attributes. At every fit it checks the trees that it read against
+scikit-learn's own predictions, and stops with a message if they differ.
 """
 
 from collections.abc import Iterator

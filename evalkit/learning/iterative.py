@@ -14,7 +14,12 @@ from evalkit.learning.target import Judge
 
 
 class IterativeRanker(Ranker):
-    """Runs at most `rounds`, and stops once `patience` of them in a row have not improved on validation."""
+    """Models that improve round by round. They keep the round that does best on the validation queries.
+
+    Settings:
+        rounds: The most rounds to run. With no validation queries, all of them run.
+        patience: Training stops after this many rounds in a row with no better result on validation.
+    """
 
     rounds: int = 100
     patience: int = 20

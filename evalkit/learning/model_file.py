@@ -49,6 +49,20 @@ def read_document(file: InputFile) -> dict[str, Any]:
 
 
 def _to_document(ranker: "Ranker") -> dict[str, Any]:
+    """A model file is a JSON object.
+
+    Loading it runs no code. It needs neither LightGBM nor, except for `knn`, scikit-learn. Later releases read version
+    {VERSION} and give the same scores.
+
+    Keys:
+        format, version, evalkit: `{FORMAT}`, {VERSION}, and the release that wrote the file.
+        model, settings, training: The method, all its settings, and what `train` reported.
+        features, sparse: The names or numbers of the columns, and whether the training file left out zeros.
+        scaling: Its `method`, `center` and `factor`. A feature x becomes `(f(x) - center) x factor`.
+        state: What was learnt. An array has a `dtype` and `values`. A tree has `feature`, `threshold`, `left`, `right`
+            and `value` for each node. A row goes left if it is at most the threshold, and a leaf's `left` is 0. A `knn`
+            model holds its training rows.
+    """
     return {
         "format": FORMAT,
         "version": VERSION,

@@ -21,7 +21,17 @@ _NUMBER = r"(-?\d*\.?\d+(?:e[-+]?\d+)?)"
 
 
 class PairSvm(LinearRanker):
-    """With no `lambda_`, it is chosen on the validation queries. `grade_weights` reads `2>0:3 2>1:1.5`."""
+    """Linear models that minimise the hinge loss of pairs of documents, plus `lambda |w|^2`.
+
+    The weights w apply to the scaled features. The solver gets the loss and its gradient from a sort and running sums,
+    without listing the pairs. It takes Newton steps, whose curvature comes from a sample of the pairs at the margin.
+
+    Settings:
+        lambda: The penalty on large weights. By default the validation queries choose among {LAMBDAS}. With no
+            validation queries it is {DEFAULT_LAMBDA}.
+        grade_weights: Factors for the losses of pairs with certain grades, written as in `2>0:3 2>1:1.5`.
+        tolerance: The solver stops when the duality `gap` is below this share of the `objective`.
+    """
 
     family = "pairwise"
     lambda_: float | None = None

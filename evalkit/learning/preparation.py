@@ -30,7 +30,12 @@ def canonical(rows: FeatureRows, wanted: Bools | None = None) -> FeatureRows:
 
 
 def check_apart(seen: FeatureRows, held_out: FeatureRows) -> list[str]:
-    """Refuse held-out queries that `seen` holds too. Files may number their queries alike or anew, so rows decide."""
+    """Refuse held-out queries that `seen` holds too. Files may number their queries alike or anew, so rows decide.
+
+    A copy of a query has the same features and grades. When a dataset is split, copies go to one part. A validation or
+    test file is refused if it has a copy of a training query under the same id, or if most of its queries are copies. A
+    few copies under other ids get a notice.
+    """
     if are_numbers(seen.names) != are_numbers(held_out.names):
         seen, held_out = (_by_number(rows) for rows in (seen, held_out))
     ours, theirs = _query_hashes(seen), _query_hashes(held_out.with_columns(seen.names))
@@ -91,7 +96,12 @@ def _row_hashes(rows: FeatureRows) -> Keys:
 
 
 def aligned(rows: FeatureRows, names: tuple[str, ...], sparse: bool, notices: list[str]) -> FeatureRows:
-    """The rows with the columns of a model that learnt `names`, from rows that were `sparse` or not."""
+    """The rows with the columns of a model that learnt `names`, from rows that were `sparse` or not.
+
+    A model finds named features by name, and others by number. If only one of the model and the file has names, the
+    columns are taken in order, with a notice. A file that lacks a feature of the model is refused, unless it is sparse.
+    So is a file that numbers its features from 1 where the training file did from 0, or the reverse.
+    """
     wanted, is_by_place = names, are_numbers(rows.names) != are_numbers(names)
     by_place = f"{rows.name} names its features and the training rows did not, so they are taken in order"
     if are_numbers(rows.names) and not are_numbers(names):

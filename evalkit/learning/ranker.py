@@ -26,6 +26,7 @@ from evalkit.measures import Measure
 # Arrays, numbers, text, and lists and dicts of those.
 State: TypeAlias = dict[str, Any]
 
+NO_PAIRS = "with no two documents of different grades"
 REGISTERED: dict[str, type["Ranker"]] = {}
 
 
@@ -42,6 +43,17 @@ class Ranker(_Settings, ABC):
 
     A subclass in `evalkit/learning/rankers/` with a `name` is found by every command. Its annotated attributes are its
     settings, and the first line of its docstring describes it. `grid` holds the settings that `select` tries.
+
+    Settings:
+        scale: How features are scaled, by statistics of the training rows only. `standard` gives them mean 0 and
+            deviation 1. `log` first takes `sign(x) ln(1 + |x|)`, and `query` first maps each query's range to 0 to 1.
+            `none` leaves them as they are.
+        measure: What validation judges by, and what some methods optimise. It is nDCG@10 by default, or MeanNDCG under
+            the convention `letor`.
+        convention: The rules by which that measure is computed.
+        seed: The source of all that is random. A model does not depend on the order of queries or rows. Ties during
+            training and validation fall in an order that is unrelated to the grades, so a file that is sorted by grade
+            does not flatter a constant feature.
     """
 
     name: ClassVar[str]
@@ -93,6 +105,8 @@ class Ranker(_Settings, ABC):
     def fit(self, features: Any, grades: Any = None, queries: Any = None, *, valid: Any = None) -> Self:
         """Learn from a matrix with each row's grade and query id, or from a LETOR file or `FeatureRows` alone.
 
+        The matrix is an array, a data frame or a SciPy matrix. A query's rows need not be adjacent.
+
         `valid` is a file, `FeatureRows` or a tuple (features, grades, queries) of other queries, on which training
         stops early. The model does not depend on the order of queries or rows.
         """
@@ -117,20 +131,22 @@ class Ranker(_Settings, ABC):
         train = canonical(given, None if self.family == "pointwise" else has_pairs)
         self.details = {"queries": len(train.queries), "rows": len(train)}
         if left_out := len(given.queries) - len(train.queries):
-            what = f"{counted(left_out, 'query', 'queries')} with no two documents of different grades"
-            self.notices.append(f"{given.name}: training leaves out {what}")
+            self.notices.append(f"{given.name}: training leaves out {counted(left_out, 'query', 'queries')} {NO_PAIRS}")
         self.scaling = Scaling.fit(self.scale, train.features, train.offsets)
         return self._scaled(train), None if valid is None else self._scaled(canonical(valid))
 
     def fit_prepared(self, train: FeatureRows, valid: FeatureRows | None) -> Self:
+        """The second half of `fit`: learn from the rows that `prepare` returned."""
         with one_blas_thread():
             self.state = self.learn(train, valid)
         return self
 
     def predict(self, features: Any, queries: Any = None) -> Floats:
-        """One score for each row of a matrix, LETOR file or `FeatureRows`, in the order of the rows.
+        """One score for each row of a matrix, data frame, LETOR file or `FeatureRows`, in the order of the rows.
 
-        Only `scale="query"` needs a matrix's `queries`.
+        A data frame's features are found by name, and its other columns are ignored. A matrix has the model's columns
+        in order. For a model of a sparse file it may instead have a column for every number up to the highest, as
+        scikit-learn's loader gives them. Only `scale="query"` needs a matrix's `queries`.
         """
         if isinstance(features, FeatureRows):
             return self._scores(features)
@@ -172,15 +188,18 @@ class Ranker(_Settings, ABC):
         return self.with_settings(**{fields[name]: value for name, value in self.details.get("chosen", {}).items()})
 
     def require(self, holds: bool, rule: str) -> None:
+        """For a method's own checks: unless the rule holds, refuse it in the model's name."""
         if not holds:
             raise InputError(f"{self.name}: {rule}")
 
     def fitted_state(self) -> State:
+        """What `learn` returned. A ranker that has not been fitted is refused."""
         if self.state is None:
             raise InputError(f"{self.name} has not been fitted")
         return self.state
 
     def changed_settings(self) -> dict[str, Any]:
+        """The settings that are not at their defaults."""
         defaults = {field.name.rstrip("_"): field.default for field in dataclasses.fields(self)}
         return {name: value for name, value in self.settings.items() if value != defaults[name]}
 

@@ -28,7 +28,11 @@ _WEIGHTS_SHOWN = 20
 
 @dataclass(repr=False)
 class Training(Result):
-    """A fitted `model`, with its measure on the `valid` queries if there were any."""
+    """A fitted `model`, with its measure on the `valid` queries if there were any.
+
+    The JSON has `model`, `settings`, `features`, `queries`, `rows`, `measure`, `valid` and `notices`. Depending on the
+    model, it also has `weights` by feature, `chosen`, `pairs`, `objective`, `gap`, `members` or `feature`.
+    """
 
     model: Ranker
     valid: float | None

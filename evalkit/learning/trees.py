@@ -18,7 +18,14 @@ _SMALL_TREE = 256
 
 
 class BoostedTrees(IterativeRanker):
-    """The settings of boosted trees. Each split looks at a random `feature_share` of the features."""
+    """Models that add up trees, one round at a time.
+
+    Settings:
+        learning_rate: The share of each tree's values that is added.
+        leaves: The most leaves in a tree.
+        leaf_rows: The fewest rows in a leaf.
+        feature_share: The random share of the features that each split looks at.
+    """
 
     scale: str = "none"
     rounds: int = 300

@@ -62,19 +62,30 @@ class Effect(NamedTuple):
 
 @dataclass(repr=False)
 class Experiment(Result):
-    """The analysis of an A/B test, a switchback or a user study.
+    """The analysis of an A/B test, a switchback or a user study. In a study, a rating is a metric and a system an arm.
+
+    The attributes are also the keys of the JSON, with `passed`, `conclusion` and `notices`. A number that the data
+    cannot tell is NaN, and null in JSON. So is an interval's open end in JSON, but a one-sided interval of rates ends
+    at the greatest possible change.
 
     Attributes:
         design: `abtest`, `switchback`, `within` or `between`.
-        metrics: For each metric and arm: `metric`, `arm`, `control`, both values, `difference`, `ci`, `relative_lift`,
-            `relative_ci`, `p`, `p_adjusted`, `significant`, `verdict`, `winner` and more. What the data cannot tell
-            is NaN. After a failed check, the last three are None.
-        arms: Each arm's name and the units that were compared, the control first.
-        checks: What was checked of the design, each with its `status` and `text`. Failures come first.
+        metrics: A row for each metric and arm. It names its `metric`, `arm`, `control` and `test`. Its sizes are
+            `control_value`, `value`, `difference`, `ci`, `relative_lift`, `relative_ci`, `standard_error`,
+            `control_units`, `units`, and `detectable_difference` at 80% power. Its outcome is `p`, `p_adjusted`,
+            `no_p_reason`, `better` (the stated direction), `significant`, `verdict` and `winner`. The verdict is
+            `higher`, `lower` or `not significant`. After a failed check, the last three are None. An A/B log adds the
+            metric's `kind` and the `largest_unit_share` of the variance. CUPED adds `unadjusted_difference` and
+            `variance_reduction`.
+        arms: Each `arm` and its `units` that were compared, the control first. An A/B test adds `planned_share` and
+            `off_plan`.
+        checks: What was checked of the design, each with its `name`, `status` and `text`. Failures come first.
         method: The options of the tests, and their `description`.
         sample_ratio_p: The p-value of the arms' sizes against the planned split, in an A/B test.
         units_in_several_arms: How many units were left out for being seen in more than one arm.
-        over_time: Each metric and arm by period, where times were given.
+        over_time: A row for each `metric`, `arm` and period's `start`, where times were given. In an A/B test it has
+            `units`, `difference` and `ci`, and the same three with the prefix `cumulative_`. In a switchback it has
+            `value` and `rows`.
     """
 
     design: str
@@ -95,11 +106,12 @@ class Experiment(Result):
 
     @property
     def passed(self) -> bool:
-        """Whether no check failed."""
+        """Whether no check failed. It does not say that an arm won."""
         return all(check.status != "failed" for check in self.checks)
 
     @property
     def conclusion(self) -> list[str]:
+        """The verdict, as a list of sentences."""
         return [finding.text for finding in self._findings()]
 
     def _findings(self) -> list[Finding]:

@@ -7,22 +7,7 @@ from typing import Any
 from evalkit.core.cell_text import interval_cell, interval_heading, number_cell, p_cell
 from evalkit.core.errors import joined
 from evalkit.core.result_table import Cell, Table
-
-_TEST_TITLES = {
-    "welch": "Welch's t-test",
-    "delta": "Welch's t-test by the delta method",
-    "jackknife": "Welch's t-test by the jackknife",
-    "guarded": "Welch's t-test with the larger arm's spread",
-    "chi-square": "chi-square test",
-    "fisher": "Fisher's exact test",
-    "anytime": "anytime-valid t-test",
-    "paired-t": "paired t-test",
-    "task-adjusted": "t-test adjusted for tasks",
-    "wilcoxon": "Wilcoxon signed-rank test",
-    "sign": "sign test",
-    "randomization": "paired randomisation test",
-    "mann-whitney": "Mann-Whitney test",
-}
+from evalkit.online.methods import METHODS
 
 
 def sides_text(alternative: str) -> str:
@@ -31,7 +16,7 @@ def sides_text(alternative: str) -> str:
 
 def tests_text(rows: Sequence[dict[str, Any]], alternative: str) -> str:
     tests = dict.fromkeys(row["test"] for row in rows)
-    titles = [_TEST_TITLES[test] for test in tests if test != "welch" or "delta" not in tests]
+    titles = [METHODS[test].title for test in tests if test != "welch" or "delta" not in tests]
     return f"{sides_text(alternative)} {joined(titles)}"
 
 

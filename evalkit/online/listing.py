@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from evalkit.core.result_table import Table, Value
+from evalkit.core.result_table import Cell, Table
 from evalkit.core.results import Result, to_json
 from evalkit.inputs.output import PathLike, open_output, table_format
 
@@ -14,17 +14,17 @@ class Listing(Result):
     """Rows under named columns.
 
     Attributes:
-        name: The key of the rows in JSON.
+        name: The key of the rows in JSON: `assignments`, `periods` or `lists`.
         columns: Their names.
         rows: A tuple of values for each row.
     """
 
     name: str
     columns: Sequence[str]
-    rows: Sequence[tuple[Value, ...]]
+    rows: Sequence[Sequence[Cell]]
     notices: list[str] = field(default_factory=list)
 
-    def records(self) -> list[dict[str, Value]]:
+    def records(self) -> list[dict[str, Cell]]:
         """A dict for each row."""
         return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
 

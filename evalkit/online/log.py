@@ -1,4 +1,17 @@
-"""The rows of an experiment's log, typed as exported. A row is left out only on request, and then counted."""
+"""The rows of an experiment's log, typed as exported. A row is left out only on request, and then counted.
+
+A log is CSV, TSV, JSON Lines or Parquet, or a pandas, Polars or Arrow frame. Semicolons and decimal commas are
+understood. The columns that are used must fit in memory.
+
+Cells:
+    Yes and no: True and false, yes and no, and y and n are 1 and 0, in any letter case. Such a word among other numbers
+        is refused. A number may be up to {_LARGEST_VALUE:g} in size.
+    Empty cells: A cell that is empty, `NA` or `NULL` is refused with its line, since empty revenue may be 0 or unknown.
+        The option `missing` decides, as `zero` or `skip`. Under both, a row with no arm, unit or time is left out. A
+        notice counts each kind.
+    Arms: Names match in any letter case, and `1.0` matches `1` where both occur. There may be {MOST_NAMES:,} arms.
+    Units: Ids match only as written. `None`, `undefined` and `(not set)` count as empty.
+"""
 
 import re
 from collections.abc import Sequence

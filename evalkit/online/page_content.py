@@ -1,4 +1,16 @@
-"""All that an experiment's page is given. A page is passed on, so nothing reaches it that is not named here."""
+"""All that an experiment's page is given. A page is passed on, so nothing reaches it that is not named here.
+
+The page names the file, columns, arms and periods, and holds no other id or value from the log's rows. A check gives a
+line number instead. A notice that quotes cells does so in full only in the command's output and in Python.
+
+Green and red appear only where a direction was stated. The charts over time have a panel for each metric and arm, up to
+24 at once. They show the cumulative effect and the effect within each period, or a switchback's periods. A value and
+its interval can be read by pointer, by touch, with the slider's arrow keys or in a table. The chosen metric, arm and
+period are in the page's address, so a link opens the same view.
+
+A period does not set a chart's axis if it has under a twentieth of the usual size, or an interval over five times the
+usual width. An arrow marks what runs off the axis.
+"""
 
 import math
 import os

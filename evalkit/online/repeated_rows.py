@@ -39,7 +39,14 @@ def check_repeats(
     amounts: Sequence[str],
     doubling_matters: bool,
 ) -> list[Check]:
-    """`arms` and `units` are the rows' codes, if they have any. Doubling all rows changes no mean by unit."""
+    """`arms` and `units` are the rows' codes, if they have any.
+
+    The check fails if rows are copies of other rows in every column, as when two exports overlap. It finds three
+    patterns. One is a repeated stretch of at least {_STRETCH_SHARE:.0%} of the log and {_FEWEST_CHANGES} rows. Another
+    is a log with every row beside its copy. The third is {_SCATTERED_SHARE:.0%} of the rows repeated in any order,
+    where events have a unit and times of their own. A log that is doubled as a whole passes if that changes no result.
+    Switchbacks get this check too.
+    """
     if len(log) < _FEWEST_ROWS:
         return []
     values = [*([times.instants] if times else []), *map(log.amounts, amounts)]

@@ -1,4 +1,8 @@
-"""Ids that an export has spoiled, so that one user would count as two, or several as one."""
+"""Ids that an export has spoiled, so that one user would count as two, or several as one.
+
+An id that a spreadsheet has rounded, such as `1.23457E+15`, is refused. So are two ids that differ only in outer
+spaces, leading zeros, a final `.0`, or the letter case of a UUID or mail address.
+"""
 
 from typing import Any
 

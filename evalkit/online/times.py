@@ -1,4 +1,17 @@
-"""The times of a log's rows, which may also be only the numbers of days or periods."""
+"""The times of a log's rows, which may also be only the numbers of days or periods.
+
+Times may be in ISO 8601, or written like `14/03/2025`, `3/14/25 3:30 PM`, `14 Mar 2025`, `20250314`, `202503141530` or
+`14/Mar/2025:15:30:00 +0000`. They may also be Unix time from seconds to nanoseconds, a spreadsheet's serial numbers, or
+the numbers of days. They run from 1971 to 2199.
+
+One reading must fit every row. `04.03.2025` has the day first. `01/02/2025` is refused unless another row or the option
+`date_order` settles the order.
+
+A time zone is an offset, an IANA name or an unambiguous abbreviation. Times with no zone are in the option `timezone`,
+which is UTC by default and is also the zone in which days begin. That option is needed if some times have a zone and
+others do not. It is also needed for times with no zone beside a schedule that is not in UTC. A local time that came
+twice or never is refused.
+"""
 
 import re
 from collections.abc import Sequence

@@ -23,7 +23,13 @@ class Finding(NamedTuple):
 
 
 def findings(rows: Sequence[Row], design: str, method: dict[str, Any], passed: bool) -> list[Finding]:
-    """Significant differences first, and among those losses, so that no limit or hurried reader drops one."""
+    """The verdict's sentences.
+
+    Significant differences come first, and among those the losses, so that a hurried reader misses none. Up to
+    {_MOST_FINDINGS} get a sentence each, and the rest are counted. Stated sizes count only the units that were
+    compared. If a comparison lacks the values of some units, the table gains the column `compared`. There is no
+    relative lift over a control at or below 0.
+    """
     if not passed:
         return [Finding("withheld", NO_VERDICT), *_untested(rows)]
     pairs: dict[tuple[str, str], list[Row]] = {}

@@ -41,7 +41,18 @@ _LANGUAGES = {
 
 @dataclass(frozen=True)
 class Analyzer:
-    """The settings that turn text into terms. An index keeps its own, so that queries are treated as documents were."""
+    """The settings that turn text into terms. An index keeps its own, so that queries are treated as documents were.
+
+    Text is normalised (NFKC), case-folded, and cut at everything but letters, marks, digits and `_`. Chinese, Japanese,
+    Korean, Thai, Lao, Khmer and Burmese are cut into overlapping pairs of characters, whatever the `language`. A word
+    of more than {MAX_WORD_LENGTH} characters is skipped.
+
+    Attributes:
+        language: A Snowball stemmer, by name or code. `zh`, `ja`, `ko`, `th` and `none` have no stemmer.
+        stopwords: By default Lucene's list for English, and none for other languages. In a file of them, a comment
+            starts at `#`, or at `|` as in Snowball's lists.
+        min_length: The default of 2 follows bm25s and scikit-learn. Use 1 if "vitamin C" must differ from "vitamin D".
+    """
 
     language: str
     stopwords: tuple[str, ...]

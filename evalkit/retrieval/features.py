@@ -105,6 +105,19 @@ def feature_rows(task: Task, candidates: Run, bm25: BM25, runs: Mapping[str, Run
 
 
 class _TextFeatures:
+    """The features that come from the words of the query and the document.
+
+    Features:
+        cosine, bm25: The scores of `tfidf` and `bm25`.
+        bm25_FIELD: BM25 on one field, with that field's own lengths and frequencies. It needs several fields.
+        window: The fewest consecutive words, stop words included, that hold all the query's terms. If a term is
+            missing, it is one more than the longest document's words.
+        density: The number of query terms that the document has, divided by the smallest window that holds those. It is
+            0 if the document has only one of several terms.
+        coverage: The share of the query's distinct terms that the document has.
+        length: The document's number of indexed words.
+    """
+
     def __init__(self, task: Task, bm25: BM25) -> None:
         self._task, index = task, task.index
         self._models: dict[str, tuple[TermModel, int | None]] = {"cosine": (Cosine(index.postings), None)}

@@ -61,7 +61,12 @@ class Expansion(ABC):
 
 @dataclass(frozen=True)
 class Rocchio(Expansion):
-    """alpha x query + beta x the relevant documents' mean - gamma x the others' mean, all as unit vectors."""
+    """A second search, with the query moved toward its first documents.
+
+    The new query is `alpha x query + beta x mean of the relevant documents - gamma x mean of the others`. All are unit
+    vectors, and the documents' hold TF-IDF weights. The query keeps its own terms, gains the `feedback_terms` heaviest
+    others, and drops any weight below 0. The base `tfidf` gives the textbook's vector-space method.
+    """
 
     alpha: float = _DEFAULTS["alpha"]
     beta: float = _DEFAULTS["beta"]
@@ -73,7 +78,6 @@ class Rocchio(Expansion):
             raise InputError("alpha, beta and gamma must be 0 or more")
 
     def moved(self, index: Index, queries: Vectors, seen: Seen) -> Vectors:
-        """Each query keeps its own terms and gains the heaviest others. A weight below 0 is dropped."""
         own, query_of = queries.unit(), segments.segment_of(seen.offsets)
         alike = np.bincount(sides := 2 * query_of + seen.relevant)[sides]
         shares = np.where(seen.relevant, self.beta, -self.gamma) / alike

@@ -37,6 +37,12 @@ def check_index_output(path: PathLike, *, force: bool = False, inputs: Iterable[
 
 
 def save_index(index: "Index", path: PathLike, *, force: bool = False, inputs: Iterable[object] = ()) -> None:
+    """Write the index as one Arrow file, with a format version.
+
+    The file holds the postings, each document's sequence of terms, the numeric fields and the settings for words. It is
+    mapped into memory, so a search reads only what it touches. A file of a later version, or one that is cut short, is
+    refused, but the contents have no checksum. An index of version 1 has whole Korean words, and is searched by them.
+    """
     import pyarrow
 
     check_index_output(path, force=force, inputs=inputs)

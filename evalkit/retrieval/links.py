@@ -16,7 +16,15 @@ _MOST_STEPS = 2000
 
 
 def link_scores(index: Index, links: Links, notices: list[str]) -> dict[str, Floats]:
-    """Each kind sums to 1 over the collection. A repeated link counts once, and a link to itself not at all."""
+    """The features that come from links between documents.
+
+    Each sums to 1 over the collection. A repeated link counts once, and a link from a document to itself does not
+    count. A notice says so if the scores still move after {_MOST_STEPS:,} steps.
+
+    Features:
+        pagerank: PageRank with a damping of {DAMPING}. A document with no links leads to all documents.
+        hub, authority: Kleinberg's scores, over the whole collection and not for each query.
+    """
     from scipy.sparse import csr_array
 
     count = len(index)

@@ -60,7 +60,11 @@ class TermModel(ABC):
 
 
 class BM25(TermModel):
-    """Lucene's form, with exact document lengths."""
+    """BM25 in Lucene's form, with exact document lengths.
+
+    A score is the sum over the query's words of `idf x tf / (tf + k1 (1 - b + b x length / mean length))`, where `idf =
+    ln(1 + (N - df + 0.5) / (df + 0.5))`.
+    """
 
     def __init__(self, postings: Postings, k1: float = K1, b: float = B) -> None:
         if not (0 <= k1 < math.inf and 0 <= b <= 1):
@@ -87,7 +91,10 @@ class BM25(TermModel):
 
 
 class Cosine(TermModel):
-    """Unit vectors of (1 + ln tf) x (1 + ln((1 + N) / (1 + df))), as in scikit-learn's sublinear TF-IDF."""
+    """The cosine between the TF-IDF vectors of the query and the document.
+
+    A term weighs `(1 + ln tf) x (1 + ln((1 + N) / (1 + df)))`, as in scikit-learn's sublinear TF-IDF.
+    """
 
     def idf(self, terms: Ints) -> Floats:
         return 1 + np.log((1 + len(self.postings.lengths)) / (1 + self.postings.frequencies(terms)))
@@ -112,11 +119,16 @@ class Cosine(TermModel):
 
 
 class QueryLikelihood(TermModel):
-    """The sum over the query's words of ln((tf + mu p) / (length + mu)), where p is the word's share of the collection.
+    """Query likelihood with Dirichlet smoothing.
 
-    That is ln(1 + tf / (mu p)), which only a held term adds, a prior for being short, and a constant.
+    A score is the sum over the query's words of `ln((tf + mu p) / (length + mu))`, where p is the word's share of the
+    collection's words. A word that no document has is left out.
+
+    This is the whole log-likelihood, as in Indri, so scores are negative. Lucene, and so Anserini's `-qld`, sums only
+    over the words that a document has, and counts a negative part as 0. Its figures therefore differ from these.
     """
 
+    # A word's part is ln(1 + tf / (mu p)), which only a held term adds, a prior for being short, and a constant.
     priors: Floats
 
     def __init__(self, postings: Postings, occurrences: Ints, mu: float = MU) -> None:

@@ -5,7 +5,7 @@ from dataclasses import fields
 from typing import Any, NamedTuple
 
 from evalkit.core.errors import InputError, joined, require_choice
-from evalkit.core.options import checked
+from evalkit.core.options import checked, refuse_unused
 from evalkit.retrieval.feedback import Expansion, Rocchio
 from evalkit.retrieval.index import Index
 from evalkit.retrieval.models import BM25, K1, MU, B, Cosine, QueryLikelihood, TermModel
@@ -68,6 +68,11 @@ def checked_settings(ranker: str, given: Mapping[str, Any], also: Collection[str
     if "weights" in kind.settings:
         settings["weights"] = parse_weights(settings.get("weights"))
     return settings
+
+
+def refuse_unused_links(ranker: str, options: Mapping[str, Any]) -> None:
+    if ranker != "weighted-sum":
+        refuse_unused(options, ["links"], f"is for the features of weighted-sum, and {ranker} has none")
 
 
 def model_of(index: Index, ranker: str, settings: Mapping[str, Any]) -> TermModel:

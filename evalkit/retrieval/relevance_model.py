@@ -17,7 +17,21 @@ _DEFAULTS = defaults(FeedbackSettings)
 
 @dataclass(frozen=True)
 class RelevanceModel(Expansion):
-    """original_weight x P(term | query) + the rest x P(term | relevant documents), cut to its likeliest terms."""
+    """A second search, with the query mixed with the words of its first documents.
+
+    1. Each feedback document is weighted by its BM25 score, or by its likelihood if the `base` is `ql`. Documents that
+       were judged relevant are weighted equally.
+    2. A term's weight is the sum over those documents of `weight x tf / length`. A term is left out if it is in more
+       than `max_df` of the collection's documents.
+    3. The `feedback_terms` heaviest terms are kept, with ties in alphabetical order, and scaled to sum to 1.
+    4. The new query is `original_weight` times each term's share of the query, plus the rest times those weights. Each
+       term's part of the second score is multiplied by its weight. A query that gains no term stays as it is.
+
+    With the base `bm25`, this is what papers call BM25+RM3. With `ql` and a `max_df` of 1, it is Indri's relevance
+    model on unsmoothed documents. The weights under BM25 and the default `max_df` follow Anserini. Unlike evalkit,
+    Anserini also cuts each document to its most frequent terms, divides by their sum, and takes only terms of 2 to 20
+    ASCII letters and digits. The tests check `rm3` and `ql` against their formulas, and not against either program.
+    """
 
     feedback_terms: int = 10
     original_weight: float = _DEFAULTS["original_weight"]

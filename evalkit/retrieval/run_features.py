@@ -31,10 +31,14 @@ def load_named_runs(runs: Mapping[str, Any], reading: Mapping[str, Any]) -> dict
 
 
 def run_columns(name: str, run: Run, candidates: Run, notices: list[str]) -> dict[str, Floats]:
-    """NAME, the score, or NAME_rank where the run has no scores; and NAME_retrieved.
+    """The features that come from another system's run, which is given as `NAME=FILE`.
 
-    A document that the run did not retrieve is no better than the last that it did, so it gets that one's score, or the
-    rank after it. A query that the run lacks gets the worst of those.
+    Features:
+        NAME: The run's score. A document that the run lacks is no better than the last that it has, and so gets the
+            query's lowest score. If the run lacks the whole query, that is the run's lowest score.
+        NAME_rank: The rank, in place of the score if the run has only ranks. A document that it lacks gets the rank
+            after the last.
+        NAME_retrieved: 1 if the run has the document, and otherwise 0.
     """
     run = run.select(run.sizes.nonzero()[0])
     queries = IdIndex(run.queries).find(candidates.queries)

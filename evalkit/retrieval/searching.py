@@ -19,7 +19,7 @@ from evalkit.retrieval.indexing import Task, open_task, split_options
 from evalkit.retrieval.models import BM25, TermModel
 from evalkit.retrieval.options import RankerSettings, SearchOptions, TaskOptions
 from evalkit.retrieval.postings import Vectors
-from evalkit.retrieval.rankers import checked_settings, expansion_of, model_of, ranker_name
+from evalkit.retrieval.rankers import checked_settings, expansion_of, model_of, ranker_name, refuse_unused_links
 from evalkit.retrieval.top import best_documents
 from evalkit.retrieval.weighted import above, weight_vector
 from evalkit.scoring.order import ranked
@@ -53,6 +53,7 @@ def search(
     ranker = ranker_name(ranker)
     given = among(RankerSettings, checked(SearchOptions, options))
     settings = checked_settings(ranker, given, ["feedback_docs"] * (feedback is not None))
+    refuse_unused_links(ranker, options)
     require_count("the depth", depth)
     found, index_options = split_options(collection, among(TaskOptions, options))
     judgments = None if feedback is None else load_qrels(feedback, **found.reading.options("qrels")).of_documents()
@@ -97,6 +98,13 @@ def _first_documents(task: Task, model: TermModel, count: int, judgments: Qrels 
 
 
 def _given_feedback(task: Task, model: TermModel, judgments: Qrels, count: int | None) -> tuple[Seen, Qrels | None]:
+    """The documents that count as seen, and the qrels without them.
+
+    By default, every document that the feedback judges has been seen. With `feedback_docs`, each query's first
+    documents have been seen instead, and an unjudged one counts as not relevant. If the default would leave nothing
+    relevant to find, the first {FEEDBACK_DOCS} are taken, with a notice. A query with nothing relevant left is dropped
+    from the residual qrels.
+    """
     seen = all_judged(task, judgments)
     if count is None and task.qrels is not None and not _covers_a_query(task, residual_qrels(task, task.qrels, seen)):
         count = FEEDBACK_DOCS

@@ -1,4 +1,8 @@
-"""A sum of features with weights that a person chose."""
+"""A sum of features with weights that a person chose.
+
+It reorders BM25's candidates by their raw features. With a `threshold` it retrieves only the documents that score more,
+which suits measures of sets, such as `P`, `R`, `F1` and `Accuracy`.
+"""
 
 import math
 import re

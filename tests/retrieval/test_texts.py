@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import evalkit
-from evalkit.retrieval.collections.snippets import Marker
+from evalkit.retrieval.collections.snippets import Marker, excerpt
 from evalkit.retrieval.collections.texts import document_texts, query_texts
 
 DOCUMENTS = {"d1": ("Bones", "Bone mass falls."), "d2": ("", "骨の量"), "3": ("Only a title", "")}
@@ -104,10 +104,15 @@ def test_words_are_marked_as_they_are_indexed(language, query, expected):
     assert bracketed(Marker(language).marked(text, query)) == expected
 
 
+def snippet(text, query, length):
+    text = " ".join(text.split())
+    return excerpt(text, Marker().marks(text, query), length)
+
+
 def test_a_snippet_shows_the_most_different_words():
     text = "bone bone bone " + "filler " * 30 + "the bone\n mass falls " + "other " * 30
-    assert bracketed(Marker().snippet(text, "bone mass", 40)) == "…the [bone] [mass] falls other other other…"
-    assert bracketed(Marker().snippet(text, "absent", 21)) == "bone bone bone filler…"
+    assert bracketed(snippet(text, "bone mass", 40)) == "…the [bone] [mass] falls other other other…"
+    assert bracketed(snippet(text, "absent", 21)) == "bone bone bone filler…"
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)
@@ -115,6 +120,6 @@ def test_a_snippet_shows_the_most_different_words():
 def test_pieces_hold_the_text_and_nothing_else(text, query, length):
     marker = Marker()
     assert "".join(piece for piece, _ in marker.marked(text, query)) == text
-    shown = "".join(piece for piece, _ in marker.snippet(text, query, length)).strip("…")
+    shown = "".join(piece for piece, _ in snippet(text, query, length)).strip("…")
     assert shown in " ".join(text.split())
     assert len(shown) <= length

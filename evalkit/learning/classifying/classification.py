@@ -9,12 +9,12 @@ from evalkit.core.arrays import Ints
 from evalkit.core.errors import InputError, LimitError, counted, require_choice, samples
 from evalkit.core.options import hint
 from evalkit.core.progress import progress
-from evalkit.core.results import to_json
 from evalkit.inputs.files import in_encoding
-from evalkit.inputs.output import PathLike, check_output, open_output, table_format
+from evalkit.inputs.output import PathLike, check_output, table_format
 from evalkit.learning.classifying.classifiers import CLASSIFIERS, METRICS, Setup, fitted, predicted, prepared
 from evalkit.learning.classifying.labelled_rows import Labelled, read_test, read_training, spelled_alike
 from evalkit.learning.classifying.result import Classification, Neighbour
+from evalkit.online.listing import Listing
 from evalkit.retrieval.analyzer import Analyzer, Vocabulary
 from evalkit.retrieval.postings import Vectors
 from evalkit.stats.hypotheses import significance_level
@@ -95,7 +95,8 @@ def classify(
             )
     result = Classification(new.ids, new.labels, predictions, nearest, confidence_level, settings, notices)
     if out is not None:
-        _write_predictions(result, out, force, [train, test])
+        table = result.predictions_table()
+        Listing("predictions", table.columns, table.rows).save(out, force=force, inputs=[train, test])
     return result
 
 
@@ -158,10 +159,3 @@ def _nearest(classifier: Any, rows: Any, ids: list[str] | None, labels: Sequence
         ]
         for row in zip(places.tolist(), distances.tolist(), strict=True)
     ]
-
-
-def _write_predictions(result: Classification, path: PathLike, force: bool, inputs: list[Any]) -> None:
-    table, format = result.predictions_table(), table_format(path)
-    text = to_json(table.records()) if format == "json" else table.render(format)
-    with open_output(path, force=force, inputs=inputs) as file:
-        file.write(text.encode() + b"\n")

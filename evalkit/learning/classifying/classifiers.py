@@ -78,19 +78,27 @@ def _summed_by_class(rows: Any, classes: Ints) -> Any:
     return csr_matrix((np.ones(len(classes)), (classes, np.arange(len(classes))))) @ rows
 
 
+def _rocchio(setup: Setup) -> Any:
+    """The class whose mean is nearest."""
+    return Centroids(setup.metric)
+
+
 def _knn(setup: Setup) -> Any:
+    """The vote of the k nearest training rows. A tie goes to the label that sorts first."""
     from sklearn.neighbors import KNeighborsClassifier
 
     return KNeighborsClassifier(setup.neighbours(), metric=setup.metric)
 
 
 def _svm(setup: Setup) -> Any:
+    """A linear SVM with C = 1."""
     from sklearn.svm import LinearSVC
 
     return LinearSVC(random_state=setup.seed)
 
 
 def _naive_bayes(setup: Setup) -> Any:
+    """Naive Bayes: Gaussian for vectors, and multinomial for texts."""
     from sklearn.feature_selection import VarianceThreshold
     from sklearn.naive_bayes import GaussianNB
     from sklearn.pipeline import make_pipeline
@@ -100,18 +108,21 @@ def _naive_bayes(setup: Setup) -> Any:
 
 
 def _tree(setup: Setup) -> Any:
+    """One decision tree."""
     from sklearn.tree import DecisionTreeClassifier
 
     return DecisionTreeClassifier(random_state=setup.seed)
 
 
 def _forest(setup: Setup) -> Any:
+    """A random forest of 100 trees."""
     from sklearn.ensemble import RandomForestClassifier
 
     return RandomForestClassifier(n_jobs=-1, random_state=setup.seed)
 
 
 def _gbdt(setup: Setup) -> Any:
+    """Histogram gradient boosting, for 100 rounds."""
     from sklearn.ensemble import HistGradientBoostingClassifier
 
     # With the usual 20 rows to a leaf, a small training set would allow no split at all.
@@ -122,6 +133,7 @@ def _gbdt(setup: Setup) -> Any:
 
 
 def _mlp(setup: Setup) -> Any:
+    """A neural network with 100 hidden units."""
     from sklearn.neural_network import MLPClassifier
 
     solver = "lbfgs" if setup.rows < 1000 else "adam"
@@ -136,7 +148,7 @@ class Kind(NamedTuple):
 
 
 CLASSIFIERS = {
-    "rocchio": Kind(lambda setup: Centroids(setup.metric)),
+    "rocchio": Kind(_rocchio),
     "knn": Kind(_knn),
     "svm": Kind(_svm, standardises=True),
     "naive-bayes": Kind(_naive_bayes, reads_counts=True),

@@ -50,6 +50,15 @@ class Labelled(NamedTuple):
 
 
 def read_training(source: Any, label: str | None = None, columns: Sequence[str] | None = None) -> Labelled:
+    """Find the label, and the text or vector to learn from.
+
+    The label is the column with one of the usual names. Otherwise it is the only column of words among numbers, or the
+    shorter of two columns. A text is the title and body, or else all other columns if they hold text. A vector is all
+    other columns if they hold numbers, or one cell with a list such as `[2, 9, 3]` or `2 9 3`. A column holds numbers
+    if most of its cells do, and any other cell in it is then refused.
+
+    An id is not learnt from. It is the column `id`, or one such as `sample_id` or `No.` that differs in every row.
+    """
     rows, has_header = open_rows(source, "the training rows", [label, *(columns or ())])
     id_column = _id_column(rows)
     names = [name for name in rows.names if name != id_column and not _is_serial(rows, name, has_header)]
@@ -92,7 +101,12 @@ def read_training(source: Any, label: str | None = None, columns: Sequence[str] 
 
 
 def read_test(source: Any, train: Labelled) -> Labelled:
-    """Its columns are found by the training rows' names, or by their places where either has no header."""
+    """Read the rows to classify as the training rows were read.
+
+    The test file's columns are found by the training file's names, or by their places where either has no header. A
+    test row whose label is empty or `?` is classified but not scored. So is one whose label is a word such as `NA`,
+    `NaN`, `NULL` or `None`, unless a training row has that label.
+    """
     names = [train.label, *train.columns] if train.width is None else []
     rows, has_header = open_rows(source, "the test rows", names, set(train.labels))
     unnamed = [name for name in rows.names if name != "label"]
@@ -130,7 +144,11 @@ def read_test(source: Any, train: Labelled) -> Labelled:
 
 
 def spelled_alike(train: Labelled, test: Labelled) -> tuple[Labelled, Labelled]:
-    """With `Spam` and `spam.` as the commonest spelling. Single letters keep their case, which may be the class."""
+    """Give each class its commonest spelling.
+
+    `1`, `+1` and `1.0` are one label. Labels that differ only in letter case or a final full stop are one class, with a
+    notice. Single letters keep their case, which may be the class.
+    """
     usual: dict[str, str] = {}
     spelling: dict[str | None, str | None] = {}
     for label, _ in [*Counter(train.labels).most_common(), *Counter(test.labels).most_common()]:
@@ -155,7 +173,12 @@ def _is_own_id(rows: Rows, name: str) -> bool:
 
 
 def _is_serial(rows: Rows, name: str, has_header: bool) -> bool:
-    """Whether this is a saved index or an id. In a file that is sorted by class, it would give the class away."""
+    """Whether this is a saved index or an id.
+
+    A saved row number is not learnt from, since it gives the class away in a file that is sorted by class. It is a
+    column that has no name, or a name such as `index` or `row`. With no header, it is a first column that mostly counts
+    up through {_COUNTING_ROWS} rows or more.
+    """
     if not has_header:
         return name == "1" and len(rows.names) > 2 and len(rows) >= _COUNTING_ROWS and _counts_up(rows, name)
     if name.startswith("Unnamed: ") or _is_own_id(rows, name):
@@ -173,7 +196,11 @@ def _counts_up(rows: Rows, name: str) -> bool:
 
 
 def _restates(rows: Rows, name: str, label: str) -> bool:
-    """Whether a column is the label in other words, as `label_id` is. A real feature may match the classes too."""
+    """Whether a column is the label in other words. A real feature may match the classes too.
+
+    A column that restates the label is not learnt from. It matches the classes one to one, and it holds text or has a
+    name such as `label_id`.
+    """
     is_named_so = any(len(word) > 2 and word in key(name) for word in ("label", "class", "target", key(label)))
     if _is_list(rows, name) or (not is_named_so and _is_numeric(rows, name)):
         return False
@@ -214,7 +241,11 @@ def _label_column(rows: Rows, names: Sequence[str], has_header: bool) -> str:
 
 
 def _refuse_possible_header(rows: Rows, label: str) -> None:
-    """A first row with no digit, and a label that no other row has, may name the columns in unusual words."""
+    """A header may name the columns in unusual words.
+
+    Where labels repeat, a first row with no digit and a label of its own could be either a header or data. It is
+    refused until the label's column is given: by its name if the row is a header, or by its number if the row is data.
+    """
     first = {name: rows.column(name)[0].as_py() for name in rows.names}
     counts = Counter(rows.text(label, allow_empty=True).to_pylist())
     if counts[first[label]] == 1 < max(counts.values()) and not re.search(r"\d", "".join(first.values())):

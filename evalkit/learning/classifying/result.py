@@ -30,11 +30,19 @@ class Classification(Result):
     """Each model's predictions for the test rows, and their scores on the rows that have a label.
 
     Attributes:
-        predictions: `{model: [label, ...]}`, in the order of the test rows.
-        nearest: With `explain`, `{model: [[Neighbour, ...], ...]}`, nearest first.
+        predictions: `{model: [label, ...]}`, in the order of the test rows. Labels are text.
+        nearest: With `explain`, each model's neighbours of each row, nearest first. Each has an `id`, which is None for
+            a centroid, a `label` and a `distance`.
         accuracy: The first model's, or None if no test row has a label.
-        models: For each model, its accuracy, interval, per-class scores and confusion matrix, as in the JSON.
-        comparisons: McNemar's test of each pair of models, as in the JSON.
+        models: Each has its name as `model`, its `accuracy` with Wilson's interval `ci`, `macro_f1`, `classes` and
+            `confusion`. `classes` gives each label's `precision`, `recall`, `f1` and `support`. A class that is never
+            predicted has precision 0. Macro F1 is the mean over the classes that are true or predicted for some test
+            row. `confusion` has `labels` and a `matrix` with a row for each true class.
+        comparisons: McNemar's exact two-sided test of each pair of models, with Holm's correction. Each has `baseline`,
+            `model`, `difference`, `wins`, `losses`, `p` and `p_adjusted`.
+
+    The JSON has the first model's six keys, then `models`, `comparisons`, `settings` and `notices`. With `explain` or
+    with no labels it also has `predictions`, which includes the rows' `ids`, and with `explain` it has `nearest`.
     """
 
     ids: list[str]

@@ -17,6 +17,8 @@ class AdaRank(IterativeRanker, LinearRanker):
 
     A feature that would not raise the training measure is passed over for the next best. Without that, a dominant
     feature is chosen again and again and the ranking never changes.
+
+    It takes any measure that lies between -1 and 1. It may also negate a feature.
     """
 
     name = "adarank"

@@ -34,10 +34,17 @@ _FEWEST_QUERIES, _MANY_QUERIES = 10, 1000
 
 
 class Auto(Ranker):
-    """The mean of eleven linear, neural and tree models, less those that the validation queries speak against.
+    """The mean of several linear, neural and tree models, less those that the validation queries speak against.
 
-    With no validation queries it chooses on a fifth of the training queries, and then trains again on all. A large set
-    gives up a tenth instead, and is not trained on twice.
+    It trains {MEMBERS}. The last needs LightGBM. It orders them by the validation queries and averages
+    the scores of the best m. Here m is the largest number whose average is within one standard error of the best such
+    average, or within two for fewer than 30 queries. With no validation queries, it chooses on a fifth of the training
+    queries and then trains again on all.
+
+    Past {_SAMPLE_ROWS:,} rows, only {_ON_ALL_ROWS} see them all, and they grow larger trees. The others get a random
+    {_SAMPLE_ROWS:,} rows of whole queries, or 100 queries if that is more. If such a set has {_MANY_QUERIES:,} queries
+    and there is no validation set, it holds out a tenth and trains only once. It leaves out `lambdarank` if that would
+    get more than {_MOST_PAIRS:,} pairs.
     """
 
     name = "auto"

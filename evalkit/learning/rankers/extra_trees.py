@@ -13,7 +13,13 @@ _LARGEST = float(np.finfo(np.float32).max)
 
 
 class ExtraTrees(Ranker):
-    """The mean of regression trees with random thresholds, on the measure's gains less each query's mean gain."""
+    """The mean of regression trees with random thresholds, on the measure's gains less each query's mean gain.
+
+    Settings:
+        trees: How many trees are averaged.
+        leaves: The most leaves in a tree.
+        leaf_rows: The fewest rows in a leaf.
+    """
 
     name = "extra-trees"
     # Thresholds are drawn evenly between a feature's ends, which a heavy tail would pull far from most rows.

@@ -9,7 +9,11 @@ from evalkit.learning.ranker import State
 
 
 class Forest(TreesRanker):
-    """A random forest's probability of relevance."""
+    """A random forest's probability of relevance.
+
+    Settings:
+        trees: How many trees are averaged.
+    """
 
     name = "forest"
     grid: ClassVar[Mapping[str, Sequence[Any]]] = {"leaf_rows": (10, 50)}

@@ -10,7 +10,13 @@ from evalkit.learning.ranker import State
 
 
 class BoostedClassifier(TreesRanker):
-    """The log odds of relevance by gradient-boosted trees."""
+    """The log odds of relevance by gradient-boosted trees.
+
+    Settings:
+        rounds: How many trees are added up.
+        learning_rate: The share of each tree's values that is added.
+        leaves: The most leaves in a tree.
+    """
 
     name = "gbdt"
     grid: ClassVar[Mapping[str, Sequence[Any]]] = {"leaves": (4, 8, 31)}

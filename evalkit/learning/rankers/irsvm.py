@@ -7,7 +7,11 @@ from evalkit.learning.pair_svm import PairSvm
 
 
 class IrSvm(PairSvm):
-    """IR-SVM: the mean over queries of the mean hinge loss of each one's pairs."""
+    """IR-SVM: the mean over queries of the mean hinge loss of each one's pairs.
+
+    With r queries and n pairs in a query, the loss is `(1/r) x sum over queries of (sum of its hinge losses) / n`. So
+    every query counts the same.
+    """
 
     name = "irsvm"
 

@@ -16,7 +16,12 @@ from evalkit.learning.ranker import State
 class NearestNeighbours(ClassifierRanker):
     """The share of relevant documents among the k nearest training rows, the nearer counting more.
 
-    Past `most_rows` it keeps a random sample, in which the rarer class has up to half the places.
+    The nearest row has weight k and the furthest has weight 1. Ties are broken as for the tree classifiers.
+
+    Settings:
+        k: The number of neighbours. By default it is the square root of the number of rows, up to 100.
+        metric: The distance, which is one of {METRICS}.
+        most_rows: Past this many rows it keeps a random sample, in which the rarer class has up to half the places.
     """
 
     name = "knn"

@@ -17,7 +17,11 @@ MAX_DOCUMENTS = 10_000
 
 
 class LambdaMart(BoostedTrees):
-    """Boosted trees on LambdaRank's gradients, with the gains of the measure."""
+    """Boosted trees on LambdaRank's gradients, with the gains of the measure.
+
+    It is LightGBM's `lambdarank`, and needs `pip install '.[lightgbm]'` and the system's OpenMP library. Without those,
+    `auto` and `select` leave it out. A query may have up to {MAX_DOCUMENTS:,} documents.
+    """
 
     name = "lambdamart"
     family = "listwise"

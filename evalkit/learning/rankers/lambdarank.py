@@ -18,7 +18,10 @@ from evalkit.scoring.order import rank_scores
 class LambdaRank(GradientRanker):
     """RankNet with each pair weighted by how much swapping it would change the measure.
 
-    Where the measure is no sum of gain x discount, it is called on `swaps` sampled pairs of each query at each step.
+    It takes any measure. For a sum of gain times discount, such as nDCG, it computes the change of every pair.
+
+    Settings:
+        swaps: For any other measure, the number of pairs of each query that are sampled and scored at each step.
     """
 
     name = "lambdarank"

@@ -13,7 +13,12 @@ from evalkit.learning.ranker import State
 
 
 class Perceptron(ClassifierRanker):
-    """The log odds of relevance by a network with one hidden layer."""
+    """The log odds of relevance by a network with one hidden layer.
+
+    Settings:
+        hidden: The number of hidden units.
+        alpha: The penalty on large weights.
+    """
 
     name = "mlp"
     grid: ClassVar[Mapping[str, Sequence[Any]]] = {"alpha": (0.01, 0.1, 1.0)}

@@ -17,7 +17,10 @@ _SAMPLED_ROWS = 50_000
 
 
 class RankBoost(IterativeRanker):
-    """Boosting of thresholds on single features, under the exponential loss of the pairs."""
+    """Boosting of thresholds on single features, under the exponential loss of the pairs.
+
+    It tries up to {_THRESHOLDS} thresholds for each feature.
+    """
 
     name = "rankboost"
     family = "pairwise"

@@ -9,7 +9,10 @@ from evalkit.learning.pair_svm import PairSvm
 
 
 class RankingSvm(PairSvm):
-    """Ranking SVM: the mean hinge loss over all pairs."""
+    """Ranking SVM: the mean hinge loss over all pairs.
+
+    The loss is `(sum of all hinge losses) / (number of all pairs)`. So a query with more pairs counts more.
+    """
 
     name = "ranksvm"
     aliases = ("ranking-svm", "svmrank")

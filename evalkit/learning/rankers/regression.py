@@ -10,7 +10,11 @@ from evalkit.learning.target import Judge
 
 
 class Regression(LinearRanker):
-    """Ridge regression on the grades."""
+    """Ridge regression on the grades.
+
+    Settings:
+        lambda: The penalty on large weights. By default it is chosen as for the pairwise SVMs.
+    """
 
     name = "regression"
     lambda_: float | None = None

@@ -11,7 +11,10 @@ from evalkit.learning.ranker import State
 
 
 class RocchioCentroid(ClassifierRanker):
-    """How much nearer a document is to the relevant documents' centroid than to the others'."""
+    """How much nearer a document is to the relevant documents' centroid than to the others'.
+
+    The score is the difference between the two squared distances.
+    """
 
     name = "rocchio-centroid"
     aliases: ClassVar[tuple[str, ...]] = ("rocchio",)

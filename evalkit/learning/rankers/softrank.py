@@ -18,9 +18,13 @@ _CHUNK_VALUES = 1 << 23
 
 
 class SoftRank(GradientRanker):
-    """The expected value of the measure when every score has normal noise of deviation `sigma`.
+    """The expected value of the measure when every score has normal noise.
 
-    That needs a sum of gain x discount. For another measure it takes nDCG@10 with that measure's gains.
+    That needs a measure that is a sum of gain times discount: DCG, nDCG, P, R or RBP. For another it trains on nDCG@10
+    with that measure's gains, and says so. A query may have up to {MAX_DOCUMENTS:,} documents.
+
+    Settings:
+        sigma: The standard deviation of the noise.
     """
 
     name = "softrank"

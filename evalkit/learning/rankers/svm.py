@@ -10,7 +10,11 @@ from evalkit.learning.ranker import State
 
 
 class PointwiseSVM(LinearRanker, ClassifierRanker):
-    """A linear SVM's margin between relevant and not, with the two classes weighted alike."""
+    """A linear SVM's margin between relevant and not, with the two classes weighted alike.
+
+    Settings:
+        c: The cost of a row on the wrong side of the margin.
+    """
 
     name = "svm"
     grid: ClassVar[Mapping[str, Sequence[Any]]] = {"c": (0.001, 0.03, 1.0)}

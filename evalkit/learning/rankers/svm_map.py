@@ -14,7 +14,8 @@ from evalkit.learning.ranker import State
 class SvmMap(GradientRanker):
     """A structural SVM whose hinge bounds 1 - AP, by subgradients at the most violating ranking.
 
-    Relevant are the grades from the measure's `rel`, or from 1.
+    The subgradients take the place of the paper's cutting planes. Of the measure it reads only `rel`, the lowest
+    relevant grade.
     """
 
     name = "svm-map"

@@ -10,9 +10,11 @@ from evalkit.retrieval.weighted import above, parse_weights, weight_vector
 
 
 class WeightedSum(LinearRanker):
-    """Your own weights on the raw features, as in weighted-sum(weights={cosine:1,window:-0.01},threshold=0).
+    """Your own weights on the raw features, as in `weighted-sum(weights={cosine:1,window:-0.01},threshold=0)`.
 
-    With no weights, each feature has weight 1. `rerank` keeps only the documents that score above the threshold.
+    Settings:
+        weights: The weight of each feature, by name. With none, each feature has weight 1.
+        threshold: Reranking keeps only the documents that score above it.
     """
 
     name = "weighted-sum"

@@ -21,6 +21,7 @@ from evalkit.core.run import Run
 from evalkit.inputs.output import PathLike, check_output
 from evalkit.learning.folds import Fold
 from evalkit.learning.preparation import check_apart
+from evalkit.learning.ranker import NO_PAIRS
 from evalkit.learning.registry import make_ranker
 from evalkit.learning.selecting.candidates import Candidates, best_first, try_model
 from evalkit.measures import Measure
@@ -40,6 +41,8 @@ class FoldResults(Result):
         selected: the `models` that did best on each fold's validation queries, and their test `summary`.
         runs: each model's run of all test queries.
         qrels: the grades of those queries.
+
+    The JSON has the keys of a leaderboard, and also `folds`, `fold_means` and `selected`.
     """
 
     board: Leaderboard
@@ -111,7 +114,7 @@ def run_folds(
         _write(runs, qrels, files, force)
     selected = {"models": [winner["model"] for winner in winners], "summary": _mean_of(winners)}
     # How many queries of each training part had no pair is not worth a line for each.
-    notices = [text for text in dict.fromkeys([*found.notices, *board.notices]) if not text.endswith("out of training")]
+    notices = [text for text in dict.fromkeys([*found.notices, *board.notices]) if not text.endswith(NO_PAIRS)]
     return FoldResults(board, details, selected, runs, qrels, notices)
 
 

@@ -26,7 +26,11 @@ from evalkit.stats.options import MethodOptions
 
 @dataclass(repr=False)
 class Selection(Result):
-    """The `trials`, best first by `measure` on the validation queries, and the winner's `test` scores, if any."""
+    """The `trials`, best first by `measure` on the validation queries, and the winner's `test` scores, if any.
+
+    The JSON has `measure`, `winner`, `candidates`, `test` and `notices`. The winner and each candidate have a `model`,
+    its `settings` and its `valid` value. `test` has each measure's value, or is null.
+    """
 
     measure: str
     trials: list[Trial]

@@ -60,6 +60,7 @@ def stability(
         delta: the bound holds with probability 1 - delta.
         plot: an .svg, .png or .pdf file to draw the changes in.
         **settings: for the models that have them, such as `lambda_`. The SVMs do not scale features unless told to.
+            Scaling and settings come from the whole training set, and stay fixed while queries are left out.
     """
     require_choice("protocol", protocol or "paper", ["paper"])
     if not 0 < delta < 1 or trials < 1:

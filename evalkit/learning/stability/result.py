@@ -17,7 +17,18 @@ ASSUMPTIONS = (
 
 @dataclass(repr=False)
 class Stability(Result):
-    """Each model's changes, noise floor, risks, measures and bound, under the keys of the JSON."""
+    """What leaving out training queries did to each model. The attributes are also the keys of the JSON.
+
+    Attributes:
+        models: By name, each model's `settings`, `changes`, `mean_change`, `max_change`, `noise_floor`, `certified`,
+            `measures`, `risk`, `kappa` and `bound`. The risk is by loss, for `train` and `test`. The bound has
+            `status`, `value`, `tau`, `B` and `C`. NDCG has gain 2^grade - 1 and discount 1/log2(rank + 1), whatever the
+            convention.
+        left_out: The query that each trial left out. It is the same for all models.
+        queries: The number of queries in each part.
+        pairs: The `mean` and `deviation` of the training queries' numbers of pairs, and the number of `test` pairs.
+        delta: The chance that a bound fails. The JSON also states the bounds' `assumptions`.
+    """
 
     models: dict[str, dict[str, Any]]
     left_out: list[str]

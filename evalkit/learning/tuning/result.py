@@ -38,6 +38,8 @@ class Tuned(Result):
         best: the trial that is best on all judged queries, with its `name`, `settings` and `value`.
         trials: all of them, in the order tried.
         folds: each with its `queries` and the trial `chosen` without them.
+
+    The JSON has these but `run`, and also `measure`, `queries`, `seed` and `notices`. CSV has every trial.
     """
 
     run: Run

@@ -143,13 +143,12 @@ def _of_collection(
 ) -> Tuned:
     from evalkit.learning.tuning.search_trials import ranker_trials, search_contest
     from evalkit.retrieval.indexing import open_task, split_options
-    from evalkit.retrieval.rankers import checked_settings, ranker_name
+    from evalkit.retrieval.rankers import checked_settings, ranker_name, refuse_unused_links
     from evalkit.retrieval.searching import DEPTH
 
     refuse_unused(given, [*RUN_ONLY, "duplicates"], "is for runs, and here a collection is searched")
     ranker = ranker_name(ranker)
-    if ranker != "weighted-sum":
-        refuse_unused(given, ["links"], f"is for the features of weighted-sum, and {ranker} has none")
+    refuse_unused_links(ranker, given)
     named = _labelled(ranker_trials(ranker, grid))
     trials = [checked_settings(ranker, settings) for settings in named.values()]
     found, index_options = split_options(source, among(TaskOptions, {**given, "qrels": qrels}))

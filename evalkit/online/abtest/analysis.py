@@ -6,7 +6,7 @@ from typing import Any
 
 from evalkit.core.errors import InputError, joined, shown
 from evalkit.core.notices import Shareable, warns
-from evalkit.core.options import hint
+from evalkit.core.options import hint, refuse_unused
 from evalkit.core.parallel import map_ahead
 from evalkit.inputs.column_names import key, named_column, usual_names
 from evalkit.inputs.output import PathLike
@@ -26,6 +26,8 @@ from evalkit.online.times import TimeReader
 from evalkit.online.traffic_split import Split, planned_shares
 from evalkit.stats.lift import LiftTest, lift_test
 from evalkit.stats.samples import Sample
+
+_IMBALANCE_P = 0.001
 
 
 @warns
@@ -106,6 +108,9 @@ def abtest(
     amounts = [name for metric in (*measured, *known) for name in metric.columns]
     used = [*keys, *amounts]
     likely_time = None if time else next(iter(_unnamed_columns(sheet, "time", used)), None)
+    if not (time or likely_time):
+        of_times = {"timezone": timezone, "date_order": date_order}
+        refuse_unused(of_times, of_times, f"is for the rows' times; name their column with {hint('time')}")
     users = _unnamed_columns(sheet, "unit", used)
     log = Log(sheet, keys, [*used, *listed(likely_time), *users], missing, labels=[arm], amounts=amounts, unit=unit)
     arms = Arms(log, arm, unit, control)
@@ -167,11 +172,15 @@ def _unnamed_columns(sheet: InputTable, role: str, used: Sequence[str]) -> list[
 
 
 def _check_balance(covariates: Sequence[Metric], history: Sequence[Sample], arms: Arms) -> list[Check]:
+    """Whether the covariates are alike in all arms.
+
+    A covariate from before the experiment should not differ between the arms. The check fails below p = {_IMBALANCE_P}.
+    """
     found = []
     for covariate, sample in zip(covariates, history, strict=True):
         control, *others = (sample.take(units) for units in arms.units)
-        if any(LiftTest().of_samples(control, other).p < 0.001 / len(others) for other in others):
-            text = f"The covariate {shown(covariate.label)} differs between the arms (p < 0.001)."
+        if any(LiftTest().of_samples(control, other).p < _IMBALANCE_P / len(others) for other in others):
+            text = f"The covariate {shown(covariate.label)} differs between the arms (p < {_IMBALANCE_P:g})."
             found.append(Check("covariate", "failed", Shareable(f"{text} Was it measured before the experiment?")))
     return found
 

@@ -26,6 +26,12 @@ class SampleRatio(NamedTuple):
 
 
 def sample_ratio(units: Mapping[str, int], shares: Mapping[str, float], is_planned: bool) -> SampleRatio:
+    """Whether the arms have the planned sizes.
+
+    A chi-square test compares the arms' sizes with the planned split, which is equal by default. It warns below p =
+    {_UNUSUAL_P} and fails below p = {_MISMATCH_P}. To name the arms that are off, it sets the furthest arm aside until
+    the rest fit the plan. If no two arms fit, it names them all.
+    """
     sizes = {arm: units.get(arm, 0) for arm in shares}
     p = split_p_value(list(sizes.values()), list(shares.values()))
     status = "failed" if p < _MISMATCH_P else "warning" if p < _UNUSUAL_P else "ok"
@@ -81,7 +87,12 @@ def _arms_off_plan(sizes: Mapping[str, int], shares: Mapping[str, float]) -> dic
 
 
 def several_arms(mixed: int, units: int, row_share: float, place: str) -> Check:
-    """One id such as `anonymous` is few of the units, but may be many of the rows."""
+    """Whether each unit stayed in one arm.
+
+    Units that were seen in several arms are counted and left out. The check fails if they are more than
+    {_MOST_MIXED_SHARE:.0%} of the units. It also fails if they have more than {_MOST_MIXED_ROWS:.0%} of the rows, as
+    one id such as `anonymous` may. A log in which more than half of the units are in several arms is refused.
+    """
     if not mixed:
         return Check("several_arms", "ok", Shareable("No unit was seen in more than one arm."))
     text = f"{counted(mixed, 'unit')} of {units:,} ({mixed / units:.2%}) seen in more than one arm, first on {place}"

@@ -25,7 +25,11 @@ def check_covariates(covariates: Sequence[Metric], metrics: Sequence[Metric]) ->
 
 
 def read_covariate(covariate: Metric, log: Log, totals: Totals, arms: Sequence[Ints]) -> Sample:
-    """Each unit's mean over its rows. A unit with no history gets the mean of the rest, which keeps arms comparable."""
+    """One value for each unit.
+
+    A unit's covariate is the mean over its rows. A unit with no history gets the mean of the others, which keeps the
+    arms comparable. The adjustment needs {FEWEST_UNITS} units in each arm for each covariate.
+    """
     columns: list[Floats] = []
     for name in covariate.columns:
         values = log.optional_values(name)

@@ -16,7 +16,13 @@ _FROM_FLOAT = re.compile(f"(?m)^(?:[0-9]+[.,]0|{ROUNDED_ID})$")
 
 
 def read_units(source: Any, column: str | None) -> list[str]:
-    """The `column` of a table, or the one with a usual name; or else a text file's lines."""
+    """The ids in a file.
+
+    A file of ids is a table with a column such as `user_id` or `id`, or else has one id on each line. An id that was
+    saved as a number, such as `1001.0`, is refused, since it would hash differently. In CSV and TSV output, an id that
+    a spreadsheet would run as a formula starts with an apostrophe: `-abc` does, but `-17` does not. JSON has every id
+    as it is.
+    """
     file, usual = as_input_file(source), usual_names("unit", "id")
     sheet = open_table(file, expect=usual if column is None else [column], header=None if column is None else True)
     if column is None and (container_of(file) != "text" or set(map(key, usual)) & set(map(key, sheet.names))):

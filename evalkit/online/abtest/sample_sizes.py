@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from evalkit.core.errors import InputError, LimitError, require_choice
-from evalkit.core.options import hint
+from evalkit.core.options import hint, refuse_unused
 from evalkit.core.result_table import Table
 from evalkit.core.results import Result
 from evalkit.online.traffic_split import Split, parse_split
@@ -27,6 +27,8 @@ class SamplePlan(Result):
         solved_for: `units`, `difference` or `power`.
         control_value: The control's rate or mean. `sd` is the standard deviation among units.
         comparisons: How many share the significance level `alpha`, by Bonferroni.
+
+    The JSON has these, and `difference`, `relative_lift`, `power`, `alternative` and `notices`.
     """
 
     units: int
@@ -180,6 +182,8 @@ def _control(
         )
     if metric is not None and unit is not None:
         return _from_log(log, metric, unit, missing, encoding)
+    of_log = {"missing": None if missing == "error" else missing, "encoding": encoding}
+    refuse_unused(of_log, of_log, f"is for reading the {hint('log')}")
     if mean is not None and sd is not None:
         if not (math.isfinite(mean) and 0 < sd < math.inf):
             raise InputError("the mean is a number, and the standard deviation a number above 0")

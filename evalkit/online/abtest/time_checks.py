@@ -23,7 +23,11 @@ _WIDEST_GAP, _GAP_P = 0.05, 1e-5
 
 
 def likely_times(log: Log, name: str | None, reader: TimeReader, arms: Arms, is_reported: bool) -> Times | None:
-    """Those of a column that was not named, and is read only for the check and the report."""
+    """The times in a column that was not named, and is read only for the check and the report.
+
+    If no column of times is named, one with a name such as `date` or `timestamp` is used. Dates in it that could have
+    either the day or the month first are refused only if the check fails under one of those orders.
+    """
     if name is None:
         return None
     try:
@@ -48,7 +52,12 @@ def _unread(outcome: str, column: str, error: InputError) -> Shareable:
 
 
 def check_times(times: Times, arms: Arms) -> tuple[dict[str, str], list[Check]]:
-    """Why an arm that did not run beside the control has no p-value, and checks that say so."""
+    """Why an arm that did not run beside the control has no p-value, and checks that say so.
+
+    The check fails if two arms ran one after the other, took turns, or overlapped only in part. It also fails if the
+    split changed during the test. That is the case when, at some moment, the shares of the two arms' units that had
+    arrived differ by more than {_WIDEST_GAP:.0%}, at p < {_GAP_P:.5f}. Such an arm gets no p-value.
+    """
     confounded, found, arrivals = {}, [], times.instants
     if arms.numbering.codes is not None:
         arrivals = np.full(arms.numbering.size, times.instants.max())

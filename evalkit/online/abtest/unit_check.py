@@ -16,7 +16,12 @@ _MOST_GROUPED_SHARE = 0.1
 
 
 def require_randomised(log: Log, arms: Arms, unit: str | None, column: str) -> None:
-    """`column` is named like a user's id, and was not given as the `unit`."""
+    """`column` is named like a user's id, and was not given as the `unit`.
+
+    A log is refused if it is said to have one row per unit while a column such as `user_id` repeats. It is also refused
+    if the unit is the session, say, while each user's sessions stay in one arm. In both cases the user is what was
+    randomised.
+    """
     ids, rows = log.column(column), np.arange(len(log))
     is_blank = blank_cells(ids, NO_IDS)
     ids = ids if ids.type == pyarrow.int64() else log.text(column, allow_empty=True)

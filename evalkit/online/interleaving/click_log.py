@@ -1,4 +1,14 @@
-"""Match a click log with the interleaved lists that were shown."""
+"""Match a click log with the interleaved lists that were shown.
+
+A click log names each click's `list`, or its `query` if each query has one list. It also names the click's `doc` or
+`rank`. If it has both, they must fit the order of the lists. It may have the columns `impression` and `clicked`.
+
+Without a column that says which rows were clicked, every row is a click. So a log is refused if it has a column such as
+`n_clicks`, or an `event` column of views and clicks, or if its rows are whole lists.
+
+Impressions of one list cast one vote together. If no two users saw the same list, each user casts one vote instead. The
+user is the `unit`, or a column such as `user_id`. With the impression's column as the unit, each impression votes.
+"""
 
 import re
 from collections.abc import Sequence

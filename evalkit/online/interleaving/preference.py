@@ -34,6 +34,9 @@ class Preference(Result):
         p: Of the sign test.
         vote: What casts one vote: an `impression`, a `list` or the unit's column.
         baseline_clicks: The clicks credited to `baseline`, like `run_clicks`.
+
+    The JSON also has `ties`, `significant`, `impressions`, `alternative`, `confidence_level`, `winner`, `conclusion`
+    and `notices`.
     """
 
     baseline: str
@@ -55,6 +58,7 @@ class Preference(Result):
 
     @property
     def conclusion(self) -> str:
+        """The outcome in a sentence."""
         decided = self.wins + self.losses
         if not decided:
             return f"No vote went to {self.run} or to {self.baseline}, so the clicks show no preference."

@@ -15,6 +15,7 @@ def team_draft(
         first: Document ids, the best first.
         second: The other ranking.
         key: The impression's id. The coins come from a hash of it and the seed, so each impression needs its own.
+            With the same seed, the key `q1#1` gives the list that `interleave` calls `q1#1`.
         depth: The length of the list.
         seed: The experiment's own number.
 

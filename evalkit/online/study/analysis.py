@@ -1,4 +1,16 @@
-"""Analyse a user study: ratings by participant, task and system."""
+"""Analyse a user study: ratings by participant, task and system.
+
+Each participant's ratings of a system are averaged over tasks, so that a participant counts once. Repeated ratings of
+one task are averaged first, with a notice. Names of participants, systems and tasks match in any letter case. A
+participant who is spelled both `7` and `7.0` is refused.
+
+The design is within participants if most of them tried several systems, and between participants if each tried one. Any
+other mix is refused. Within participants, someone who rated only one system of a pair is left out of that comparison,
+with a notice. Between participants, ratings that are all 0 or 1 get a test of rates.
+
+Under every test, the interval is for the difference in means. A test of ranks or signs can favour the system with the
+lower mean. The verdict then says so and names no winner. If no task links two systems, there is no p-value.
+"""
 
 import math
 from collections.abc import Sequence
@@ -12,7 +24,7 @@ from evalkit.core import segments
 from evalkit.core.arrays import Ints
 from evalkit.core.errors import InputError, counted, require_choice, shown
 from evalkit.core.notices import Shareable, warns
-from evalkit.core.options import hint
+from evalkit.core.options import hint, refuse_unused
 from evalkit.inputs.column_names import usual_names
 from evalkit.inputs.output import PathLike
 from evalkit.inputs.table_reader import open_table
@@ -74,6 +86,8 @@ def study(
     tests = Family(LiftTest(confidence_level, alternative), correction, family)
     if design is not None:
         require_choice("design", design, TESTS)
+    if test != "randomization":
+        refuse_unused({"n_resamples": n_resamples}, ["n_resamples"], f"is for {hint('test', 'randomization')}")
     if out is not None:
         check_report(out, force=force, inputs=[data])
     expected = [*listed(participant), *listed(system), *listed(ratings), *usual_names("participant", "system")]

@@ -182,6 +182,16 @@ def _analyse(
     tests: Family,
     checks: list[Check],
 ) -> Experiment:
+    """Compare the periods, as the order of the arms allows.
+
+    Orders:
+        Random within blocks: A paired t-test compares the periods of each block.
+        Any other random order: Welch's t-test compares the periods.
+        Strict alternation: Welch's t-test is used, with a warning. If a round takes exactly a day or a week, a check
+            fails and there is no p-value.
+        Far fewer switches than chance would give: Each unbroken run of one arm counts as one period.
+        One arm and then the other: The difference is confounded with time, so a check fails and there is no p-value.
+    """
     if unused := [name for code, name in enumerate(names) if code not in arms]:
         raise InputError(f"{log.name}: arm {shown(unused[0])} has no period with rows")
     groups, labels, known = np.arange(len(arms)), periods.labels, (arms >= 0).nonzero()[0]

@@ -1,4 +1,15 @@
-"""Cut a switchback's log into periods, and see how the arms were laid out over them."""
+"""Cut a switchback's log into periods, and see how the arms were laid out over them.
+
+Without a schedule, a period is a given length of time, counted from midnight or a given start, or a value of a given
+column. With neither, each unbroken run of one arm is a period. There may be {MOST_PERIODS:,} periods. The totals
+`sum()` and `count()` are per period, and leave out a first or last period of which the log has only a part.
+
+A schedule has the columns `start`, `end` and `arm`, and a period stops just before its end. But if the ends are dates
+and none is the next period's start, as in 1 to 7 March and 8 to 14 March, each period includes its end date.
+
+A row whose arm contradicts its period is refused. With a schedule, a column such as `variant` that holds its arms is
+checked without being named.
+"""
 
 import math
 import re

@@ -1,4 +1,8 @@
-"""Logs that have the date in one column and the time of day in another, or no time of day at all."""
+"""Logs that have the date in one column and the time of day in another, or no time of day at all.
+
+A `date` column and a `time` or `hour` column are read together. Times that are too coarse for the periods are refused,
+such as dates alone when arms switch at 06:00.
+"""
 
 import pyarrow
 import pyarrow.compute as pc

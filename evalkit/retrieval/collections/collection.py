@@ -138,6 +138,7 @@ def _parts(source: Any, split: str | None) -> Collection:
 
 
 def _folder_parts(folder: Path, split: str | None) -> Collection:
+    """A BEIR folder has `corpus.jsonl`, `queries.jsonl` and `qrels/test.tsv`. Only its split's queries are used."""
     documents, queries, links = (find_file(folder, part) for part in ("documents", "queries", "links"))
     if documents is None and queries is None:
         raise InputError(f"{folder}: no file is called corpus or documents (.jsonl, .tsv, .csv, .parquet or .trec)")

@@ -1,4 +1,9 @@
-"""A collection's documents, in batches: their ids, the text fields to index, and the numeric fields."""
+"""A collection's documents, in batches: their ids, the text fields to index, and the numeric fields.
+
+The title and the body are indexed, and a notice names any other text columns. If no column has a body's usual name, all
+text columns are indexed. Nested values, such as BEIR's `metadata`, are not read. A repeated id is refused with both of
+its lines. The text of a document or query from ir_datasets is its `default_text()`.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any

@@ -1,4 +1,9 @@
-"""The columns of documents that are features: those whose every filled cell is a number, a truth value or a date."""
+"""The features that come from columns of the documents.
+
+A column is a feature if its filled cells are all numbers, all dates, or all true or false. It keeps its name, or
+becomes `field_NAME` if that is taken. A date becomes days since 1970, so that newer is larger. A missing value becomes
+the column's median, with a notice.
+"""
 
 from collections.abc import Iterable
 from typing import Any

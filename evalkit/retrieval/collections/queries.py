@@ -28,7 +28,14 @@ class Queries(NamedTuple):
 
 
 def read_queries(source: Any, field: str | None = None) -> Queries:
-    """`field` names the column of the text, or several with `+` between them."""
+    """`field` names the column of the text, or several with `+` between them.
+
+    Of two columns with no header, the first is the id, unless it alone holds spaces. Several such columns of text are
+    joined, with a notice.
+
+    The text of a TREC topic is the first of {_TOPIC_TEXTS} that the file has. With none of these, all fields are
+    joined, with a notice. A topic that lacks the chosen field and has another of these is refused.
+    """
     import pyarrow
     import pyarrow.compute as pc
 

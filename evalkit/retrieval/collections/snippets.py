@@ -27,11 +27,6 @@ class Marker:
         """The pieces join to the whole text, unchanged."""
         return pieces(text, self.marks(text, query))
 
-    def snippet(self, text: str, query: str, length: int = 240) -> Pieces:
-        """About `length` characters on one line, with `…` where the text goes on."""
-        text = " ".join(text.split())
-        return excerpt(text, self.marks(text, query), length)
-
     def marks(self, text: str, query: str) -> list[Mark]:
         wanted = {term for _, _, term in self._located(query)}
         return [mark for mark in self._located(text) if mark[2] in wanted] if wanted else []
@@ -58,6 +53,7 @@ def pieces(text: str, marks: Iterable[Mark]) -> Pieces:
 
 
 def excerpt(text: str, marks: Sequence[Mark], length: int) -> Pieces:
+    """About `length` characters, with `…` where the text goes on."""
     start, end = window(text, marks, length)
     within = [
         (max(first - start, 0), last - start, term) for first, last, term in marks if last > start and first < end

@@ -43,7 +43,12 @@ def open_queries(source: Any, field: str | None) -> InputTable:
 
 
 def id_column(table: InputTable, role: str, text_role: str, text_is_named: bool) -> str:
-    """The header's column of ids. One called `query` or `document` may as well be the text, so its cells can veto."""
+    """The header's column of ids.
+
+    If no column has an id's usual name, the first column is the id, provided that it has a name like `movieId`,
+    `article_id`, `name`, `url` or `file`. A column called `query` or `document` may as well be the text. It is the id
+    only if it has no spaces and another column holds the text.
+    """
     found, first = find_column(table.names, role, table.name), next(iter(table.names), "")
     texts = [name for name in table.names if key(name) in map(key, usual_names(text_role))]
     if (found is None or [found] == texts) and (_may_name_ids(first) or key(first).endswith("id")):
@@ -70,7 +75,10 @@ def has_spaces(table: InputTable, names: Sequence[str]) -> set[str]:
 
 
 def check_ids(ids: Ids, rows: Rows, what: str, has_header: bool) -> None:
-    """Refuse a repeated id, and a first row that may be a header in unknown words: it alone has no digit in its id."""
+    """Refuse a repeated id, and a first row that may be a header.
+
+    If only the first of three or more ids has no digit, that row may be a header in unknown words, and is refused.
+    """
     import pyarrow.compute as pc
 
     may_be_header = not has_header and len(ids) > 2 and not re.search("[0-9]", ids[0])

@@ -1,6 +1,7 @@
 """Lines of `id<TAB>text` with no header and no quoting, as MS MARCO has them.
 
-There are more columns only if every line has the same number of tabs. Otherwise the tabs are part of the text.
+In a file with no header, a line is an id, a tab and a text. Further tabs belong to the text, unless every line has the
+same number of them. In that case they separate columns, which are numbered from 1.
 """
 
 from collections.abc import Callable, Iterator, Sequence

@@ -1,4 +1,9 @@
-"""Documents in TREC's SGML: <DOC> <DOCNO> id </DOCNO> <TEXT> ... </TEXT> </DOC>, a block of whole ones at a time."""
+"""Documents in TREC's SGML, a block of whole ones at a time.
+
+A document is `<DOC> <DOCNO> id </DOCNO> <TEXT> ... </TEXT> </DOC>`. Tags, comments and scripts are dropped, and
+entities are decoded. All of a web page after its `DOCHDR` is text, and so is all of a document with no `TEXT`. Any
+other element is indexed only if it is named as a field.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
