@@ -93,6 +93,7 @@ class Leaderboard(Result):
 
     @property
     def sign(self) -> int:
+        """1 if higher is better on the measure that ranks the runs, and otherwise -1."""
         return -1 if self.lower_is_better else 1
 
     def sign_of(self, label: str) -> int:
@@ -118,10 +119,12 @@ class Leaderboard(Result):
         return on_each_collection(self.values[self.measures[0]], self.collections, Procedure(**self.procedure))
 
     def mark(self, row: dict[str, Any], collection: str) -> str:
+        """The symbol for how one of `rows` fares against the leader on a collection."""
         return MARKS[row.get("vs_leader", {}).get(collection, {}).get("lean", 0)]
 
     @property
     def about_marks(self) -> str | None:
+        """The sentence that explains `mark`, if the board has several collections."""
         if "by_collection" not in self.statistics:
             return None
         return (
@@ -130,6 +133,7 @@ class Leaderboard(Result):
         )
 
     def why_untested(self, label: str) -> str | None:
+        """Why the runs cannot be tested on this measure, or None if they can."""
         if label not in self.values:
             return f"the board has no values of {label} by query"
         if len(self.queries) < 2:
@@ -142,6 +146,7 @@ class Leaderboard(Result):
 
     @property
     def metadata_names(self) -> list[str]:
+        """The names of the metadata that any run has."""
         return list(dict.fromkeys(name for row in self.rows for name in row.get("metadata", ())))
 
     @property
@@ -152,6 +157,7 @@ class Leaderboard(Result):
 
     @property
     def about_sample(self) -> str | None:
+        """The sentence that says how the values were estimated, if the qrels are a sample."""
         return about_sample(self.sample) if self.sample else None
 
     @property

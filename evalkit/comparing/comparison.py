@@ -58,6 +58,7 @@ class Comparison(Result):
 
     @classmethod
     def from_dict(cls, document: Mapping[str, Any]) -> "Comparison":
+        """The comparison that `to_dict` describes."""
         return cls(**{each.name: document[each.name] for each in fields(cls) if each.name in document})
 
     def to_dict(self) -> dict[str, Any]:

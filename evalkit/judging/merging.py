@@ -44,10 +44,12 @@ class Merged(Result):
     notices: list[str]
 
     def as_qrels(self) -> Qrels:
+        """The merged qrels."""
         return self.qrels
 
     @property
     def overview(self) -> str:
+        """How many labels there are, in words."""
         labels, queries = counted(len(self.qrels), "label"), counted(len(self.qrels.queries), "query", "queries")
         by_model = sum(part.model_labelled for part in self.parts)
         return f"{labels} for {queries}" + f", of which {by_model:,} model-labelled" * bool(by_model) + "."

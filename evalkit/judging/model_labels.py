@@ -49,6 +49,7 @@ class ModelLabels(Result):
         return {"pairs": self.pairs, "labelled": sum(self.grades.values())} | {it: causes.count(it) for it in CAUSES}
 
     def as_qrels(self) -> Qrels:
+        """The labels as qrels. A dry run, or a model that gave no label, is refused."""
         if self.qrels is None:
             raise InputError("a dry run gives no labels" if self.is_dry_run else "the model gave no label")
         return self.qrels
@@ -77,6 +78,7 @@ class ModelLabels(Result):
 
     @property
     def overview(self) -> str:
+        """The labels and the calls that they took, in words."""
         calls, pairs = counted(self.calls, "call"), counted(self.pairs, "pair")
         cached = f" The cache had answers for {counted(self.cached, 'pair')}." * bool(self.cached)
         if self.is_dry_run:

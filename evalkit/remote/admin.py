@@ -50,7 +50,16 @@ class Admin(TeamCalls):
         self._connection = connection
 
     def create_token(self, role: str, team: str | None = None) -> Listing:
-        """A token with the role "score", "submit", "admin" or "judge". Its `secret` cannot be had again."""
+        """Make a token. The result has one row, with its `id` and the `secret` that its holder gives to `Client`.
+
+        The server keeps only a digest, so the secret cannot be shown again. Once a server has its first token, every
+        caller needs one.
+
+        Args:
+            role: "score" may score, compare and read boards, "submit" may also submit, and "admin" may do everything.
+                "judge" may only judge pools.
+            team: the team that a "submit" token submits for, or the name of a "judge" token's assessor.
+        """
         require_choice("role", role, ("score", "submit", "admin", "judge"))
         reply = self._connection.call(
             tokens_pb2.CreateTokenRequest(role=tokens_pb2.Role.Value(f"ROLE_{role.upper()}"), team=team)
@@ -58,20 +67,24 @@ class Admin(TeamCalls):
         return Listing("tokens", [token_record(reply.token) | {"secret": reply.secret}])
 
     def tokens(self) -> Listing:
-        """All tokens, without their secrets."""
+        """List all tokens, revoked ones too, without their secrets."""
         return Listing("tokens", map(token_record, self._connection.listed(tokens_pb2.ListTokensRequest(), "tokens")))
 
     def revoke_token(self, id: str) -> None:
-        """Once this returns, no call can begin with the token."""
+        """Revoke the token with this `id`. Once this returns, no replica lets a call begin with it."""
         self._connection.call(tokens_pb2.RevokeTokenRequest(id=id))
 
     def register_qrels(self, name: str, qrels: QrelsSource, **options: Unpack[QrelsReading]) -> Listing:
-        """Open qrels to whoever may score. They are read here, from anything that `evalkit.score` takes."""
+        """Store qrels on the server under a name, for whoever may score. They stay until `delete_qrels`.
+
+        They are read here, from anything that `evalkit.score` takes. Callers can work out the judgments from their
+        scores, so qrels that would give away a board's hidden ones are refused.
+        """
         request = qrels_pb2.RegisterQrelsRequest(name=name, qrels=_qrels(qrels, checked(QrelsReading, options)))
         return Listing("qrels", [plain_record(self._connection.call(request).qrels)])
 
     def delete_qrels(self, name: str) -> None:
-        """Delete registered qrels."""
+        """Delete qrels that `register_qrels` stored."""
         self._connection.call(qrels_pb2.DeleteQrelsRequest(name=name))
 
     def create_board(
@@ -156,7 +169,11 @@ class Admin(TeamCalls):
         encoding: str | None = None,
         public_viewing: bool | None = None,
     ) -> Listing:
-        """Change what is given, as in `create_board`. A `daily_quota` of 0 lifts it."""
+        """Change those rules that are given, which are as in `create_board`. A `daily_quota` of 0 lifts it.
+
+        A past deadline closes the board and a later one opens it again; extensions stay. After the reveal, the deadline
+        and the quotas are fixed.
+        """
         plain = {
             "quota": quota,
             "daily_quota": daily_quota,
@@ -171,17 +188,20 @@ class Admin(TeamCalls):
         return self._board(request, _put_texts(request, topic_texts, query_field, encoding))
 
     def close_board(self, name: str) -> Listing:
-        """Make the deadline now, and end every extension."""
+        """Close a board now, and end every team's extension."""
         return self._board(boards.UpdateLeaderboardRequest(name=name, close=True))
 
     def rescore(self, name: str, qrels: QrelsSource | None = None, **options: Unpack[QrelsReading]) -> Listing:
-        """Score every submission again, on a new version of the qrels if one is given."""
+        """Score every submission again, on a new version of the whole qrels if one is given.
+
+        It also works after the reveal. A board never shows a mix of versions.
+        """
         _refuse_idle_encoding(qrels, options)
         message = _qrels(qrels, checked(QrelsReading, options))
         return self._board(boards.RescoreLeaderboardRequest(name=name, qrels=message))
 
     def reveal(self, name: str) -> Listing:
-        """Show everyone the results on the private queries. This cannot be undone."""
+        """Show everyone the results on the private queries, for good. It is refused while any team can still submit."""
         return self._board(boards.RevealLeaderboardRequest(name=name))
 
     def delete_board(self, name: str) -> None:
@@ -189,7 +209,7 @@ class Admin(TeamCalls):
         self._connection.call(boards.DeleteLeaderboardRequest(name=name))
 
     def run(self, board: str, submission: int) -> Run:
-        """A submitted run. A team may fetch its own."""
+        """Fetch the run of the submission with this id. A team may fetch its own."""
         replies = self._connection.call(
             filled(boards.ExportRunRequest(leaderboard=board), {"submission_id": submission})
         )

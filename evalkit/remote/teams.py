@@ -36,13 +36,17 @@ class TeamCalls:
     ) -> Sheet:
         """Add teams to a board's roster, all or none, and make a token for each that has none.
 
-        A repeat with the same admin token gives the same secrets again, and makes no second token.
+        A repeat with the same admin token gives the same secrets again, as they are derived from it. A token that was
+        made in another way stays valid, and its secret is left empty. The result has a row for each `team`, with its
+        token's `id`, whether that is `new`, and its `secret`.
 
         Args:
-            roster: a sheet with a column of teams, a file with a name on each line, or the names.
+            roster: a CSV or TSV sheet of up to 10,000 rows with a column of teams, a file with a name on each line, or
+                the names. A team may have a row for each member.
             team_column: by default the one with a name such as "team" or "group".
             replace_tokens: for each team whose secret cannot be shown again, revoke its tokens and make a new one.
-            out: write the roster with its tokens to this CSV file, for its owner alone. The result then has no secrets.
+            out: write the roster with its tokens to this CSV file, which only its owner can read and in which no cell
+                runs as a formula. The result then has no secrets.
         """
         request = pb.ImportRosterRequest(leaderboard=board, team_column=team_column, replace_tokens=replace_tokens)
         request.token_key = self._connection.key_for("roster")
@@ -69,12 +73,19 @@ class TeamCalls:
         return Sheet("tokens", records, notices, reply.csv)
 
     def teams(self, board: str) -> Listing:
-        """A board's teams, with their deadlines and what is left of their quotas."""
+        """List a board's teams, with their deadlines and what is left of their quotas.
+
+        Those are the roster's teams, and any other that has submitted or has an extension. On a board with no roster,
+        every team with a token counts.
+        """
         listed = self._connection.listed(pb.ListTeamsRequest(leaderboard=board), "teams")
         return Listing("teams", map(team_record, listed))
 
     def extend(self, board: str, team: str, deadline: datetime | str | None) -> Listing:
-        """Give one team until `deadline` to submit, withdraw and choose. None takes its extension back."""
+        """Give one team until `deadline` to submit, withdraw and choose. None takes its extension back.
+
+        Its quotas stay as they are. If the board's own deadline is later, that one holds.
+        """
         moment = None if deadline is None else moment_of(deadline)
         reply = self._connection.call(pb.ExtendDeadlineRequest(leaderboard=board, team=team, deadline=moment))
         return Listing("teams", [team_record(reply.team)])
@@ -82,7 +93,10 @@ class TeamCalls:
     def results(
         self, board: str, *, view: str | None = None, out: PathLike | None = None, force: bool = False
     ) -> Sheet:
-        """Each team's best run, and the teams that have none.
+        """List each team's best run, and the teams that have none.
+
+        A row has the `rank`, `team`, `status`, `summary`, `run`, `submission` and the number of `submissions`. The
+        status is "ranked", "never submitted", "withdrawn", or "not scored" while the view has no judged query.
 
         Args:
             view: "public" or "final". By default public until the reveal.

@@ -92,6 +92,7 @@ class Evaluator:
 
     @property
     def query_numbers(self) -> Ints:
+        """The places, among the qrels' queries, of those that are to be scored."""
         return self._query_set.wanted
 
     @cached_property
@@ -214,6 +215,7 @@ class Evaluator:
         return tie_notices(first, *(first.summarise(first(each)) for each in at_extremes(ranking, self.settings)))
 
     def measure(self, judged: Judged) -> Scores:
+        """The last step of `score`: the values of rankings that are already matched with the qrels."""
         values = {measure.label: measure(judged.ranking) for measure in self.measures}
         queries = partial(_query_ids, self.qrels.queries, judged.queries)
         scores = Scores(

@@ -120,6 +120,7 @@ class Scores(Summary):
         return known[1] if (known := self._known_coverage()) else None
 
     def keep_coverage(self, coverage: "Coverage", judged_shares: Floats) -> None:
+        """Let go of the ranking, and keep only what a comparison needs to know of its unjudged documents."""
         self._coverage, self.ranking = (coverage, judged_shares), None
 
     def to_dict(self, per_query: bool | None = None) -> dict[str, Any]:

@@ -70,6 +70,7 @@ class SparkScores(Summary):
         self.qrels_fingerprint, self.inputs = fingerprint, inputs
 
     def unpersist(self) -> None:
+        """Free the per-query values that Spark has cached."""
         self._cached.unpersist()
 
     def collect(self) -> Scores:
