@@ -62,8 +62,9 @@ def time_once(contender: Contender) -> Timing:
 def race(contenders: Mapping[str, Contender], rounds: int = 5, patience: float = 10) -> dict[str, Timing]:
     """Each contender's median of `rounds`. One that has used `patience` seconds sits out the remaining rounds."""
     timings: dict[str, list[Timing]] = {name: [] for name in contenders}
-    for _ in range(rounds):
-        for name, contender in contenders.items():
+    for number in range(rounds):
+        # Whoever goes later finds caches warm, so the order turns around.
+        for name, contender in list(contenders.items())[:: -1 if number % 2 else 1]:
             if sum(timing.seconds for timing in timings[name]) < patience:
                 timings[name].append(time_once(contender))
     return {
