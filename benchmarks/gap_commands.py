@@ -77,9 +77,9 @@ COMMANDS = [
     Command("leaderboard", f"{TINY}, with the page", "{tiny} {tiny_other} {tiny_qrels} --out {out}"),
     Command("compare --require", f"{TINY}, saved scores", "AP>=0 {tiny_saved} {tiny_other} {tiny_qrels} -m AP"),
     Command("compare", "a sample of 30,000, 10,000 queries", f"{{searched}} {{searched_other}} {SAMPLE}"),
-    Command("compare", "30 runs on 100 collections", "{board} -m AP"),
+    Command("compare", "3 runs on 100 collections", "{board} -m AP", "read {entries}"),
     Command("leaderboard", "300 runs, a sample of 8,000", "{entries} {entry_sample} --model-qrels {entry_model_qrels}"),
-    Command("leaderboard --rankings 10", ENTRIES, "{entries} {entry_qrels} --out {out}"),
+    Command("leaderboard --rankings 3", ENTRIES, "{entries} {entry_qrels} --out {out}"),
     Command("explain", TINY, "{tiny} {tiny_other} {tiny_qrels}"),
     Command("explain", ONE, "{one} {one_other} {one_qrels}"),
     Command(

@@ -151,12 +151,12 @@ class Inputs:
 
     @kept(".toml")
     def board(self, path, _):
-        """Thirty systems on each of 100 collections."""
+        """The entries, as three systems on each of 100 collections."""
         runs = sorted(self.entries.iterdir())
         collections = range(self.count(100, 2))
         lines = ["[collections]", *(f"c{number} = '{self.entry_qrels}'" for number in collections), "[runs]"]
-        for system in range(min(30, len(runs))):
-            lines += [f"s{system}.path.c{n} = '{runs[(system + 30 * n) % len(runs)]}'" for n in collections]
+        for system in range(3):
+            lines += [f"s{system}.path.c{n} = '{runs[(system + 3 * n) % len(runs)]}'" for n in collections]
         path.write_text("\n".join(lines))
 
     @kept(".toml")

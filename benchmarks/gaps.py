@@ -82,7 +82,7 @@ class Bench:
         if row.peer is None:
             return [EVALKIT, *words], [*READ, *inputs]
         program, *arguments = self.filled(row.peer)[0]
-        peer = [sys.executable, "-c", PYTREC_EVAL] if program == "pytrec_eval" else [program]
+        peer = {"pytrec_eval": [sys.executable, "-c", PYTREC_EVAL], "read": READ}.get(program, [program])
         return [EVALKIT, *words], [*peer, *arguments]
 
 

@@ -1,11 +1,13 @@
 """What all commands share: their help, its examples and shell completion."""
 
+import argparse
 import shlex
 import subprocess
 
 import pytest
 
-from evalkit.cli._main import command_names, load_command, parse_arguments
+from docs.generators.commands import with_subcommands
+from evalkit.cli._main import command_names, load_command, parse_arguments, parser_of
 from tests.support import program
 
 
@@ -52,3 +54,23 @@ def test_bash_completes_commands_options_choices_and_files(cli, write, tmp_path)
     write("complete.sh", "\n".join(script))
     done = subprocess.run([program("bash"), "complete.sh"], cwd=tmp_path, capture_output=True, text=True, check=True)
     assert dict(zip(expected, done.stdout.splitlines(), strict=True)) == expected
+
+
+@pytest.mark.parametrize("name", command_names())
+def test_help_starts_with_a_few_usual_options(name):
+    for parser in with_subcommands(parser_of(name)):
+        usual = [action for action in parser._optionals._group_actions if action.help != argparse.SUPPRESS]
+        assert len(usual) <= 10, f"{parser.prog}: give the rare options a group of their own"
+
+
+@pytest.mark.slow
+def test_every_command_is_timed_on_an_awkward_input():
+    from benchmarks.gap_calls import CALLS
+    from benchmarks.gap_commands import COMMANDS
+
+    timed = {row.name.removeprefix("evalkit ").split()[0] for row in [*COMMANDS, *CALLS] if is_command(row)}
+    assert timed == set(command_names())
+
+
+def is_command(row):
+    return hasattr(row, "arguments") or row.name.startswith("evalkit ")

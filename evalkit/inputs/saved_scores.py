@@ -25,8 +25,10 @@ def holds_scores(file: InputFile) -> bool:
     found: dict[str, Any] = {}
     try:
         with closing(read_members(file)) as members:  # type: ignore[type-var]
-            found.update(member for member in iter(members.__next__, None) if member[0] in _KEYS)
+            for key, value in iter(members.__next__, None):
+                if key in _KEYS and is_scores_document(found := found | {key: value}):
+                    return True
     except InputError:
         # Whichever reader gets it will say where the JSON is broken.
-        return False
-    return is_scores_document(found)
+        pass
+    return False

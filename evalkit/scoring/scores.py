@@ -126,7 +126,8 @@ class Scores(Summary):
     def to_dict(self, per_query: bool | None = None) -> dict[str, Any]:
         """With `per_query`, it can stand for the run in `compare` and `leaderboard`."""
         details = self._saved() if self._wants_queries(per_query) else {}
-        return {"summary": self.summary, **details, **super().to_dict()}
+        # The long parts come last, so that a file is recognised from its start.
+        return super().to_dict() | details
 
     def to_table(self, per_query: bool | None = None) -> Table:
         """A row per measure; or with `per_query` a row per query, and the summary as the last row, `all`."""

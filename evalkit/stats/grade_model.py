@@ -18,6 +18,7 @@ from evalkit.core.arrays import Array, Bools, Floats, Ints
 # Runs that retrieve alike are described together, by this many directions.
 _SHARED_DIRECTIONS, _OWN_DIRECTIONS = 32, 4
 _MOST_MODEL_GRADES = 8
+_BLOCK_ROWS = 4096
 _ROUNDS, _STEP = 10, 0.8
 # A first guess of a variance counts as this many weights.
 _TRUST = 3
@@ -192,7 +193,11 @@ def standings(grades: Floats) -> Floats:
 def _directions(matrix: Any) -> Floats:
     """The leading principal components of a sparse matrix."""
     means = matrix.mean(axis=0)
-    _, vectors = np.linalg.eigh((matrix.T @ matrix).toarray() / matrix.shape[0] - np.outer(means, means))
+    # A sparse product is far slower than dense blocks where many runs retrieve the same documents.
+    rows = matrix.tocsr()
+    blocks = (rows[start : start + _BLOCK_ROWS].toarray() for start in range(0, rows.shape[0], _BLOCK_ROWS))
+    products = sum(block.T @ block for block in blocks)
+    _, vectors = np.linalg.eigh(products / matrix.shape[0] - np.outer(means, means))
     leading = vectors[:, ::-1][:, :_SHARED_DIRECTIONS]
     # An eigenvector's sign is the library's choice, and would change the draws.
     return np.asarray(matrix @ (leading * np.copysign(1, np.arange(1, len(leading) + 1) @ leading)))
