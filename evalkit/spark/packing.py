@@ -13,13 +13,14 @@ from evalkit.core.ids import Ids
 from evalkit.core.qrels import Qrels
 from evalkit.core.run import Run
 
-# `is_first` marks the start of a query within its block of the input, and `tags` is a hash of that block's.
-# A row with an `error` or with counts of `ungraded` judgments and of those `by_model` has nothing else.
 PACKED = pyarrow.schema(
-    dict.fromkeys(("query", "error"), pyarrow.string())
-    | dict.fromkeys(("is_run", "is_first"), pyarrow.bool_())
-    | dict.fromkeys(("position", "tags", "ungraded", "by_model"), pyarrow.int64())
+    {"query": pyarrow.string(), "is_run": pyarrow.bool_(), "position": pyarrow.int64()}
     | dict.fromkeys(("docs", "values", "ranks", "groups", "subgroups", "strata"), pyarrow.binary())
+    # Of the block of the input that the row comes from: whether the query starts here within it, whether any query
+    # stands in several places there, and a hash of its tags.
+    | {"is_first": pyarrow.bool_(), "is_scattered": pyarrow.bool_(), "tags": pyarrow.int64()}
+    # Rows with no documents: a refusal, counts of judgments, and the receipt for a query that was scored in place.
+    | {"error": pyarrow.string(), "ungraded": pyarrow.int64(), "by_model": pyarrow.int64(), "receipt": pyarrow.binary()}
 )
 MIXED_TAGS = 0
 _PACKED_BYTES = 1 << 11
@@ -34,7 +35,7 @@ def pack(rows: Run | Qrels) -> dict[str, Any]:
     packed = {"query": rows.queries.take(is_first.cumsum() - 1).to_arrow(), "is_first": is_first}
     packed["values"] = _cut(np.ascontiguousarray(rows.values), 8 * cuts)
     if isinstance(rows, Run) and rows.ranks is not None:
-        packed["ranks"] = _cut(rows.ranks.astype(np.float32), 4 * cuts)
+        packed["ranks"] = _cut(rows.ranks.astype(np.float64), 8 * cuts)
     for name in ("docs", "groups", "subgroups", "strata"):
         if (ids := getattr(rows, name, None)) is not None:
             packed[name] = terminated(ids.to_arrow().view(pyarrow.large_binary()), cuts, b"\0")
@@ -55,10 +56,11 @@ def has_several_tags(packed: Any) -> bool:
 
 def unpack_run(packed: Any, name: str) -> Run:
     """With an empty ranking for each query that only the qrels have."""
-    _, offsets, docs, values = _unpack(packed.filter(packed["is_run"]))
+    rows = packed.filter(packed["is_run"])
+    _, offsets, docs, values = _unpack(rows)
     sizes = np.zeros(len(packed), np.int64)
     sizes[packed["is_run"].to_numpy()] = segments.sizes_of(offsets)
-    ranks = _bytes(packed["ranks"].filter(packed["is_run"]))[0].view(np.float32)
+    ranks = _bytes(rows["ranks"])[0].view(np.float64)
     queries, offsets = Ids.from_arrow(packed["query"]), segments.offsets_of(sizes)
     return Run.from_groups(queries, offsets, docs, values, name=name, ranks=ranks if len(ranks) else None)
 
@@ -72,13 +74,6 @@ def unpack_qrels(packed: Any, name: str) -> Qrels:
         return Qrels.from_groups(queries, offsets, docs, values, name=name, strata=strata)
     per_row = queries.take(segments.segment_of(offsets))
     return Qrels.from_grouped_rows(per_row, docs, values, *filter(len, labels), name=name, strata=strata)
-
-
-def record_batch(schema: Any, columns: dict[str, Any]) -> Any:
-    """Columns that are not given are null."""
-    count = len(columns["query"])
-    arrays = [columns.get(field.name, pyarrow.nulls(count, field.type)) for field in schema]
-    return pyarrow.record_batch(arrays, schema=schema)
 
 
 def _unpack(packed: Any) -> tuple[Ids, Ints, Ids, Array]:

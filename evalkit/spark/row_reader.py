@@ -21,9 +21,8 @@ from evalkit.inputs.rows.id_columns import query_ids
 from evalkit.inputs.system_vetoes import second_list
 from evalkit.inputs.table import InputTable, Rows
 from evalkit.inputs.vetoes import Claim
-from evalkit.spark.packing import MIXED_TAGS, PACKED, pack, record_batch, terminated
-
-_BLOCK_BYTES = 1 << 21
+from evalkit.spark.batches import READ_BYTES, record_batch, sliced
+from evalkit.spark.packing import MIXED_TAGS, PACKED, pack, terminated
 
 
 class RowReader(NamedTuple):
@@ -42,8 +41,8 @@ class RowReader(NamedTuple):
     origin: Origin
     claim: Claim | None
     layout: trec.Layout | None = None
-    tag: str | None = None
     hints_are_flags: bool = False
+    tag: str | None = None
 
     @property
     def paths(self) -> list[str]:
@@ -55,14 +54,12 @@ class RowReader(NamedTuple):
     def columns(self) -> list[str]:
         return list(dict.fromkeys(nested.split_path(self.names, path)[0] for path in self.paths))
 
-    def packed(self, tables: Iterable[Any]) -> Iterator[Any]:
+    def packed(self, tables: Iterable[Any], partition: int) -> Iterator[Any]:
         """A fault travels as a row: raised here, Spark would try the task again and bury the message."""
-        from pyspark import TaskContext
-
         HINTS_ARE_FLAGS.set(self.hints_are_flags)
-        position, block = TaskContext.get().partitionId() << 33, None
+        position, block = partition << 33, None
         try:
-            for block in _blocks(tables):
+            for block in sliced(tables, 2 * READ_BYTES):
                 pieces = self._table(block).pieces(self.paths)
                 for columns in (columns for piece in pieces for columns in self._packed_rows(piece())):
                     count = len(columns["query"])
@@ -92,38 +89,23 @@ class RowReader(NamedTuple):
             qrels, ungraded = table_qrels.rows_qrels(rows, roles, self.reading.grade_words())
             yield pack(qrels.select(qrels.sizes.nonzero()[0]))
             by_model = 0 if qrels.by_model is None else int(qrels.by_model.sum())
-            yield from [{"query": [""], "ungraded": [ungraded], "by_model": [by_model]}] * bool(ungraded or by_model)
+            if ungraded or by_model:
+                yield {"query": [""], "ungraded": [ungraded], "by_model": [by_model]}
             return
         if self.tag:
             yield pack(table_run.tagged_run(rows, roles, self.tag))
             return
-        if roles.is_listed and (veto := second_list(self.name, [query_ids(rows, roles.query)[0]])):
+        stretches = query_ids(rows, roles.query)[0]
+        if roles.is_listed and (veto := second_list(self.name, [stretches])):
             raise veto
-        columns = pack(table_run.rows_run(rows, roles, claim, table_run.witness_of(roles, claim)))
+        run = table_run.rows_run(rows, roles, claim, table_run.witness_of(roles, claim))
+        columns = pack(run)
+        columns["is_scattered"] = np.full(len(columns["query"]), len(stretches) > len(run.queries))
         if roles.tags and len(rows):
             tags = [rows.labels(tag)[0] for tag in roles.tags]
             joint = np.concatenate([each.hashes() for each in tags]).sum().view(np.int64)
             columns["tags"] = np.full(len(columns["query"]), joint if max(map(len, tags)) == 1 else MIXED_TAGS)
         yield columns
-
-
-def joined(batches: Iterable[Any]) -> Iterator[Any]:
-    """Spark's batches are often too small to hide the cost of a NumPy call."""
-    held, size = [], 0
-    for batch in batches:
-        held.append(batch)
-        if (size := size + batch.get_total_buffer_size()) >= _BLOCK_BYTES:
-            yield pyarrow.Table.from_batches(held).combine_chunks()
-            held, size = [], 0
-    if held:
-        yield pyarrow.Table.from_batches(held).combine_chunks()
-
-
-def _blocks(tables: Iterable[Any]) -> Iterator[Any]:
-    """A table of lists may be far larger than its number of rows suggests."""
-    for table in filter(len, tables):
-        step = max(len(table) * 2 * _BLOCK_BYTES // max(table.nbytes, 1), 1)
-        yield from (table.slice(first, step) for first in range(0, len(table), step))
 
 
 def _with_content(message: str, table: Any) -> str:

@@ -19,8 +19,6 @@ def session(master: str) -> Iterator[Any]:
         "spark.log.level": "ERROR",
         "spark.ui.enabled": not master.startswith("local"),
         "spark.ui.showConsoleProgress": sys.stderr.isatty(),
-        # Lets Spark merge small shuffle partitions although the result is cached.
-        "spark.sql.optimizer.canChangeCachedPlanOutputPartitioning": True,
     }
     if master.startswith("local"):
         # Executors on this machine must use the Python that has evalkit, and nobody else needs to reach them.

@@ -1,7 +1,7 @@
 """On the driver: from a DataFrame or a path to packed rows, looking at no more than the schema and a few rows."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -21,9 +21,10 @@ from evalkit.inputs.rows.call_log import tells_of_error
 from evalkit.inputs.rows.table_qrels import settle_match
 from evalkit.inputs.rows.table_run import claim_of
 from evalkit.inputs.table import InputTable, Rows
+from evalkit.spark.batches import READ_BYTES, joined
 from evalkit.spark.packing import PACKED
 from evalkit.spark.row_groups import RowGroups
-from evalkit.spark.row_reader import RowReader, joined
+from evalkit.spark.row_reader import RowReader
 
 _DATA_LINE = r"^\s*[^\s#]"
 _FIRST_ROWS, _LATER_ROWS = 100, 10_000
@@ -50,17 +51,8 @@ class Source:
         if claim and not roles.is_listed and (claim.meaning == "file" or claim.is_in_order):
             raise InputError(f"{name}: rows on Spark have no order to rank by, so a score or a rank is needed")
         layout = table.layout if isinstance(table, trec.TrecTable) else None
-        self.reader = RowReader(
-            name,
-            table.names,
-            roles,
-            reading,
-            roles.origin(table, kind, chosen),
-            claim,
-            layout,
-            None,
-            HINTS_ARE_FLAGS.get(),
-        )
+        origin = roles.origin(table, kind, chosen)
+        self.reader = RowReader(name, table.names, roles, reading, origin, claim, layout, HINTS_ARE_FLAGS.get())
 
     def _without_details(self, table: InputTable, roles: Roles, kind: str, reading: Reading) -> Roles:
         """Spark scores whole documents of calls that all went well."""
@@ -76,15 +68,38 @@ class Source:
                 raise InputError(f"{name}: {cause}; run them again, or remove their rows")
         return roles._replace(details=Details())
 
-    def packed(self, reader: RowReader) -> Any:
-        from pyspark.sql.pandas.types import from_arrow_schema
+    def packed(self, reader: RowReader, then: Callable[[Iterator[Any]], Iterator[Any]] = iter) -> Any:
+        """A DataFrame of packed rows. The task that packs them passes them through `then`."""
+        from pyspark import TaskContext
 
-        rows, tables = self._frame, joined
+        rows = self._frame
+        tables: Callable[[Iterable[Any]], Iterator[Any]]
         if reader.layout is None and self._is_path and (groups := RowGroups.of(rows.inputFiles(), reader.columns)):
             rows, tables = rows.sparkSession.range(groups.task_count, numPartitions=groups.task_count), groups.tables
-        elif reader.layout is None:
-            rows = _selected(rows, reader.columns)
-        return rows.mapInArrow(lambda batches: reader.packed(tables(batches)), from_arrow_schema(PACKED))
+        else:
+            rows, tables = _through_jvm(rows if reader.layout else _selected(rows, reader.columns))
+        return map_batches(
+            rows, lambda batches: then(reader.packed(tables(batches), TaskContext.get().partitionId())), PACKED
+        )
+
+
+def map_batches(frame: Any, function: Callable[[Iterator[Any]], Iterator[Any]], schema: Any) -> Any:
+    from pyspark.sql.pandas.types import from_arrow_schema
+
+    return frame.mapInArrow(function, from_arrow_schema(schema))
+
+
+def _through_jvm(frame: Any) -> tuple[Any, Callable[[Iterable[Any]], Iterator[Any]]]:
+    """The frame with its text as bytes, which the JVM writes faster, and what gives a task its tables back."""
+    texts = [name for name, kind in frame.dtypes if kind == "string"]
+
+    def tables(batches: Iterable[Any]) -> Iterator[Any]:
+        for table in joined(batches, READ_BYTES):
+            fields = [each.with_type(pyarrow.string()) if each.name in texts else each for each in table.schema]
+            # The reader checks the UTF-8, and can quote the row.
+            yield table.combine_chunks().cast(pyarrow.schema(fields), safe=False)
+
+    return frame.withColumns({name: frame[name].cast("binary") for name in texts}), tables
 
 
 class _Frame(InputTable):

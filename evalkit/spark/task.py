@@ -1,7 +1,9 @@
 """On executors: score batches of whole queries."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow
@@ -13,100 +15,87 @@ from evalkit.core.id_index import IdIndex
 from evalkit.core.ids import Ids
 from evalkit.core.options import HINTS_ARE_FLAGS
 from evalkit.inputs.system_vetoes import TagCounts, count_tags, second_list
-from evalkit.inputs.vetoes import GradeCounts, RunCounts, count_grades, count_run, veto_timestamps
+from evalkit.inputs.vetoes import count_grades, count_run, veto_timestamps
 from evalkit.inputs.vetted_run import oriented
 from evalkit.measures import Measure
 from evalkit.scoring.evaluator import Evaluator
 from evalkit.scoring.mismatches import count_differences
 from evalkit.scoring.prepare import prepare
-from evalkit.scoring.sampled_qrels import SampleCounts, count_sample
+from evalkit.scoring.sampled_qrels import count_sample
 from evalkit.scoring.settings import Settings
 from evalkit.scoring.tie_range import at_extremes, transformed
-from evalkit.spark.packing import has_several_tags, record_batch, unpack_qrels, unpack_run
+from evalkit.spark.batches import record_batch, whole_queries
+from evalkit.spark.counts import COUNTS_OF_SCORING, NoticeCounts, count_fields, in_first_row
+from evalkit.spark.in_place import redeem
+from evalkit.spark.packing import has_several_tags, unpack_qrels, unpack_run
 from evalkit.spark.row_reader import RowReader
 
-_BYTES_AT_ONCE = 1 << 24
-
-
-class OtherCounts(NamedTuple):
-    """For the notices, and for the veto of one table as both sides."""
-
-    merged: int = 0
-    repeated: int = 0
-    ungraded: int = 0
-    by_model: int = 0
-    differences: int = 0
-    unbounded: int = 0
-
-
-def fields_of(kind: Any) -> dict[str, Any]:
-    """The columns in which a batch's counts of this kind travel to the driver."""
-    types = {int: pyarrow.int64(), str: pyarrow.string()}
-    return {f"{kind.__name__}_{name}": types[type(zero)] for name, zero in kind._field_defaults.items()}
-
-
-def _in_first_row(counts: Any, rows: int) -> dict[str, Any]:
-    return {
-        name: pyarrow.concat_arrays([pyarrow.array([type(zero)(value)], kind), pyarrow.nulls(rows - 1, kind)])
-        for (name, kind), value, zero in zip(fields_of(type(counts)).items(), counts, type(counts)(), strict=True)
-    }
-
-
-TAG_SCHEMA = pyarrow.schema({"query": pyarrow.string()} | fields_of(TagCounts))
+TAG_SCHEMA = pyarrow.schema({"query": pyarrow.string()} | count_fields(TagCounts))
 
 
 def count_all_tags(batches: Iterable[Any]) -> Iterator[Any]:
     """The task of a job of its own, for when the first has seen more than one tag."""
-    for packed in _whole_queries(batches):
+    for packed in whole_queries(batches):
         if len(packed := packed.filter(packed["error"].is_null())):
-            yield record_batch(TAG_SCHEMA, {"query": [""]} | _in_first_row(count_tags(unpack_run(packed, "")), 1))
+            yield record_batch(TAG_SCHEMA, {"query": [""]} | in_first_row(count_tags(unpack_run(packed, "")), 1))
 
 
-class Task(NamedTuple):
-    """Gives a row for each query of either side, with what the driver needs for the summary and the notices."""
+@dataclass(frozen=True)
+class Task:
+    """Gives a row for each query of either side, with what the driver needs for the summary and the notices.
+
+    Counts and refusals that belong to no query have rows whose `query` is empty.
+    """
 
     measures: list[Measure]
     settings: Settings
     run_reader: RowReader
     qrels_reader: RowReader
     # Only all the qrels can tell, not a batch.
-    is_sample: bool
+    is_sample: bool = False
 
-    @property
+    @cached_property
     def schema(self) -> Any:
+        flags = "in_run", "is_judged", "is_wanted", "is_empty", "has_match", "has_tags", "is_split"
         numbers = [f"{kind}{index}" for index in range(len(self.measures)) for kind in ("value", "term")]
         return pyarrow.schema(
             dict.fromkeys(("query", "retrieved_doc", "judged_doc", "error"), pyarrow.string())
-            | dict.fromkeys(("in_run", "is_judged", "is_wanted", "is_empty", "has_match", "has_tags"), pyarrow.bool_())
+            | dict.fromkeys(flags, pyarrow.bool_())
             | {"fingerprint": pyarrow.int64()}
             | dict.fromkeys(("top_grade", "worst", "best", *numbers), pyarrow.float64())
-            | fields_of(RunCounts)
-            | fields_of(GradeCounts)
-            | fields_of(OtherCounts)
-            | fields_of(SampleCounts)
+            | count_fields(*COUNTS_OF_SCORING)
         )
 
-    def run(self, batches: Iterable[Any]) -> Iterator[Any]:
+    def after_shuffle(self, batches: Iterable[Any]) -> Iterator[Any]:
         HINTS_ARE_FLAGS.set(self.run_reader.hints_are_flags)
-        listed = None if isinstance(self.settings.queries, str) else IdIndex(Ids.from_strings(self.settings.queries))
-        for packed in _whole_queries(batches):
-            has_tags = has_several_tags(packed)
-            try:
-                if len(errors := packed["error"].drop_null()):
-                    raise InputError(errors[0].as_py())
-                counts = {name: pyarrow.compute.sum(packed[name]).as_py() for name in ("ungraded", "by_model")}
-                if any(counts.values()):
-                    yield record_batch(self.schema, {"query": [""]} | _in_first_row(OtherCounts(**counts), 1))
-                    if not len(packed := packed.filter(packed["ungraded"].is_null())):
-                        continue
-                columns = self._score(packed, listed)
-                yield record_batch(self.schema, columns | {"has_tags": np.full(len(columns["query"]), has_tags)})
-            except InputError as error:
-                yield record_batch(self.schema, {"query": [""], "error": [str(error)], "has_tags": [has_tags]})
-                return
+        for shuffled in whole_queries(batches):
+            results, packed, is_split = redeem(shuffled, self.schema)
+            yield from results
+            counts = {name: pyarrow.compute.sum(packed[name]).as_py() or 0 for name in ("ungraded", "by_model")}
+            if is_split or any(counts.values()):
+                columns = {"query": [""], "is_split": [is_split]} | in_first_row(NoticeCounts(**counts), 1)
+                yield record_batch(self.schema, columns)
+                packed = packed.filter(packed["ungraded"].is_null())
+            if len(packed):
+                yield self.score(packed)
 
-    def _score(self, packed: Any, listed: IdIndex | None) -> dict[str, Any]:
-        reader, claim = self.run_reader, self.run_reader.claim
+    def score(self, packed: Any) -> Any:
+        """The results of whole queries, or one row with the refusal of them."""
+        try:
+            if len(errors := packed["error"].drop_null()):
+                raise InputError(errors[0].as_py())
+            columns = self._columns(packed)
+        except InputError as error:
+            columns = {"query": [""], "error": [str(error)]}
+        has_tags = np.full(len(columns["query"]), has_several_tags(packed))
+        return record_batch(self.schema, columns | {"has_tags": has_tags})
+
+    @cached_property
+    def _listed(self) -> IdIndex | None:
+        return None if isinstance(self.settings.queries, str) else IdIndex(Ids.from_strings(self.settings.queries))
+
+    def _columns(self, packed: Any) -> dict[str, Any]:
+        reader, claim, listed = self.run_reader, self.run_reader.claim, self._listed
         assert claim is not None
         as_read = unpack_run(packed, reader.name)
         run = oriented(as_read, claim.meaning).replace(ranks=None, keeps_order=claim.is_in_order)
@@ -132,10 +121,10 @@ class Task(NamedTuple):
             "retrieved_doc": [run.docs[0] if len(run) else None] * count,
             "judged_doc": [qrels.docs[0] if len(qrels) else None] * count,
         }
-        columns |= _in_first_row(count_run(as_read, claim), count)
+        columns |= in_first_row(count_run(as_read, claim), count)
         if not len(qrels):
             # This also refuses what local scoring refuses.
-            return columns | _in_first_row(OtherCounts(merged=prepare(run, self.settings).merged), count)
+            return columns | in_first_row(NoticeCounts(merged=prepare(run, self.settings).merged), count)
 
         options: dict[str, Any] = self.settings._asdict() | {"queries": "judged"}
         evaluator = Evaluator(qrels.checked(True) if qrels.groups else qrels, self.measures, strict=False, **options)
@@ -147,14 +136,14 @@ class Task(NamedTuple):
         extremes = map(first, at_extremes(whole.ranking, self.settings)) if has_ties else [values[first.label]] * 2
         for name, extreme in zip(("worst", "best"), extremes, strict=True):
             columns[name] = spread(first.terms(extreme), 0.0)
-        other = OtherCounts(
+        for_notices = NoticeCounts(
             merged=whole.merged,
             repeated=0 if qrels.groups else len(qrels) - len(evaluator.qrels),
             differences=count_differences(whole.ranking, qrels.origin),
             unbounded=not first.rises_over(qrels.grades),
         )
-        columns |= _in_first_row(other, count) | _in_first_row(count_grades(evaluator.qrels), count)
-        columns |= _in_first_row(count_sample(evaluator.qrels.grades), count)
+        columns |= in_first_row(for_notices, count) | in_first_row(count_grades(evaluator.qrels), count)
+        columns |= in_first_row(count_sample(evaluator.qrels.grades), count)
         columns["is_empty"] = spread(judged.ranking.retrieved == 0, False) & in_run
         columns["has_match"] = spread(segments.sizes_of(judged.ranking.offsets) > 0, False)
         columns["top_grade"] = np.full(count, qrels.grades.max())
@@ -165,19 +154,3 @@ class Task(NamedTuple):
             columns[f"value{number}"] = spread(values[measure.label], 0.0)
             columns[f"term{number}"] = spread(measure.terms(values[measure.label]), 0.0)
         return columns
-
-
-def _whole_queries(batches: Iterable[Any]) -> Iterator[Any]:
-    """Tables of bounded size, cut between two queries. The rows come sorted by query."""
-    held: list[Any] = []
-    size = 0
-    for batch in filter(len, batches):
-        last = batch["query"][-1]
-        if size > _BYTES_AT_ONCE and last != held[-1]["query"][-1]:
-            cut = batch["query"].index(last).as_py()
-            yield pyarrow.Table.from_batches([*held, batch[:cut]])
-            held, size, batch = [], 0, batch[cut:]
-        held.append(batch)
-        size += batch.nbytes
-    if held:
-        yield pyarrow.Table.from_batches(held)

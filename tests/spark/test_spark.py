@@ -116,6 +116,26 @@ def test_options(spark, paths, options):
     assert_equal(remote, evalkit.score(*paths, MEASURES, duplicates="best", **options))
 
 
+@pytest.mark.parametrize(
+    ("partitions", "jobs"),
+    [(["aabbccd", "deeffgg"], 1), (["abbcd", "ebbfg"], 2), (["abbcd", "efgbb"], 2), (["abcbd", "efgfh"], 1)],
+    ids=["grouped", "within two", "within one and at the end of another", "scattered"],
+)
+def test_a_query_is_scored_where_it_is_read_only_if_it_is_whole(spark, partitions, jobs):
+    from evalkit.spark import driver
+
+    rows = [(query, f"d{place}", float(place % 3)) for place, query in enumerate("".join(partitions))]
+    qrels = [(query, doc, place % 2) for place, (query, doc, _) in enumerate(rows) if query != "c"] + [("z", "d", 1)]
+    frames = [
+        spark.createDataFrame(spark.sparkContext.parallelize(each, 2), ["qid", "docno", value])
+        for each, value in ((rows, "score"), (qrels, "relevance"))
+    ]
+    with mock.patch.object(driver, "Job", wraps=driver.Job) as job:
+        remote = on_spark(*frames, MEASURES, ties="file")
+    assert_equal(remote, evalkit.score(*(frame.toArrow() for frame in frames), MEASURES, ties="file"))
+    assert job.call_count == jobs
+
+
 def test_every_measure_on_scattered_subtopic_qrels(spark, tables):
     run, qrels = tables[0].filter(np.asarray(tables[0]["qid"]) != 7), tables[1]
     qrels = pyarrow.concat_tables(
