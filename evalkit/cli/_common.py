@@ -41,15 +41,15 @@ def add_options(add: Callable[..., Any], declaration: Any, *names: str, **change
         add(flag(name), **{"dest": name, "help": option.help + default, **how, **changes})
 
 
-def add_format(parser: argparse.ArgumentParser) -> None:
+def add_format(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--format", choices=FORMATS, default="table", help="how to print the result (default: table)")
 
 
-def add_seed(parser: argparse.ArgumentParser) -> None:
+def add_seed(parser: argparse._ActionsContainer) -> None:
     add_options(parser.add_argument, _Shared, "seed", type=_seed, default=declared(_Shared)["seed"].default)
 
 
-def add_confidence_level(parser: argparse.ArgumentParser) -> None:
+def add_confidence_level(parser: argparse._ActionsContainer) -> None:
     add_options(parser.add_argument, _Shared, "confidence_level", default=declared(_Shared)["confidence_level"].default)
 
 
@@ -100,9 +100,13 @@ def print_result(result: Result, format: str) -> None:
     print_notices(result.notices)
 
 
-def print_written(result: Result, args: argparse.Namespace) -> None:
+def print_report(result: Result, args: argparse.Namespace) -> None:
     """The report on a file that was written. Where that went to standard output, the report makes way."""
     print(result.render(args.format), file=sys.stderr if args.out == "-" else sys.stdout, flush=True)
+
+
+def print_written(result: Result, args: argparse.Namespace) -> None:
+    print_report(result, args)
     print_notices(result.notices)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from evalkit.cli._common import add_options
 from evalkit.core.errors import InputError
+from evalkit.scoring.settings import SampleOptions
 from evalkit.stats.options import MethodOptions
 
 
@@ -25,6 +26,10 @@ def systems(args: argparse.Namespace) -> dict[str, Any]:
 
 def add_test_options(parser: argparse.ArgumentParser, declaration: Any) -> None:
     add_options(parser.add_argument_group("testing").add_argument, declaration)
+
+
+def add_sample_options(parser: argparse.ArgumentParser) -> None:
+    add_options(parser.add_argument_group("when the qrels are a sample sheet").add_argument, SampleOptions)
 
 
 def add_resamples(add: Callable[..., Any], default: str) -> None:

@@ -13,11 +13,10 @@ import argparse
 
 from evalkit.cli._common import add_format, add_options, keywords_of
 from evalkit.cli._scoring import add_require, add_scoring_options, add_strata_options, print_gated
-from evalkit.cli._testing import add_systems, add_test_options, systems
+from evalkit.cli._testing import add_sample_options, add_systems, add_test_options, systems
 from evalkit.comparing.options import BaselineOptions, ContrastOptions, DirectionOptions
 from evalkit.core.errors import InputError
-from evalkit.core.options import declared, refuse_unused
-from evalkit.scoring.settings import SampleOptions
+from evalkit.core.options import refuse_unused
 from evalkit.stats.options import HypothesisOptions
 
 GROUP = "Compare systems"
@@ -36,21 +35,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s (RUN RUN... QRELS | BOARD.toml | --scores FILE) [options]"
     add_systems(parser)
     add_options(parser.add_argument, BaselineOptions)
-    for name in declared(ContrastOptions):
-        repeats = {"action": "append", "type": str} if name == "fail_if_worse" else {}
-        add_options(parser.add_argument, ContrastOptions, name, **repeats)
+    add_options(parser.add_argument, ContrastOptions, "all_pairs", "per_query")
+    add_options(parser.add_argument, ContrastOptions, "fail_if_worse", action="append", type=str)
     add_require(parser)
-    add_options(parser.add_argument, DirectionOptions)
     add_format(parser)
-    parser.add_argument("--digits", type=int, metavar="N", help="decimal places of the scores shown (default: 4)")
-    parser.add_argument(
+    add_test_options(parser, HypothesisOptions)
+    add_options(parser.add_argument_group("biggest wins and losses").add_argument, ContrastOptions, "top", "topics")
+    add = parser.add_argument_group("a paper's table").add_argument
+    add("--digits", type=int, metavar="N", help="decimal places of the scores shown (default: 4)")
+    add(
         "--correct-over",
         choices=("column", "measure", "table"),
         help="which comparisons of a board's table are corrected together (default: a measure's, on all collections)",
     )
-    add_test_options(parser, HypothesisOptions)
     add_strata_options(parser)
-    add_options(parser.add_argument, SampleOptions)
+    add_sample_options(parser)
+    add_options(parser.add_argument_group("direction of a measure").add_argument, DirectionOptions)
     add_scoring_options(parser)
 
 

@@ -12,11 +12,10 @@ from typing import TYPE_CHECKING
 from evalkit.cli._common import add_format, add_options, add_output, keywords_of, print_notices, print_result
 from evalkit.cli._remote import add_server_options, connect, is_remote
 from evalkit.cli._scoring import add_scoring_options, scoring_options
-from evalkit.cli._testing import add_test_options
+from evalkit.cli._testing import add_sample_options, add_test_options
 from evalkit.core.errors import InputError
 from evalkit.core.options import among
 from evalkit.explaining.options import PageRankingOptions
-from evalkit.scoring.settings import SampleOptions
 from evalkit.stats.options import SignificanceOptions
 
 if TYPE_CHECKING:
@@ -35,30 +34,26 @@ evalkit leaderboard BOARD --server 127.0.0.1:50051 --out site
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "evalkit leaderboard (RUN... QRELS | BOARD.toml | BOARD --server HOST:PORT) [options]"
     parser.add_argument("inputs", nargs="+", metavar="RUN... QRELS", help="or a board file")
-    add_scoring_options(parser)
-    add_test_options(parser, SignificanceOptions)
-    add_options(parser.add_argument, SampleOptions)
     add_format(parser)
     parser.add_argument("--full", action="store_true", help="put per-query values, all p-values and curves in the JSON")
     add_output(parser, "DIR", "write a self-contained index.html in this folder")
-    parser.add_argument("--plots", choices=("svg", "png", "pdf"), help="save the plots there too")
-    parser.add_argument("--title", help="of the page")
-    parser.add_argument("--description", metavar="TEXT", help="shown under the title")
-    parser.add_argument(
-        "--topics", metavar="FILE", help="the queries' texts for the page; {collection} stands for each one's name"
-    )
-    parser.add_argument(
-        "--query-ids", action="store_true", help="name the queries on the page, which otherwise numbers them"
-    )
+    add = parser.add_argument_group("the page").add_argument
+    add("--title", help="the page's title")
+    add("--description", metavar="TEXT", help="shown under the title")
+    add("--plots", choices=("svg", "png", "pdf"), help="also save the plots in the page's folder")
+    add("--topics", metavar="FILE", help="the queries' texts for the page; {collection} stands for each one's name")
+    add("--query-ids", action="store_true", help="name the queries on the page, which otherwise numbers them")
     add = parser.add_argument_group("rankings on the page").add_argument
     add_options(add, PageRankingOptions, "rankings")
     add_options(add, PageRankingOptions, "collection", "language", type=str)
     add_options(add, PageRankingOptions, "fields", action="append")
+    add_test_options(parser, SignificanceOptions)
+    add_sample_options(parser)
+    add_scoring_options(parser)
     add_server_options(parser, "read the named board from this server, as far as your role may see it")
-    parser.add_argument(
-        "--view", choices=("public", "final"), help="of a server's board (default: public until the reveal)"
-    )
-    parser.add_argument("--best-per-team", action="store_true", help="of a server's board, only each team's best run")
+    add = parser.add_argument_group("a server's board").add_argument
+    add("--view", choices=("public", "final"), help="which standings to read (default: public until the reveal)")
+    add("--best-per-team", action="store_true", help="show only each team's best run")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -29,16 +29,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("runs", nargs="+", metavar="RUN", help="files, folders or patterns")
     add("--depth", type=int, metavar="N", help="how far down each ranking to go (default: 10, or with rbp all)")
     add("--collection", metavar="COLLECTION", help="make a sheet with the texts from here, and a grade to fill in")
-    add("--method", type=str.lower, choices=get_args(PoolMethod), help="(default: depth)")
+    add("--method", type=str.lower, choices=get_args(PoolMethod), help="how to choose the documents (default: depth)")
     add("--budget", type=int, metavar="N", help="with rbp or sample, how many documents to take in all")
+    add("--unjudged", metavar="QRELS", help="take only documents that these qrels do not judge")
+    add_output(
+        parser, "FILE", "write the pool here: as .csv or .json, or else as TSV (.parquet, .jsonl and .xlsx are refused)"
+    )
+    add_format(parser)
+    add = parser.add_argument_group("weights of rank-biased precision").add_argument
     add("--max-per-query", type=int, metavar="N", help="with rbp, how many to take at most for a query")
-    add("--p", type=float, help="the persistence of the weights (default: 0.8)")
-    add("--unjudged", metavar="QRELS", help="only documents that these qrels do not judge")
+    add("--p", type=float, help="the persistence of the weights; a higher one looks deeper (default: 0.8)")
+    add = parser.add_argument_group("drawing a sample").add_argument
     add_options(add, SampleOptions)
     add("--extend", metavar="SAMPLE", help="keep this sample's grades, and draw --budget more in their light")
-    add("--seed", type=int, metavar="N", help="of a sample's draw (default: 0)")
-    add_output(parser, "FILE", "write the pool here: as .csv or .json, or else as TSV")
-    add_format(parser)
+    add("--seed", type=int, metavar="N", help="the seed of the draw (default: 0)")
     add = parser.add_argument_group("texts of a sheet").add_argument
     add_options(add, TextOptions, "query_field")
     add_options(add, TextOptions, "fields", action="append", type=str)

@@ -35,6 +35,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--effect-size", type=float, metavar="D", help="the difference over that standard deviation, in place of both")
     add("--query-count", type=int, metavar="N", help="how many queries there will be")
     add("--power", type=_share, help="the wanted chance of finding the difference (default: 0.8)")
+    add_format(parser)
+    testing = parser.add_argument_group("the test that is planned")
+    add = testing.add_argument
     add(
         "--comparisons",
         type=int,
@@ -42,8 +45,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="how many share the significance level (default: the pilot's, or 1)",
     )
     add_alternative(add)
-    add_confidence_level(parser)
-    add_format(parser)
+    add_confidence_level(testing)
     add = parser.add_argument_group("A/B tests").add_argument
     add("--rate", type=_share, help="the share of the control's users who succeed")
     add("--mean", type=float, help="the control's mean, with the --sd among users")
