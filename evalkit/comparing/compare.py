@@ -134,6 +134,8 @@ def compare_under(gate: Gate, runs: Any, qrels: Any, measures: Any, scores: Any,
     comparison.notices = list(dict.fromkeys([*paired.notices, *strata.notices, *contrasts.notices]))
     if per_query:
         comparison.per_query = biggest_changes(paired, pairs, own["top"], procedure.tie_threshold)
+        if paired.estimated:
+            comparison.notices.append("each query's values are estimates that lean toward the mean, with no interval")
     if gate.is_set:
         comparison.gate = gate.judge(comparison, paired, strata, own["top"])
         comparison.conclusions += comparison.gate["verdicts"]

@@ -31,14 +31,24 @@ class RankedReader:
     def map_blocks(self, function: Callable[[Run], R], run: Any) -> tuple[list[R], list[str]]:
         """`function` of ranked parts that together hold each query once and whole; and the run's notices."""
         source = open_rows(run, **self._reading.options())
-        if self._listed is None:
-            return source.map_blocks(lambda block: function(self._ranked(block))), source.notices
-        from evalkit.inputs.topics import refuse_respelled
+        has_chunks = False
 
-        parts = source.map_blocks(lambda block: (function(self._ranked(block)), block.queries.tolist()))
-        held = {query for _, queries in parts for query in queries}
-        refuse_respelled(set(self._settings.queries), held, source.name)
-        return [result for result, _ in parts], source.notices
+        def work(block: Run) -> tuple[R, list[str]]:
+            nonlocal has_chunks
+            if block.span_names:
+                has_chunks = True
+            return function(self._ranked(block)), [] if self._listed is None else block.queries.tolist()
+
+        parts = source.map_blocks(work)
+        if self._listed is not None:
+            from evalkit.inputs.topics import refuse_respelled
+
+            held = {query for _, queries in parts for query in queries}
+            refuse_respelled(set(self._settings.queries), held, source.name)
+        notices = list(source.notices)
+        if has_chunks and self._settings.parent is None:
+            notices.append(f"{source.name} ranks chunks; each document counts once, at its best chunk, with no span")
+        return [result for result, _ in parts], notices
 
     def _ranked(self, block: Run) -> Run:
         settings = self._settings

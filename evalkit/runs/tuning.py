@@ -11,6 +11,7 @@ from evalkit.core.arrays import Floats, Ints
 from evalkit.core.errors import InputError, counted, samples
 from evalkit.core.id_index import IdIndex
 from evalkit.core.ids import Ids
+from evalkit.core.options import hint
 from evalkit.core.result_table import Table
 from evalkit.core.results import Result
 from evalkit.core.run import Run
@@ -68,6 +69,9 @@ class Tuner:
     ) -> None:
         self._runs, self._method = ranked_runs, method
         self._evaluator = evaluator = Evaluator(qrels, measure, depth=depth, **reading.options())
+        if (match := evaluator.qrels.match) != "id":
+            cause = f"{evaluator.qrels.name} marks its answers by {match}, and a fused run ranks whole documents"
+            raise InputError(cause + f"; to tune for those, use {hint('match', 'id')}" * (match != "text"))
         self._measure, self._depth = tuned_measure(evaluator, measure is not None), depth
         # In the order of the qrels, which is how scores come.
         found = IdIndex(ranked_runs.queries).find(Ids.from_strings(evaluator.queries))

@@ -218,3 +218,9 @@ def test_qrels_that_a_server_has_stored_open_with_any_id():
     file = InputFile(b"query,doc,grade\nq,1.2E+15,1\n", "stored")
     file.is_vouched = True
     assert evalkit.load_qrels(file).to_dict() == {"q": {"1.2E+15": 1}}
+
+
+def test_listed_wins_and_losses_are_said_to_be_estimates(sheet):
+    result = evalkit.compare(TRACK.runs, sheet, "P@10", per_query=True)
+    assert result.per_query
+    assert any("each query's values are estimates" in notice for notice in result.notices)

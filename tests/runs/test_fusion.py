@@ -229,3 +229,25 @@ def test_ranks_go_on_where_a_long_ranking_is_written_in_pieces(monkeypatch, tmp_
     assert [line.split()[:4] for line in (tmp_path / "fused.txt").read_text().splitlines()] == [
         [query, "Q0", doc, str(rank)] for query, docs in run.items() for rank, doc in enumerate(docs, 1)
     ]
+
+
+def chunks(*docs):
+    return [
+        {"query": query, "doc": doc, "start": 10 * rank, "end": 10 * rank + 10, "score": 1 / (rank + 1)}
+        for query in "qr"
+        for rank, doc in enumerate(docs)
+    ]
+
+
+@pytest.mark.parametrize("call", [evalkit.fuse, evalkit.pool, lambda runs: evalkit.overlap(*runs)])
+def test_chunks_are_said_to_stand_for_their_documents(call):
+    assert any("ranks chunks" in notice for notice in call([chunks("a", "a", "b"), chunks("b", "a")]).notices)
+
+
+def test_chunks_are_fused_and_tuned_as_documents():
+    runs = [chunks("a", "a", "b"), chunks("b", "c")]
+    assert evalkit.fuse(runs, k=0).to_dict()["q"] == {"b": 1.5, "a": 1.0, "c": 0.5}
+    answers = [{"query": query, "doc": "b", "start": 0, "end": 5, "grade": 1} for query in "qr"]
+    with pytest.raises(InputError, match=r'ranks whole documents.*match="id"'):
+        evalkit.fuse(runs, tune=answers)
+    assert evalkit.fuse(runs, tune=answers, measure="RR", match="id").tuning.held_out == 1
