@@ -40,15 +40,27 @@ _PAIRWISE = ("p_adjusted", "outcomes")
 class Leaderboard(Result):
     """Runs in rank order, with how sure each place is.
 
+    The JSON also has `title`, `description`, `about`, `conclusion`, `query_count`, `lower_is_better`, `version` and
+    `format_version`. Only the full JSON has `queries`, `texts`, `values`, `p_adjusted`, `outcomes`, `curves`,
+    `procedure`, `shows_query_ids`, `pool_options` and `in_page`, which is the form of each notice that a page may show.
+    Checksums are computed for that or for a page. An input that is no file gets `rows-sha256`, a digest of its rows.
+
     Attributes:
         measures: the labels of each row's summary. The first decides the rank.
         directions: for each label, whether "higher" or "lower" is better, or None where that is not known.
         means: the labels that are means over the queries.
         percentiles: for the labels that are percentiles over the queries, which one.
         procedure: the options of the tests, as they were chosen.
-        rows: as in the JSON: `run`, `rank`, `summary`, `ci`, `rank_ci`, `tied_with_leader` and so on.
+        rows: in rank order, each with `run`, `rank` and `summary`. Where they apply, it has `ci`, `rank_ci`,
+            `p_vs_leader` (adjusted), `tied_with_leader`, `metadata`, `checksum` and the `coverage` of `Scores`. With
+            several `collections` it has a summary for each, and in `vs_leader` each one's `p_adjusted` and a `lean` of
+            1 if the run is significantly higher there, or -1 if lower.
+        statistics: `confidence_level`, `alpha`, `test`, `correction`, `description`, `n_resamples`, `rank_resamples`,
+            `seed` and `by_collection`.
+        collections: the number of queries in each, if there are several.
         failures: the `run` and `cause` of each run that could not be ranked.
-        qrels: for each collection, its `name`, `settings` and `checksum`.
+        qrels: for each `collection`, its `name`, `measures`, `settings`, `checksum`, and how many `queries` and
+            `judgments` it has.
         queries: the ids of the queries.
         shows_query_ids: whether the page names the queries that have no text. Otherwise it numbers them.
         values: for each label, a row-by-query matrix.

@@ -26,7 +26,14 @@ _COEFFICIENTS = ("tau", "tau_ap", "tau_ap_symmetric")
 
 @dataclass(repr=False)
 class Correlation(Result):
-    """`correlations` has a dict for each measure. `rows` has the runs' scores and ranks by the first."""
+    """How alike two sets of qrels rank the runs. The JSON repeats the first measure's `tau` and `tau_ap`.
+
+    Attributes:
+        correlations: for each measure, Kendall's tau-b as `tau`, the AP correlation as `tau_ap`, and that one's mean
+            over both directions as `tau_ap_symmetric`. The last is Urbano and Marrero's tau_AP,b, whose rule for ties
+            both follow. A coefficient is None where one side ties all runs.
+        rows: the runs' scores and ranks by the first measure.
+    """
 
     correlations: list[dict[str, Any]]
     rows: list[dict[str, Any]]

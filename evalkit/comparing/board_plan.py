@@ -2,11 +2,11 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterable, Mapping
+from typing import Annotated, Any, NamedTuple, TypedDict
 
 from evalkit.core.errors import InputError, LimitError, shown
-from evalkit.core.options import declared, hint
+from evalkit.core.options import Option, declared, hint
 from evalkit.core.result_table import Value
 from evalkit.inputs.files import open_input
 from evalkit.inputs.output import PathLike
@@ -14,13 +14,61 @@ from evalkit.scoring.settings import ScoringOptions
 
 MAX_BOARD_FILE_BYTES = 1 << 22
 PLACEHOLDER = "{collection}"
+_ANY = (object,)
 _KINDS = {str: "text", list: "a list", dict: "a table", int: "a whole number", bool: "true or false"}
 _IN_TOML: dict[type, type] = {Iterable: list, Mapping: dict, **{kind: kind for kind in _KINDS}}
-_OPTIONS = {
-    name: tuple(_IN_TOML[kind] for kind in option.kinds if kind in _IN_TOML)
-    for name, option in declared(ScoringOptions).items()
-}
-_TOP = {"title": str, "description": str, "measures": (str, list), "collections": dict, "runs": dict, **_OPTIONS}
+
+
+class BoardKeys(TypedDict, total=False):
+    """These keys go at the top of the file, above the first table."""
+
+    title: Annotated[str | None, Option("the title of the page, and the start of a table's caption")]
+    description: Annotated[str | None, Option("the text that follows the title")]
+    measures: Annotated[str | list[str] | None, Option("the measures; for several collections, nDCG@10 by default")]
+    collections: Annotated[dict[str, Any] | None, Option("the collections by name; it is required")]
+    runs: Annotated[
+        dict[str, Any] | None, Option("the systems by name, in the order of a table's rows; it is required")
+    ]
+
+
+class CollectionKeys(TypedDict, total=False):
+    """Each entry of `[collections]` is the name of its qrels, or a table of these keys."""
+
+    qrels: Annotated[str | None, Option("a file, a collection's folder or an ir_datasets id; it is required")]
+    topics: Annotated[str | None, Option("the file with the queries' texts")]
+    collection: Annotated[str | None, Option("where the documents are, for making runs and showing rankings")]
+
+
+class RunKeys(TypedDict, total=False):
+    """Each entry of `[runs]` is a path, or a table of these keys. Any other key becomes a column of the leaderboard."""
+
+    path: Annotated[
+        str | dict[str, str] | None,
+        Option(
+            "the run's file, in which {collection} stands for each collection's name, or a table with a file for each "
+            "collection; with search or tune it is runs/{collection}/NAME.run by default"
+        ),
+    ]
+    search: Annotated[
+        dict[str, Any] | None, Option("the ranker and settings with which evalkit baselines makes the run")
+    ]
+    tune: Annotated[
+        dict[str, Any] | None,
+        Option(
+            "likewise, but with lists of values to choose among, or else the ranker's usual grid; "
+            "its measure is the board's first unless it names one"
+        ),
+    ]
+
+
+def toml_kinds(*declarations: Any) -> dict[str, tuple[type, ...]]:
+    """The types that each key may have in a board file."""
+    options = {name: option for each in declarations for name, option in declared(each).items()}
+    return {name: tuple(_IN_TOML[kind] for kind in it.kinds if kind in _IN_TOML) for name, it in options.items()}
+
+
+def in_words(kinds: Iterable[type]) -> str:
+    return " or ".join(_KINDS[kind] for kind in kinds)
 
 
 class Part(NamedTuple):
@@ -64,17 +112,21 @@ class Plan(NamedTuple):
 
     def with_topics(self, topics: Any) -> "Plan":
         """In place of those that it has. A path names each collection's file through the placeholder."""
-        pattern = os.fspath(topics) if isinstance(topics, str | os.PathLike) else ""
-        if PLACEHOLDER not in pattern and len(self.parts) > 1:
-            raise InputError(
-                f"for several collections, {hint('topics')} is a path with {PLACEHOLDER} in it; "
-                "or give each collection its topics in the board file"
-            )
-        parts = {
-            name: part._replace(topics=pattern.replace(PLACEHOLDER, name) if PLACEHOLDER in pattern else topics)
-            for name, part in self.parts.items()
-        }
-        return self._replace(parts=parts)
+        fix = (
+            f"{hint('topics')} is a path with {PLACEHOLDER} in it; or give each collection its topics in the board file"
+        )
+        own = for_each_collection(topics, self.parts, f"for several collections, {fix}")
+        return self._replace(parts={name: part._replace(topics=own[name]) for name, part in self.parts.items()})
+
+
+def for_each_collection(source: Any, collections: Collection[str], refusal: str) -> dict[str, Any]:
+    """Several collections need a path with the placeholder. A single one may have any source."""
+    pattern = os.fspath(source) if isinstance(source, str | os.PathLike) else ""
+    if PLACEHOLDER in pattern:
+        return {name: pattern.replace(PLACEHOLDER, name) for name in collections}
+    if len(collections) > 1:
+        raise InputError(refusal)
+    return dict.fromkeys(collections, pattern or source)
 
 
 def is_board_file(source: Any) -> bool:
@@ -96,12 +148,10 @@ def _by_collection(name: Any, runs: Any, collections: list[str]) -> dict[str, An
     place = f"runs.{shown(str(name))}"
     if isinstance(runs, Mapping):
         own = {str(collection): run for collection, run in runs.items()}
-        _check(own, dict.fromkeys(collections, object), f"{place}.path: ")
+        _check(own, dict.fromkeys(collections, _ANY), f"{place}.path: ")
         return own
-    pattern = os.fspath(runs) if isinstance(runs, str | os.PathLike) else ""
-    if len(collections) > 1 and PLACEHOLDER not in pattern:
-        raise InputError(f"{place}: the path needs {PLACEHOLDER} in it, or is a table of one per collection")
-    return {collection: pattern.replace(PLACEHOLDER, collection) or runs for collection in collections}
+    refusal = f"{place}: the path needs {PLACEHOLDER} in it, or is a table of one per collection"
+    return for_each_collection(runs, collections, refusal)
 
 
 def read_plan(path: PathLike) -> Plan:
@@ -119,7 +169,7 @@ def read_plan(path: PathLike) -> Plan:
 
 
 def _plan(document: dict[str, Any], folder: str) -> Plan:
-    _check(document, _TOP, "", required=("collections", "runs"))
+    _check(document, toml_kinds(BoardKeys, ScoringOptions), "", required=("collections", "runs"))
     parts = {name: _part(name, given, document, folder) for name, given in document["collections"].items()}
     metadata, recipes = {}, {}
     for name, given in document["runs"].items():
@@ -130,11 +180,11 @@ def _plan(document: dict[str, Any], folder: str) -> Plan:
             recipes[name] = Recipe(key == "tune", table.pop(key))
             stem = re.sub(r"[^\w.=+-]+", "-", name).strip("-.") or "run"
             table.setdefault("path", f"runs/{PLACEHOLDER}/{stem}.run")
-        _check(table, {**dict.fromkeys(table, object), "path": (str, dict)}, place, required=["path"])
+        _check(table, dict.fromkeys(table, _ANY) | {"path": toml_kinds(RunKeys)["path"]}, place, required=["path"])
         if misplaced := table.keys() & {"measures", "convention"}:
             raise InputError(f"{place}{min(misplaced)} holds for all runs, and goes above the first [table]")
         paths = _by_collection(name, table.pop("path"), list(parts))
-        _check(paths, dict.fromkeys(parts, str), f"runs.{shown(name)}.path: ")
+        _check(paths, dict.fromkeys(parts, (str,)), f"runs.{shown(name)}.path: ")
         for collection, file in paths.items():
             parts[collection].runs[name] = os.path.join(folder, file)
         metadata[name] = {key: _cell(value) for key, value in table.items()}
@@ -143,15 +193,10 @@ def _plan(document: dict[str, Any], folder: str) -> Plan:
 
 def _part(name: str, given: Any, document: dict[str, Any], folder: str) -> Part:
     table = given if isinstance(given, dict) else {"qrels": given}
-    _check(
-        table,
-        {"qrels": str, "topics": str, "collection": str, **_OPTIONS},
-        f"collections.{shown(name)}: ",
-        required=["qrels"],
-    )
-    options = {key: value for key, value in (document | table).items() if key in _OPTIONS}
+    _check(table, toml_kinds(CollectionKeys, ScoringOptions), f"collections.{shown(name)}: ", required=["qrels"])
+    options = {key: value for key, value in (document | table).items() if key in declared(ScoringOptions)}
     options |= {key: _beside(folder, options[key]) for key in ("queries", "parent") if key in options}
-    qrels, topics, collection = (_beside(folder, table.get(key)) for key in ("qrels", "topics", "collection"))
+    qrels, topics, collection = (_beside(folder, table.get(key)) for key in declared(CollectionKeys))
     return Part(qrels, options, {}, topics, collection)
 
 
@@ -161,13 +206,14 @@ def _beside(folder: str, value: Any) -> Any:
     return os.path.join(folder, value) if is_name and os.path.exists(os.path.join(folder, value)) else value
 
 
-def _check(table: dict[str, Any], kinds: Mapping[str, Any], place: str, required: Iterable[str] = ()) -> None:
+def _check(
+    table: dict[str, Any], kinds: Mapping[str, tuple[type, ...]], place: str, required: Iterable[str] = ()
+) -> None:
     for key, value in table.items():
         if key not in kinds:
             raise InputError(f"{place}unknown key {shown(key)}; the keys are {', '.join(kinds)}")
         if not isinstance(value, kinds[key]):
-            allowed = kinds[key] if isinstance(kinds[key], tuple) else [kinds[key]]
-            raise InputError(f"{place}{key} is {' or '.join(_KINDS[kind] for kind in allowed)}")
+            raise InputError(f"{place}{key} is {in_words(kinds[key])}")
         if key == "measures" and not all(isinstance(item, str) for item in value):
             raise InputError(f"{place}measures are names in quotes")
     for key in required:

@@ -20,6 +20,10 @@ _TESTED = ("difference", "ci", "p", "p_adjusted", "significant", "verdict")
 class CollectionsTable(Comparison):
     """A comparison on each of several collections. Each of its `comparisons` names its `collection`.
 
+    Its JSON adds the `caption` and the `cells`, and its `method` has `baseline` and `correct_over`. A cell has a
+    `collection` (null for the mean), `measure`, `run`, `value`, `text`, `best` and `marks`. CSV holds the cells, each
+    with its test against the baseline.
+
     Attributes:
         summary: `{run: {measure: mean over the collections}}`, with None for a run that lacks one.
         collections: for each, its number of `queries`, its own `summary`, `measures`, `settings`, `model_labelled`.

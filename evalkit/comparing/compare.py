@@ -49,6 +49,12 @@ def compare(
     The default is the two-sided paired t-test, with Holm's correction over each measure's comparisons. Every run is
     scored on the same queries, which come from the qrels or from `queries`; one that a run lacks scores 0.
 
+    Results of `score` must have the same qrels, measures and queries; to use part of the qrels, give `queries` and not
+    a shorter file. Weighted and prediction-powered results are refused, since those options belong here.
+
+    A test needs 2 queries. Pairs times measures times groups is at most 2 million. Resamples are at most 10 million,
+    and resamples times runs at most 200 million, at 16 bytes each. By default they rise as far as 200,000.
+
     Args:
         runs: a list of runs, folders and patterns, or `{name: run}`. With no qrels, results of `score`;
             or a TOML board file, which gives a paper's table of systems by collections and measures.

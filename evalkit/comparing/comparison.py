@@ -22,19 +22,27 @@ class Comparison(Result):
     Attributes:
         comparisons: for each measure and pair, `measure`, `baseline`, `run`, `baseline_mean`, `run_mean`,
             `difference` (run minus baseline), `ci`, `effect_size`, `wins`, `ties`, `losses`, `p`, `p_adjusted`,
-            `significant`, `verdict` and `detectable_difference`.
+            `significant`, `verdict` and `detectable_difference`. The verdict is `higher`, `lower`, `equivalent`,
+            `non-inferior`, `identical`, `inconclusive` or `untested`; or `mixed`, where a rank or sign test opposes
+            the mean. What is undefined, such as the open end of a one-sided interval, is null in the JSON.
         summary: `{run: {measure: mean}}`, the baseline first. For `Latency(p=95)`, each mean is that percentile.
         conclusions: what can be concluded, as sentences.
         queries: how many queries were scored.
         method: the test, its correction and their settings, with a `description` in words.
         lower_is_better: the measures for which it is.
-        unknown_direction: those whose direction is not known. Their `wins` and `losses` count higher and lower values.
-        unjudged: each measure and pair whose runs the qrels cover unequally, or None.
+        unknown_direction: those whose direction is not known. Their `wins` and `losses` count higher and lower values,
+            and CSV calls the counts `higher`, `same` and `lower`.
+        unjudged: each `measure`, `baseline` and `run` that the qrels cover unequally, or None. The run that is
+            `less_judged` has this `share` of its top `depth` unjudged, and would `rise` by this much if those
+            documents had the highest grade. The other has `other_share` and `other_rise`.
         sample: on a sample of judgments, its `labels` and `pool`. Each comparison then has a `judging_ci`, and how
-            many more labels would settle it: `labels_for_test`, with their `chance_for_test`, and `labels_for_order`.
+            many more labels would settle it: `labels_for_test`, with their `chance_for_test`, which is four fifths of
+            the chance that full judging has; and `labels_for_order`, which would probably take 0 out of `judging_ci`.
         settings: the scoring settings, or None for a ready matrix.
         groups: rows like those of `comparisons`, each with a `group` and its number of `queries`.
-        per_query: the biggest wins and losses.
+        per_query: the biggest wins and losses, each with `measure`, `baseline`, `run`, `outcome`, `query`,
+            `baseline_value`, `run_value`, `difference` and `text`. Where they were asked for, CSV holds these rows,
+            and otherwise those of `comparisons` and `groups`.
         gate: whether it was `passed`, the `baseline`, the `margins`, the `failures`, and the `verdicts` in words.
         digits: the decimal places of the scores that people see, if not 4.
         notices: whatever would make a number mislead.

@@ -21,7 +21,7 @@ from evalkit.stats.power import DEFAULT_POWER, MOST_QUERIES, detectable_errors, 
 
 @dataclass(repr=False)
 class PowerPlan(Result):
-    """Sample sizes for the paired t-test.
+    """Sample sizes for the paired t-test. Its `queries`, `difference` and `power` are of the most demanding plan.
 
     Attributes:
         plans: `sd`, `difference`, `effect_size`, `queries` and `power`; from pilot runs one for each `measure`,

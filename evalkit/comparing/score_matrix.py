@@ -1,4 +1,16 @@
-"""A ready matrix of per-query values, with a row per query and a column per system."""
+"""A ready matrix of per-query values, with a row per query and a column per system.
+
+It has a header, and its first system is the baseline.
+
+- A column of query ids is optional, and is known by its name, such as `query_id` or `topic`.
+- With no such name, the first column after any saved row index is taken for the ids, with a notice, if it has words
+  that all differ, or whole numbers where some system has not. Any other column of whole numbers that could be the ids
+  is refused. Calling a column `query_id` settles it.
+- A summary row, such as `all`, `mean` or `std`, is left out with a notice, and so is a column with no numbers. A
+  missing value is refused.
+- A table with a row per system is refused. It shows by a first column with a name such as `system` or `run`, or by
+  having more columns than rows, where only the columns are named like queries (`q1`, `301`).
+"""
 
 import os
 import re

@@ -1,12 +1,11 @@
 """The rankings that a leaderboard's page holds on request."""
 
-import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from evalkit.comparing.board_plan import PLACEHOLDER, Plan
+from evalkit.comparing.board_plan import PLACEHOLDER, Plan, for_each_collection
 from evalkit.core.arrays import Floats
 from evalkit.core.errors import InputError, LimitError
 from evalkit.core.options import hint
@@ -24,20 +23,18 @@ _ROOMY_PARTS = 250_000
 
 
 class BoardRankings:
-    """`options` are those of `RankingOptions`, and `scoring` those of the board's evaluators."""
+    """`options` are those of `PageRankingOptions`, and `scoring` those of the board's evaluators."""
 
     def __init__(self, plan: Plan, options: Mapping[str, Any], scoring: Mapping[str, Any], notices: list[str]) -> None:
         self._show: int = options["rankings"]
         self._run_count, source = len(plan.systems), options.get("collection")
         if self._run_count < 2:
             raise InputError(f"{hint('rankings')} shows two runs side by side; for one, use evalkit explain")
-        pattern = os.fspath(source) if isinstance(source, str | os.PathLike) else ""
-        if source is not None and len(plan.parts) > 1 and PLACEHOLDER not in pattern:
-            raise InputError(f"for several collections, {hint('collection')} is a path with {PLACEHOLDER} in it")
+        refusal = f"for several collections, {hint('collection')} is a path with {PLACEHOLDER} in it"
+        documents = {} if source is None else for_each_collection(source, plan.parts, refusal)
         self._texts = {}
         for name, part in plan.parts.items():
-            documents = pattern.replace(PLACEHOLDER, name) or (part.collection if source is None else source)
-            own = {"collection": documents, "topics": part.topics}
+            own = {"collection": documents.get(name, part.collection), "topics": part.topics}
             self._texts[name] = TextSources(part.qrels, {**part.options, **scoring, **options, **own}, notices)
         self.inputs = [source for texts in self._texts.values() for source in texts.inputs]
         self._listings: dict[Evaluator, dict[str, WholeRankings]] = {}

@@ -25,12 +25,17 @@ class Explanation(Result):
         measure: its label.
         runs: for each, its name as `run`, its `value`, the `unjudged` share of its first documents, and how many
             `relevant` ones are among those, `lower` or `not_retrieved`.
-        difference: None for one run.
+        difference: None for one run. The JSON also counts the queries that are `higher`, `lower` and `equal`.
         changes: for `lost`, `gained` and `reordered`, the number of `documents` and their `part` of the difference.
         reranking: for one run, its value after a perfect reranking at some `depths`, the `ideal` value, and what is
             `lost_to_order` and `lost_to_retrieval`. None where no order is sure to be best.
         parts_withheld: why documents have no parts, or None if they have.
-        queries: those shown, each with its `rankings`, its `changes` and its `missed` documents.
+        per_query: each `query` with its `value` and `unjudged` share. Two runs add `baseline_value`,
+            `baseline_unjudged`, `difference`, `lost`, `gained` and `reordered`, and one adds `reranked` and `ideal`.
+            CSV holds these rows.
+        queries: those shown, with the same keys and their `text`, `rankings`, `changes`, `missed`, `missed_count` and
+            `relevant_count`. Each `document` there has a `grade`, `by_model`, its `ranks` and `parts` in each run, a
+            `title`, and a `snippet` of `[text, is_marked]`; among the changes also its `change` and `part`.
     """
 
     # Whether marked words are bold, for a terminal, in place of standing between asterisks.

@@ -1,4 +1,15 @@
-"""Small tables that say something about each query: its group or its weight."""
+"""Small tables that say something about each query: its group or its weight.
+
+Each has a query id and a group or a weight. With two columns, the header is optional.
+
+- A query may be in several groups, and those that are not listed form `(no group)`.
+- Several columns, such as `kind` and `locale`, give groups such as `kind=head` and `locale=de`.
+- Names that differ only in letter case are one group. A group called `all` is shown as `group=all`.
+- Ten or more groups with one query each are refused, since those are more likely texts or ids.
+- One table can serve for both. Its weights are its only column of numbers, or the one with a name such as `weight`,
+  `traffic`, `searches`, `sessions` or `share`. A column of numbers that is so named gives no groups.
+- Every scored query needs a weight, which may be 0 or a percentage.
+"""
 
 import math
 import re

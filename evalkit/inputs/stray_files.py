@@ -1,6 +1,12 @@
 """Files that lie in a folder of runs and, by their names, are none.
 
-Content cannot tell: a broken run may be empty, an error page or short of columns, and must still be reported.
+Content cannot tell: a broken run may be empty, an error page or short of columns, and must still be reported. These are
+left out, with a notice:
+
+- A README, and a copy of the qrels or of another input.
+- Qrels with `qrel` or `judgment` in their name.
+- A name such as `LICENSE`, `notes.txt`, `topics.tsv`, `metadata.json` or `Thumbs.db`, or the suffix of a document,
+  picture, script, configuration or log, unless the file's columns are certainly a run's.
 """
 
 import filecmp

@@ -43,10 +43,16 @@ def judge(
     A reply that is not a grade on the scale leaves its pair unjudged, as does a call that fails. If the model seems
     dead or gives no grades, the calls stop with an `UnfinishedError`, and what was answered stays in the cache.
 
+    A reply counts if it is a bare number, or starts or ends with `{"grade": n}` and names no other grade. Code fences
+    and `<think>` parts are passed over. Each text goes into the prompt as one JSON string, with the prompt's tags and
+    the usual chat tokens escaped. The temperature is 0 unless `params` say otherwise. Answers are cached under a digest
+    of the model's name, the request's fields, the prompt and the texts. A dry run takes four bytes for a token.
+
     Args:
         pool: what `pool` returned or wrote, qrels, or any table of queries and documents.
         function: plain or async, of a query's and a document's text, or of one parameter called `prompt`. It returns a
-            grade, a reply that holds one, or a score for `thresholds`.
+            grade, a reply that holds one, or a score for `thresholds`. It may also take `description`, `query_id` and
+            `doc_id` by name.
         collection: where the texts are, unless the pool is a sheet that holds them.
         url: of an OpenAI-compatible API, such as `http://localhost:11434/v1`. No text goes anywhere else.
         model: its name there. A function's answers are cached only under a name, as its code hides its weights.

@@ -37,7 +37,11 @@ class Part(NamedTuple):
 
 @dataclass(repr=False, eq=False)
 class Merged(Result):
-    """The joined `qrels`, and in `parts` what each input gave. It serves wherever qrels do."""
+    """The joined `qrels`, and in `parts` what each input gave. It serves wherever qrels do.
+
+    Of an input's `labels`, some were `used`. The others lost to an earlier one that was the `same` or `different`. The
+    JSON has `parts`, and counts the `labels` and `queries`.
+    """
 
     qrels: Qrels
     parts: list[Part]

@@ -16,7 +16,7 @@ CAUSES = {"invalid": "the reply is not a grade", "failed": "the call failed", "n
 
 @dataclass(repr=False, eq=False)
 class ModelLabels(Result):
-    """A model's labels. They serve wherever qrels do.
+    """A model's labels. They serve wherever qrels do. The JSON also has the `model`, the `counts` and `dry_run`.
 
     Attributes:
         qrels: the labels, each with the model's mark. None after a dry run, or if there is no label.

@@ -45,7 +45,10 @@ _OPTIONS_OF = {
 
 @dataclass(repr=False, eq=False)
 class Pool(Result):
-    """The documents to judge. Those of a query are in order of id, which tells an assessor nothing about the runs."""
+    """The documents to judge. Those of a query are in order of id, which tells an assessor nothing about the runs.
+
+    The JSON has the `pool` as `{query: [document]}`, its `size` and the `settings`.
+    """
 
     run: Run
     votes: Ints

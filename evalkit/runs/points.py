@@ -1,4 +1,12 @@
-"""How fusion turns ranks and scores into points, and points into one score per document."""
+"""How fusion turns ranks and scores into points, and points into one score per document.
+
+- `rrf`, reciprocal rank fusion, adds 1 / (k + rank) over the runs.
+- `borda` gives a run's first document n points, its second n - 1 and so on, where all runs together retrieved n.
+  Those that the run leaves out share the remaining points, so a run that lacks the query gives all the same.
+- `combsum` adds the normalised scores. A run that did not retrieve a document adds 0.
+- `combmnz` multiplies that sum by the number of runs that retrieved the document.
+- `wsum` is `combsum` with weights, which must be given or tuned.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -18,20 +26,46 @@ def _as_share_of(reduction: np.ufunc, ballots: Ballots, values: Floats) -> Float
     return share(values, ballots.over_ranking(reduction, values))
 
 
+def _min_max(ballots: Ballots) -> Floats:
+    """(score - lowest) / (highest - lowest), or 0 if all scores are equal."""
+    return _as_share_of(np.maximum, ballots, _above_lowest(ballots))
+
+
+def _of_highest(ballots: Ballots) -> Floats:
+    """score / highest. It is refused where the highest is not positive, unless all are 0."""
+    return _as_share_of(np.maximum, ballots, ballots.scores)
+
+
+def _of_sum(ballots: Ballots) -> Floats:
+    """(score - lowest) / the sum of those differences, or 0 if all scores are equal."""
+    return _as_share_of(np.add, ballots, _above_lowest(ballots))
+
+
 def _standardised(ballots: Ballots) -> Floats:
+    """(score - mean) / standard deviation, or 0 if all are equal. A missing document thus gets the mean."""
     # From min-max scores, so that equal scores give exactly 0 and large ones do not overflow when squared.
-    scaled, lengths = NORMS["min-max"](ballots), ballots.sizes.repeat(ballots.sizes)
+    scaled, lengths = _min_max(ballots), ballots.sizes.repeat(ballots.sizes)
     centred = scaled - ballots.over_ranking(np.add, scaled) / lengths
     return share(centred, np.sqrt(ballots.over_ranking(np.add, centred**2) / lengths))
 
 
+def _by_rank(ballots: Ballots) -> Floats:
+    """1 - (rank - 1) / the ranking's length. It needs no scores."""
+    return 1 - (ballots.ranks - 1) / ballots.sizes.repeat(ballots.sizes)
+
+
+def _unchanged(ballots: Ballots) -> Floats:
+    """The score as it is."""
+    return ballots.scores
+
+
 NORMS: dict[str, Callable[[Ballots], Floats]] = {
-    "min-max": lambda ballots: _as_share_of(np.maximum, ballots, _above_lowest(ballots)),
-    "max": lambda ballots: _as_share_of(np.maximum, ballots, ballots.scores),
-    "sum": lambda ballots: _as_share_of(np.add, ballots, _above_lowest(ballots)),
+    "min-max": _min_max,
+    "max": _of_highest,
+    "sum": _of_sum,
     "zmuv": _standardised,
-    "rank": lambda ballots: 1 - (ballots.ranks - 1) / ballots.sizes.repeat(ballots.sizes),
-    "none": lambda ballots: ballots.scores,
+    "rank": _by_rank,
+    "none": _unchanged,
 }
 RANK_METHODS = ("rrf", "borda")
 
@@ -52,7 +86,6 @@ class Method(NamedTuple):
         elif self.name == "rrf":
             points = 1 / (self.k + ballots.ranks)
         else:
-            # Of n candidates the first gets n points, and those that a run leaves out share what it has left.
             unranked = (candidates[:, None] - ballots.sizes.reshape(shape) + 1) / 2
             points = (candidates[:, None] + 1 - unranked).ravel().repeat(ballots.sizes) - ballots.ranks
 

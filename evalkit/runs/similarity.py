@@ -24,7 +24,10 @@ _LABELS = ("rbo", "rbo_min", "rbo_max")
 
 @dataclass(repr=False, eq=False)
 class Overlap(Result):
-    """`rbo` is the extrapolated value. `rbo_min` and `rbo_max` bound it, whatever lies past the rankings' ends."""
+    """`rbo` is the extrapolated value. `rbo_min` and `rbo_max` bound it, whatever lies past the rankings' ends.
+
+    The JSON has their means as `summary`, with `runs`, `p`, `query_count` and, on request, `per_query`.
+    """
 
     runs: list[str]
     p: float

@@ -1,4 +1,8 @@
-"""Choose the weights of a fusion, so that no query is fused with weights that its own judgments chose."""
+"""Choose the weights of a fusion, so that no query is fused with weights that its own judgments chose.
+
+The search tries equal weights, and every way to share out {_STEPS} equal parts among up to {_MOST_EXHAUSTIVE} runs.
+With more runs it hands out the parts one at a time, each to the run that then helps most.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -30,7 +34,11 @@ _MOST_EXHAUSTIVE = 4
 
 @dataclass(repr=False)
 class Tuning(Result):
-    """`weights` were chosen on all judged queries, and fuse the others. `held_out` is the fused run's own score."""
+    """`weights` were chosen on all judged queries, and fuse the others. `held_out` is the fused run's own score.
+
+    The JSON also has the `measure`, the number of `queries`, the `fold_weights`, and the scores with `equal_weights`
+    and of the `runs` alone.
+    """
 
     measure: str
     queries: int

@@ -11,14 +11,34 @@ from evalkit.core.errors import InputError, require_choice
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-# Each takes p-values in rising order.
-_ADJUSTERS: dict[str, Callable[[Floats], Floats]] = {
-    "holm": lambda p: np.maximum.accumulate(p * np.arange(len(p), 0, -1)),
-    "bonferroni": lambda p: p * len(p),
-    "bh": lambda p: np.minimum.accumulate((p * (len(p) / np.arange(1, len(p) + 1)))[::-1])[::-1],
-    "none": lambda p: p,
+
+def _holm(rising: Floats) -> Floats:
+    """Bounds the chance of any false positive, and is never weaker than Bonferroni's."""
+    return np.maximum.accumulate(rising * np.arange(len(rising), 0, -1))
+
+
+def _bonferroni(rising: Floats) -> Floats:
+    """Bounds the chance of any false positive, by multiplying each p-value by the number of comparisons."""
+    return rising * len(rising)
+
+
+def _benjamini_hochberg(rising: Floats) -> Floats:
+    """Bounds the expected share of false positives among the findings, which suits screening many runs."""
+    return np.minimum.accumulate((rising * (len(rising) / np.arange(1, len(rising) + 1)))[::-1])[::-1]
+
+
+def _unadjusted(rising: Floats) -> Floats:
+    """Each comparison has its own chance of a false positive."""
+    return rising
+
+
+ADJUSTERS: dict[str, Callable[[Floats], Floats]] = {
+    "holm": _holm,
+    "bonferroni": _bonferroni,
+    "bh": _benjamini_hochberg,
+    "none": _unadjusted,
 }
-CORRECTIONS = tuple(_ADJUSTERS)
+CORRECTIONS = tuple(ADJUSTERS)
 CORRECTION_TITLES = {
     "holm": "Holm's correction",
     "bonferroni": "Bonferroni's correction",
@@ -29,10 +49,7 @@ CORRECTION_TITLES = {
 
 
 def adjust(p: "ArrayLike", correction: str = "holm") -> Floats:
-    """Adjusted p-values, in the order and shape given. A NaN stays NaN and is no part of the family.
-
-    `holm` and `bonferroni` bound the chance of any false positive; `bh` bounds the share of them.
-    """
+    """Adjusted p-values, in the order and shape given. A NaN stays NaN and is no part of the family."""
     require_choice("correction", correction, CORRECTIONS)
     raw = np.asarray(p, dtype=np.float64)
     flat = raw.ravel()
@@ -40,5 +57,5 @@ def adjust(p: "ArrayLike", correction: str = "holm") -> Floats:
         raise InputError("p-values lie between 0 and 1")
     order = np.argsort(flat, kind="stable")[: np.count_nonzero(~np.isnan(flat))]
     adjusted = np.full(len(flat), np.nan)
-    adjusted[order] = np.minimum(_ADJUSTERS[correction](flat[order]), 1.0)
+    adjusted[order] = np.minimum(ADJUSTERS[correction](flat[order]), 1.0)
     return adjusted.reshape(raw.shape)

@@ -1,4 +1,14 @@
-"""Scores that are estimated from a sample of judgments, and their intervals."""
+"""Scores that are estimated from a sample of judgments, and their intervals.
+
+A Bayesian probit model predicts each grade from the query, from where every run ranks the document in its top 100, and
+from a model's label. The value is the measure's expectation under this fit, which orders runs best.
+
+The fit's own intervals would be too narrow, so the intervals rest on the draw. Each label's error is taken from a fit
+that did not see it, and weighted by one over its chance, as in a Horvitz-Thompson estimate. That corrects whatever the
+fit gets wrong, and gives the variance. The interval is centred there and is widened to hold the value, so it is seldom
+symmetric. For nDCG the correction is only of the first order, so the interval also reaches what a fixed ideal ranking
+would give.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple

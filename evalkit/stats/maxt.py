@@ -1,4 +1,7 @@
-"""Westfall and Young's step-down max-T correction, which gains power from the correlation between comparisons."""
+"""Westfall and Young's step-down max-T correction, which gains power from the correlation between comparisons.
+
+It bounds the chance of any false positive, and works with the tests that can make draws for it.
+"""
 
 import numpy as np
 

@@ -1,4 +1,8 @@
-"""Means over queries, plain or weighted, with their standard errors."""
+"""Means over queries, plain or weighted, with their standard errors.
+
+With weights, the variance is the leverage-corrected sandwich estimate and the degrees of freedom are Bell and
+McCaffrey's. So a few heavy queries give a wide interval, and equal weights give the textbook test.
+"""
 
 from typing import TYPE_CHECKING
 
@@ -12,11 +16,7 @@ if TYPE_CHECKING:
 
 
 class Averager:
-    """Averages along the last axis, over `count` queries (at least two).
-
-    With weights, the variance is the leverage-corrected sandwich estimate and `df` is Bell and McCaffrey's, so that
-    a few heavy queries do not pass for many. With equal weights both are the textbook ones.
-    """
+    """Averages along the last axis, over `count` queries (at least two)."""
 
     def __init__(self, count: int, weights: "ArrayLike | None" = None) -> None:
         self.weighted = weights is not None

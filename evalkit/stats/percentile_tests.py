@@ -1,4 +1,11 @@
-"""Test the difference between two systems' percentiles, by a paired bootstrap of that statistic."""
+"""Test the difference between two systems' percentiles, by a paired bootstrap of that statistic.
+
+A measure such as `Latency(p=95)` gets this test whichever one the means get. The interval holds the central 95% of the
+resampled differences, and the p-value is the level at which the interval reaches the null hypothesis. Holm's correction
+stands in for max-T. Weights are refused, and there is no effect size or detectable difference.
+
+The test needs a query beyond the percentile, which for the 95th takes 20 queries. With fewer, the p-value is 1.
+"""
 
 from dataclasses import replace
 

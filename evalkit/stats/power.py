@@ -1,4 +1,9 @@
-"""Power of the paired t-test: how many queries a difference needs, and what difference some queries can detect."""
+"""Power of the paired t-test: how many queries a difference needs, and what difference some queries can detect.
+
+Power and the detectable difference come from the noncentral t distribution, whichever test was run, with the level
+divided by the number of comparisons. For equivalence and non-inferiority, the detectable difference is the margin that
+two equal systems would pass 80% of the time.
+"""
 
 import math
 from bisect import bisect_left

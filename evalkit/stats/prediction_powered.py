@@ -1,4 +1,12 @@
-"""Prediction-powered inference: a model's values on all queries, corrected by people's on a random few."""
+"""Prediction-powered inference: a model's values on all queries, corrected by people's on a random few.
+
+People judge n of the queries, and only the model judges the other N. The estimate is people's mean, plus λ times the
+model's mean on the N less its mean on the n. λ, the `reliance`, is the slope of people's values on the model's, times N
+/ (n + N), and is kept from 0 to 1, as in PPI++. The interval is Student's with n - 2 degrees of freedom.
+
+In a comparison each difference is estimated on its own, so it need not equal the difference of the two means. Wins and
+losses cover the queries that people judged. The test is the t-test, without groups or weights.
+"""
 
 from typing import NamedTuple
 

@@ -24,7 +24,7 @@ def shared_ranks(scores: Floats) -> Ints:
 def rank_intervals(
     values: Floats, confidence_level: float, n_resamples: int, seed: int = 0, weights: Floats | None = None
 ) -> Ints:
-    """For each column of a query-by-system matrix, the best and worst of its central ranks over resampled queries.
+    """Each system's best and worst central rank over resampled queries, from a query-by-system matrix.
 
     Very many queries are first dealt at random into bundles, which are resampled whole. The means vary as much as
     before, to about 1% of their standard error, and the time no longer grows with queries x resamples.

@@ -1,4 +1,8 @@
-"""Where a budget of labels is best spent, as each document's chance to be drawn."""
+"""Where a budget of labels is best spent, as each document's chance to be drawn.
+
+A document's chance grows with how differently the runs discount it, and with a model's grade for it. No chance is 0.
+The draw is systematic, which spreads it over the queries.
+"""
 
 import numpy as np
 

@@ -1,4 +1,8 @@
-"""The bootstrap test of the mean difference by the shift method, and the interval that agrees with it."""
+"""The bootstrap test of the mean difference by the shift method, and the interval that agrees with it.
+
+Queries are drawn with replacement, and the draws are shifted so that the null hypothesis holds. The interval is
+symmetric. Where every query has the same difference, the p-value is that of the sign test.
+"""
 
 import numpy as np
 

@@ -1,4 +1,7 @@
-"""McNemar's exact test, for outcomes that are right (1) or wrong (0)."""
+"""McNemar's exact test, for outcomes that are right (1) or wrong (0).
+
+It is the binomial test on the queries where just one of the two runs is right.
+"""
 
 import numpy as np
 

@@ -1,4 +1,7 @@
-"""Fisher's randomisation test of the mean difference: on each query, the two systems may swap their values."""
+"""Fisher's randomisation test of the mean difference: on each query, the two systems may swap their values.
+
+It is exact when at most 16 queries differ, or when the resamples cover every pattern of swaps.
+"""
 
 from evalkit.core.arrays import Floats
 from evalkit.stats.paired import PairedTest

@@ -1,4 +1,7 @@
-"""The exact sign test: are wins more common than losses? Ties are left out."""
+"""The exact sign test: are wins more common than losses? Ties are left out.
+
+It asks about the typical query, not about the mean.
+"""
 
 from evalkit.core.arrays import Floats
 from evalkit.stats.paired import PairedTest, ignores_sizes

@@ -1,4 +1,8 @@
-"""Student's paired t-test of the mean difference."""
+"""Student's paired t-test of the mean difference.
+
+Where every query has the same difference, there is no spread to test against. The p-value is then that of the sign
+test: 0.5 for two queries, and 1 for identical runs.
+"""
 
 import numpy as np
 

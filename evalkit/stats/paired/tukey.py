@@ -1,4 +1,9 @@
-"""The paired, randomised Tukey HSD test: each difference against the range of all means, with systems shuffled."""
+"""The paired, randomised Tukey HSD test: each difference against the range of all means, with systems shuffled.
+
+Each draw shuffles every query's values among the runs. The p-values and intervals hold for all pairs at once, so `p`
+and `p_adjusted` are the same. The shuffling is slow on very many queries, where the randomisation test with the max-T
+correction is far quicker.
+"""
 
 from functools import partial
 from weakref import WeakKeyDictionary

@@ -1,4 +1,8 @@
-"""Wilcoxon's signed-rank test. Zero differences are left out, and equal ones share their mean rank."""
+"""Wilcoxon's signed-rank test. Zero differences are left out, and equal ones share their mean rank.
+
+It asks about the typical query, not about the mean. It is exact with fewer than {_FEWEST_FOR_NORMAL} differences, and
+otherwise uses the normal approximation with a continuity correction. Ranks tie only for equal floats, as in SciPy.
+"""
 
 from functools import lru_cache
 
@@ -9,7 +13,6 @@ from evalkit.stats.hypotheses import from_tails
 from evalkit.stats.paired import PairedTest, ignores_sizes
 from evalkit.stats.pairs import Pairs
 
-# From this many differences that are not zero, the normal approximation with a continuity correction is used.
 _FEWEST_FOR_NORMAL = 50
 
 
