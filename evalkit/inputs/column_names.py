@@ -91,6 +91,18 @@ ROLES: dict[str, tuple[str, ...]] = {
         "chunk chunk_id chunk_index passage_id pid",
     ),
     "id": ("id",),
+    "chunk_id": ("chunk_id",),
+    # What only a live system's response has: the list of results, what wraps it, and whether the call went well.
+    "result_list": ("matches points nodes source_nodes source_documents children context",),
+    "wrapper": ("data result response root output value",),
+    "status": ("success ok status",),
+    # The next three are matched as they are spelled. Where a result keeps the fields of its document:
+    "document_fields": ("metadata meta _source fields payload document node entity properties",),
+    # Vespa's and Azure's.
+    "engine_score": ("relevance @search.score",),
+    # The marks of a result of LangChain, Qdrant or Vespa, whose own id is the store's and not the document's.
+    "store_record": ("page_content payload relevance",),
+    "asked_text": ("query query_text question user_input search_term search_query",),
     "title": ("title",),
     "text": ("text", "contents content body", "abstract passage document description"),
     "query_text": ("text query_text", "query question", "title", "description"),

@@ -1,4 +1,9 @@
-"""Many calls to something that may fail: at once, at a rate, with retries, and no longer than it seems alive."""
+"""Many calls to something that may fail: at once, at a rate, with retries, and no longer than it seems alive.
+
+The first retry waits {FIRST_WAIT} seconds, and each later one twice as long. A `Retry-After` header pauses all
+requests. The calls stop early if it asks for more than {MAX_WAIT} seconds, if the address has never taken a connection,
+or once `--max-failures` tries in a row have failed.
+"""
 
 import math
 import threading

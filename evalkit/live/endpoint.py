@@ -1,4 +1,9 @@
-"""One try at a JSON service over HTTP, within a time and a size. Whatever goes wrong is a `Failure` with no secret."""
+"""One try at a JSON service over HTTP, within a time and a size. Whatever goes wrong is a `Failure` with no secret.
+
+A try is repeated after a partial response, a lost connection, a timeout or one of the statuses {_PASSING}. Redirects
+are followed only within the same scheme, host and port. `SSL_CERT_FILE` names the certificates to trust, and
+`HTTPS_PROXY` a proxy.
+"""
 
 import json
 import logging

@@ -16,9 +16,6 @@ _SOLR = ("responseHeader.partialResults",)
 _VESPA = ("root.errors", *(f"root.coverage.degraded.{it}" for it in ("timeout", "adaptive-timeout", "non-ideal-state")))
 _FAULTS = (*(path for export in EXPORTS for path in export.errors), *_SOLR, *_VESPA)
 _EXPORTED = [each.paths()["doc"] for each in EXPORTS if each.kind == "run" and "query" not in each.paths()]
-# Names that other inputs have no use for, since a file has no envelope.
-_OTHER_LISTS = ("matches", "points", "nodes", "sourcenodes", "sourcedocuments", "children", "context")
-_WRAPPERS = ("data", "result", "response", "root", "output", "value")
 
 
 class Listed(NamedTuple):
@@ -28,6 +25,13 @@ class Listed(NamedTuple):
     path: str = ""
     holder: Mapping[str, Any] = {}
     doc: str | None = None
+
+
+class Fault(NamedTuple):
+    """Where a response says that it failed, and what it says there."""
+
+    path: str
+    value: Any
 
 
 def value_at(record: Any, path: str) -> Any:
@@ -40,17 +44,22 @@ def value_at(record: Any, path: str) -> Any:
     return value_at(record[first], ".".join(rest)) if rest else ABSENT
 
 
-def fault_in(response: dict[Any, Any], chosen: str | None) -> tuple[str, Any] | None:
-    """Where a response says that it failed or is not whole, and what it says there."""
+def fault_in(response: dict[Any, Any], chosen: str | None) -> Fault | None:
+    """A response has failed if it has an `error`, or says that it is partial.
+
+    Elasticsearch says so with `timed_out` or failed shards, Solr with `partialResults`, and Vespa with its errors,
+    timeouts and missing nodes. Elasticsearch's `filter_path` can make a partial response look whole and an empty one
+    unreadable, so trim responses with `"_source": false` instead.
+    """
     # In `{document: score}` a key is an id, whatever it says.
     names = [name for name, value in response.items() if isinstance(name, str) and not isinstance(value, float)]
     usual = [*among(names, "error"), *(path for path in _FAULTS if path.partition(".")[0] in names)]
     for path in [] if chosen == "none" else [*filter(None, [chosen]), *usual]:
         if (value := value_at(response, path)) is not ABSENT and value:
-            return path, value
-    for name in [] if chosen else names:
-        if key(name) in ("success", "ok", "status") and str(response[name]).lower() in ("false", "error", "failed"):
-            return name, response[name]
+            return Fault(path, value)
+    for name in [] if chosen else among(names, "status"):
+        if str(response[name]).lower() in ("false", "error", "failed"):
+            return Fault(name, response[name])
     return None
 
 
@@ -113,22 +122,19 @@ def _by_name(holder: dict[Any, Any], is_sure: bool, above: str = "") -> Listed |
     lists = [name for name, value in members.items() if isinstance(value, list)]
     # Go writes an empty list as null.
     nulls = among([name for name, value in members.items() if value is None], "retrieved")
+    ids = find_column(lists, "doc", "the response", hint("run_columns", "doc=KEY")) if is_sure else None
     named = [
         among(lists, "retrieved"),
-        list(
-            filter(
-                None, [find_column(lists, "doc", "the response", hint("run_columns", "doc=KEY")) if is_sure else None]
-            )
-        ),
+        [ids] if ids else [],
         among(lists, "retrieved_texts"),
-        [name for name in lists if key(name) in (*_OTHER_LISTS, *_WRAPPERS)],
+        among(lists, "result_list", "wrapper"),
     ]
     if found := next(filter(None, named), None):
         if len(found) > 1 and is_sure:
             fix = joined([hint("run_columns", f"doc={above}{name}") for name in found], "or")
             raise InputError(f"{joined(map(shown, found))} could each be the results; use {fix}")
         return Listed(members[found[0]], above + found[0], members)
-    for name in (*among(members, "retrieved"), *(name for name in members if key(name) in _WRAPPERS)):
+    for name in (*among(members, "retrieved"), *among(members, "wrapper")):
         if isinstance(members[name], dict) and (inner := _by_name(members[name], is_sure, f"{above}{name}.")):
             return inner
     return Listed([], above + nulls[0]) if nulls else None

@@ -1,4 +1,15 @@
-"""A run as a live system gave it, and how it is written."""
+"""A run as a live system gave it, and how it is written.
+
+It is JSON Lines, with a line for each query in the queries' order. `evalkit_run` is the version of the format.
+
+```json
+{"query_id": "q1", "latency_ms": 12.3, "results": [{"doc_id": "a", "score": 2.5}], "evalkit_run": 1}
+{"query_id": "q2", "latency_ms": 3.1, "error": "HTTP 503 after 4 tries", "evalkit_run": 1}
+```
+
+Each list is scored in its own order. A chunk also has its `start` and `end`, or its `text` if it has no id. A suffix
+such as `.txt` gives that format instead, unless the run has failures, offsets or texts.
+"""
 
 import json
 import os

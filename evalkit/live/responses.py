@@ -1,4 +1,19 @@
-"""From a system's response to the results in a query's line, by the names and paths that files are read by."""
+"""From a system's response to the results in a query's line, by the names and paths that files are read by.
+
+| Response | How it is read |
+|---|---|
+| Elasticsearch, OpenSearch or Solr | As it is. |
+| Vespa | A hit's id is its field `id` or `doc_id`, or else its full id. |
+| A list of ids, `(id, score)` pairs, records or objects | In its order, also under a key such as `data.items`. |
+| A function's `{id: score}` or data frame | By its ranks, or else the highest score, or else the lowest distance. |
+| LangChain's `Document` | With `start_index`, as a span of the metadata's `doc_id`, `id` or `source`. |
+| LlamaIndex's nodes | With `start_char_idx`, as a span of the source document. |
+| A list of texts | With `--keep text`. |
+| Anything else | By the paths in `--run-columns`. |
+
+If a function's scores keep rising, as distances do, `--rank-by` must say what they are. A list that is `null`, as Go
+writes an empty one, found nothing.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -10,9 +25,10 @@ from typing import Any
 from evalkit.core.errors import InputError, joined, samples, shown
 from evalkit.core.ids import id_text
 from evalkit.core.options import hint
-from evalkit.inputs.column_names import ROLES, among, key
+from evalkit.inputs.column_names import among, usual_names
 from evalkit.inputs.nested import is_missing, keys_among
 from evalkit.inputs.options import Reading
+from evalkit.inputs.roles.in_response import usual_paths
 from evalkit.inputs.vetoes import MANY_STEPS
 from evalkit.live.envelopes import ABSENT, Listed, find_list, value_at
 from evalkit.live.objects import Unordered, plain
@@ -20,8 +36,7 @@ from evalkit.live.objects import Unordered, plain
 _PLACES = ("start", "end", "first_page", "last_page")
 _OBEYED = ("doc", "score", "rank", "title", "text", "error", *_PLACES)
 _USUAL = {"score": "score", "distance": "distance", "rank": "rank", "title": "title", "text": "chunk_text"}
-# Where a result keeps the fields of its document.
-_HOLDERS = ("metadata", "meta", "_source", "fields", "payload", "document", "node", "entity", "properties")
+_HOLDERS = usual_names("document_fields")
 
 
 class UpsideDownError(InputError):
@@ -79,7 +94,7 @@ class ResponseReader:
         names = keys_among(records)
         for holder in (name for name in _HOLDERS if name in names):
             names += [f"{holder}.{name}" for name in keys_among([plain(each.get(holder)) for each in records])]
-        paths = dict(_usual_paths(tuple(names), tuple(self.chosen), listed.doc))
+        paths = dict(usual_paths(tuple(names), tuple(self.chosen), listed.doc))
         wanted = {"doc", "score", *self.kept, *_PLACES, self._rank_by} | ({"text"} if "doc" not in paths else set())
         wanted |= {"rank", "distance"} if isinstance(listed.items, Unordered) else set()
         wanted |= {"text"} if "start" in paths or "start" in self.chosen else set()
@@ -144,50 +159,6 @@ class ResponseReader:
                 fix = f"use {hint('rank_by', 'distance')} if the lowest is best, or else {hint('rank_by', 'score')}"
                 raise UpsideDownError(f"the scores rise down the rankings, like distances; {fix}")
         return sorted(range(len(numbers)), key=numbers.__getitem__, reverse=role == "score")
-
-
-@lru_cache(256)
-def _usual_paths(names: tuple[str, ...], chosen: tuple[str, ...], exported: str | None) -> dict[str, str]:
-    """`names` are a record's own keys, and then the paths of its document's fields."""
-    own, fields = [it for it in names if "." not in it], [it for it in names if "." in it]
-    # A document's own score or rank is not the system's, and its bare `start` is more likely a date.
-    paths = {role: _first(own, role) for role in ("score", "distance", "rank")}
-    paths["score"] = paths["score"] or next((it for it in ("relevance", "@search.score") if it in names), None)
-    places = [it for it in names if it.rpartition(".")[2] not in ("start", "end") or {"start", "end"} <= set(own)]
-    paths |= {role: _first(places, role) for role in ("start", "end")}
-    paths |= {"title": _first(names, "title"), "text": _first(names, "chunk_text") or _first(names, "text", 2)}
-
-    keys = [it for it in own if not any(field.startswith(f"{it}.") for field in fields)]
-    of_record = exported or _first(keys, "id") or _first(keys, "doc", 5)
-    of_document = _first(fields, "doc", 3) or _first(fields, "id")
-    # A chunk with offsets needs its document's id. In LangChain, Qdrant and Vespa a record's own is the store's.
-    is_inner = paths["start"] or "start" in chosen or {"page_content", "payload", "relevance"} & set(own)
-    ids = (of_document, of_record) if is_inner else (of_record, of_document)
-    paths["doc"] = next(filter(None, (_first(keys, "doc", 3), *ids, _first(keys, "chunk_id"))), None)
-    if "page_content" in own and "doc" not in chosen:
-        paths |= _of_langchain(names, paths, _first(names, "page"))
-    return {role: path for role, path in paths.items() if path}
-
-
-def _first(paths: Sequence[str], role: str, tiers: int | None = None) -> str | None:
-    """The path that ends in the most usual of the role's names."""
-    for tier in ROLES.get(role, (role,))[:tiers]:
-        usual = set(map(key, tier.split()))
-        if found := [path for path in paths if key(path.rpartition(".")[2]) in usual]:
-            return found[0]
-    return None
-
-
-def _of_langchain(names: tuple[str, ...], paths: dict[str, str | None], page: str | None) -> dict[str, str | None]:
-    """A Document's own id is its chunk's. Offsets need the source, which its metadata names."""
-    named = paths["doc"] if "." in (paths["doc"] or "") else None
-    source = named or ("metadata.source" if "metadata.source" in names else None)
-    if not (paths["start"] and source):
-        return {"doc": paths["doc"] or source, "start": None}
-    if page:
-        by_page, whole = (hint("run_columns", it) for it in (f"doc={source}+{page}", f"doc={source}"))
-        raise InputError(f"offsets may count from the start of a page; if so use {by_page}, and if not {whole}")
-    return {"doc": source}
 
 
 def _unwrapped(items: list[Any]) -> list[Any]:

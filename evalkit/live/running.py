@@ -156,7 +156,7 @@ class _Asker:
         try:
             response = plain(response)
             if isinstance(response, dict) and (fault := fault_in(response, self.reader.chosen.get("error"))):
-                detail = self._secrets.excerpt(f"{fault[0]} is {json.dumps(fault[1], default=str)}")
+                detail = self._secrets.excerpt(f"{fault.path} is {json.dumps(fault.value, default=str)}")
                 raise Failure("a failed or partial response", detail, may_pass=True)
             return self.reader.results(response)
         except (Failure, UpsideDownError):

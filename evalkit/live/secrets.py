@@ -1,4 +1,8 @@
-"""Values from the environment, and keeping them and other credentials out of messages and files."""
+"""Values from the environment, and keeping them and other credentials out of messages and files.
+
+Messages and files hide the values of headers and variables, a URL's password, and parameters with names such as
+`api_key`, also where an error repeats them.
+"""
 
 import html
 import json

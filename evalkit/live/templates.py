@@ -1,8 +1,14 @@
 """A URL and a body with places for a query's columns. A value is escaped for its place, and never looked at again.
 
-{name}          the column `name`
-${NAME}         the environment's variable
-{name:literal}  the text {name}. Any other braces, such as Solr's {!edismax} and Mustache's {{name}}, stay as they are.
+| In the URL or the body | Stands for |
+|---|---|
+| `{query}`, `{query_id}`, `{shop}` | The query's text, its id, or another of its columns. |
+| `"vector": "{vector}"` | The cell in its own type, such as a list from JSON Lines or Parquet. |
+| `"size": {k}` | The cell read as JSON, such as `5` or `[0.1, 0.7]` from CSV. |
+| `${NAME}` | A variable of the environment, in capitals. It also works in a header. |
+| `{word:literal}` | The text `{word}`. Other braces, as in Solr's `{!edismax}` or `{{name}}`, need no escape. |
+
+The body is JSON, or a form if a `Content-Type` header says so.
 """
 
 import json
