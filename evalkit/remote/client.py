@@ -4,7 +4,7 @@ import json
 import os
 import struct
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
@@ -25,10 +25,11 @@ from evalkit.remote.connection import Connection
 from evalkit.remote.errors import RunRefused, ServerError
 from evalkit.remote.judging import Judging
 from evalkit.remote.listings import Listing, Receipt, Topics, board_record, plain_record, submission_record, team_record
+from evalkit.remote.live_scores import LiveScore, score_live
 from evalkit.remote.outgoing import Outgoing
 from evalkit.remote.teams import view_of
 from evalkit.remote.wire.fields import filled
-from evalkit.remote.wire.results import scores_of
+from evalkit.remote.wire.results import labelled, scores_of
 from evalkit.remote.wire.settings import options_of
 from evalkit.scoring.gate_options import GatedScoreOptions
 from evalkit.scoring.requirements import gated, read_requirements, with_required
@@ -137,11 +138,42 @@ class Client:
         if not (data := reply.packed_per_query.values):
             name = qrels if isinstance(qrels, str | os.PathLike) else "qrels"
             raise InputError(f"query {shown(str(query))} is not among the judged queries of {name}")
-        values = zip(reply.measures, struct.unpack(f"<{len(data) // 8}d", data), strict=True)
-        return {
-            each.label: int(value) if value.is_integer() and each.aggregate == "sum" else value
-            for each, value in values
-        }
+        return labelled(reply.measures)(struct.unpack(f"<{len(data) // 8}d", data))
+
+    def score_live(
+        self,
+        rankings: Iterable[tuple[str | int, Any]],
+        qrels: QrelsSource,
+        measures: MeasureNames | None = None,
+        *,
+        in_flight: int = 256,
+        **options: Unpack[EvaluatorOptions],
+    ) -> Generator[LiveScore, None, None]:
+        """Score live traffic on one stream, which is many times as fast as calling `score_query` for each query.
+
+        It gives a `LiveScore` for each ranking, in order, as soon as the server has answered. A bad ranking gets one
+        with an `error`, and the stream goes on. If the server is busy or restarts, the rankings that have no result
+        are sent again. The client's `timeout`, if it has one, is for the whole stream.
+
+        Args:
+            rankings: pairs of a query and its `{document: score}` or its list of documents, best first. A query may
+                come again. They are read on another thread, so the source may wait for traffic, as a queue does.
+            qrels: as in `score`.
+            in_flight: how many rankings may be read ahead of the results that you have taken.
+
+        For example, to send one ranking and wait for its result:
+
+            traffic = queue.Queue()
+            results = client.score_live(iter(traffic.get, None), "dev", ["nDCG@10"])
+            traffic.put(("q1", ["d7", "d2"]))
+            print(next(results).values)
+            traffic.put(None)  # Ends the stream.
+        """
+        if isinstance(in_flight, bool) or not isinstance(in_flight, int) or in_flight < 1:
+            raise InputError("in_flight is a whole number from 1")
+        pairs = rankings.items() if isinstance(rankings, Mapping) else rankings
+        question = scoring.Question(qrels, measures, checked(EvaluatorOptions, options))
+        return score_live(self._connection, pairs, question, in_flight)
 
     @warns
     def compare(

@@ -5,17 +5,17 @@ import os
 import random
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 import grpc
 from google.protobuf.message_factory import GetMessageClass
 
-from evalkit.core.errors import InputError, LimitError, shown
+from evalkit.core.errors import InputError, shown
 from evalkit.core.options import HINTS_ARE_FLAGS, hint
 from evalkit.remote.addresses import DEFAULT_PORT, is_loopback
-from evalkit.remote.errors import ANSWERED, HINTS_HEADER, RETRY_AFTER, ServerError
+from evalkit.remote.errors import ANSWERED, HINTS_HEADER, RETRY_AFTER, ServerError, error_of
 
 TOKEN_VARIABLE = "EVALKIT_TOKEN"
 _ADDRESS = re.compile(r"(\[[0-9A-Fa-f:.]+\]|[\w.-]+)(?::(\d{1,5}))?", re.ASCII)
@@ -27,6 +27,8 @@ _TLS_ADVICE = {
 }
 # A server with TLS accepts a plain connection, and hangs up on its first bytes.
 _HUNG_UP = re.compile(r"failed to connect.*(socket closed|reset by peer|end of TCP stream|broken pipe)", re.I | re.S)
+# A stream that has lasted this long has all its retries again.
+_SETTLED_SECONDS = 60
 
 
 class _Method(NamedTuple):
@@ -112,13 +114,28 @@ class Connection:
             except grpc.RpcError as error:
                 if faults:
                     raise faults[0] from None
-                is_busy = RETRY_AFTER in _trailers(error)
-                is_lost = self._code(error) == "UNAVAILABLE" and (safe or method.is_idempotent)
-                pause = min(0.1 * 2**attempt, 2) * random.uniform(0.8, 1.2)
-                is_late = end is not None and time.monotonic() + pause >= end
-                if not (is_busy or is_lost) or attempt >= self._retries or is_late:
-                    raise self._exception(error) from None
-            time.sleep(pause)
+                self._pause_or_raise(error, attempt, end, safe or method.is_idempotent)
+            attempt += 1
+
+    def stream(self, first: Any, requests: Callable[[], Iterator[Any]]) -> Generator[Any, None, None]:
+        """The replies of a two-way stream as they come. If it breaks off, `requests` is called for a new one."""
+        method = self._methods.get(first.DESCRIPTOR.name) or self._bind(first.DESCRIPTOR)
+        end = None if self._timeout is None else time.monotonic() + self._timeout
+        attempt = 0
+        while True:
+            start = time.monotonic()
+            replies = method.invoke(requests(), timeout=end and end - start, metadata=self._metadata)
+            try:
+                for number, reply in enumerate(replies):
+                    # Every new stream gets its first reply, so that alone is no progress.
+                    self._has_answered, attempt = True, 0 if number else attempt
+                    yield reply
+                return
+            except grpc.RpcError as error:
+                attempt = 0 if time.monotonic() - start > _SETTLED_SECONDS else attempt
+                self._pause_or_raise(error, attempt, end, method.is_idempotent)
+            finally:
+                replies.cancel()
             attempt += 1
 
     def key_for(self, purpose: str) -> str:
@@ -149,6 +166,14 @@ class Connection:
         bound = _Method(invoke, bool(method.GetOptions().idempotency_level), method.server_streaming)
         return self._methods.setdefault(request_type.name, bound)
 
+    def _pause_or_raise(self, error: grpc.RpcError, attempt: int, end: float | None, is_safe: bool) -> None:
+        is_busy, is_lost = RETRY_AFTER in _trailers(error), is_safe and self._code(error) == "UNAVAILABLE"
+        pause = min(0.1 * 2**attempt, 2) * random.uniform(0.8, 1.2)
+        is_late = end is not None and time.monotonic() + pause >= end
+        if not (is_busy or is_lost) or attempt >= self._retries or is_late:
+            raise self._exception(error) from None
+        time.sleep(pause)
+
     def _code(self, error: grpc.RpcError) -> str:
         """As a server begins to stop, gRPC cancels the calls that it has received and not yet handed over."""
         code = error.code().name
@@ -156,17 +181,13 @@ class Connection:
 
     def _exception(self, error: grpc.RpcError) -> InputError:
         code, message = self._code(error), error.details() or ""
-        if code == "INVALID_ARGUMENT":
-            return InputError(message)
-        if code == "RESOURCE_EXHAUSTED":
-            return LimitError(message)
         if code == "UNAVAILABLE" and ANSWERED not in _trailers(error):
             return ServerError(code, f"no answer from a server at {self.address}{self._advice(message)}: {message}")
         if code == "DEADLINE_EXCEEDED":
             return ServerError(code, f"no answer from {self.address} in time")
         if code == "UNAUTHENTICATED" and not self._metadata:
             return ServerError(code, f"{self.address} needs a token: set {TOKEN_VARIABLE} or give --token-file")
-        return ServerError(code, message)
+        return error_of(code, message)
 
     def _advice(self, message: str) -> str:
         """About TLS, only where that can be the cause."""

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from evalkit.core.errors import InputError
+from evalkit.core.errors import InputError, LimitError
 
 if TYPE_CHECKING:
     from evalkit.checking.problems import Check
@@ -30,3 +30,9 @@ class ServerError(InputError):
 
     def __str__(self) -> str:
         return str(self.args[1])
+
+
+def error_of(code: str, message: str) -> InputError:
+    """What a caller gets for a status of the server's own."""
+    kind = {"INVALID_ARGUMENT": InputError, "RESOURCE_EXHAUSTED": LimitError}.get(code)
+    return kind(message) if kind else ServerError(code, message)

@@ -5,7 +5,7 @@ from copy import copy
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Unpack
 
-from evalkit.core.arrays import Ints
+from evalkit.core.arrays import Bools, Ints
 from evalkit.core.errors import InputError, shown
 from evalkit.core.fingerprint import fingerprint
 from evalkit.core.ids import Ids
@@ -21,7 +21,7 @@ from evalkit.inputs.load import RunDicts, open_qrels, open_run
 from evalkit.inputs.sheet_slips import SHEET_COLUMNS
 from evalkit.inputs.source_types import QrelsSource, RunSource
 from evalkit.measures import JudgedRanking, MeasureNames, parse_measure
-from evalkit.scoring.match import RunMatcher, join
+from evalkit.scoring.match import Matched, RunMatcher, join
 from evalkit.scoring.match_dicts import DictMatcher
 from evalkit.scoring.measure_choice import by_convention, choose, needs_groups, reads_groups
 from evalkit.scoring.mismatches import count_differences, merged_notices
@@ -171,6 +171,11 @@ class Evaluator:
             notices += self._sheet_gaps(judged.ranking) if self.qrels.origin.columns == SHEET_COLUMNS else []
         ranking = transformed(judged.ranking, self.settings) if transform else judged.ranking
         return Judged(ranking, judged.queries, judged.counts, notices, origin, matched.merged)
+
+    def judge_each(self, rankings: Run) -> tuple[JudgedRanking, Bools, Matched]:
+        """For `score_together`, with no vetoes or notices: the ranking of those that are scored, and which they are."""
+        ranking, is_scored = self._query_set.over_each(matched := self._runs.match(rankings))
+        return transformed(ranking, self.settings), is_scored, matched
 
     def in_order(self, block: Run) -> Run:
         """Some whole queries of a run with every row in rank order, as `judge` sees them without `transform`."""

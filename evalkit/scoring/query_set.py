@@ -94,6 +94,18 @@ class QuerySet:
         counts = QueryCounts(1, len(self._is_wanted), 1, 0, 0)
         return Judged(JudgedRanking(judgments, matched.retrieved, placements), matched.query, counts, [])
 
+    def over_each(self, matched: Matched) -> tuple[JudgedRanking, Bools]:
+        """The ranking over the run's judged queries in its own order, repeats and all; and which those are."""
+        is_scored = (matched.query >= 0) & self._is_wanted[matched.query]
+        chosen, placements = matched.query[is_scored], matched.placements
+        if len(chosen) < len(is_scored):
+            placements = placements.take(is_scored[placements.query])
+            placements = placements._replace(query=is_scored.cumsum()[placements.query] - 1)
+        judgments = self._judgments.select(chosen)
+        shifts = judgments.offsets[:-1] - self._qrels.offsets[chosen]
+        placements = placements._replace(judgment=placements.judgment + shifts[placements.query])
+        return JudgedRanking(judgments, matched.retrieved[is_scored], placements), is_scored
+
     def _after_failures(self, calls: Calls | None) -> tuple[Ints, Bools]:
         """The judged queries that failed, and which queries are wanted then."""
         if calls is None or not calls.failed.any():

@@ -291,6 +291,145 @@ class ScoreQueriesResponse(google.protobuf.message.Message):
 global___ScoreQueriesResponse = ScoreQueriesResponse
 
 @typing.final
+class ScoreLiveRequest(google.protobuf.message.Message):
+    """The first message sets the qrels, measures and settings, as in ScoreRequest. Later ones set only `queries`."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    QUERIES_FIELD_NUMBER: builtins.int
+    QRELS_NAME_FIELD_NUMBER: builtins.int
+    QRELS_FIELD_NUMBER: builtins.int
+    MEASURES_FIELD_NUMBER: builtins.int
+    SETTINGS_FIELD_NUMBER: builtins.int
+    qrels_name: builtins.str
+    """If these qrels are deleted or replaced, the stream ends."""
+    @property
+    def queries(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___LiveQuery]:
+        """At most 1,000, and there may be none. Each is scored as if it came alone, so a query id may come again."""
+
+    @property
+    def qrels(self) -> evalkit.v1.data_pb2.Qrels: ...
+    @property
+    def measures(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
+    @property
+    def settings(self) -> evalkit.v1.options_pb2.Settings: ...
+    def __init__(
+        self,
+        *,
+        queries: collections.abc.Iterable[global___LiveQuery] | None = ...,
+        qrels_name: builtins.str | None = ...,
+        qrels: evalkit.v1.data_pb2.Qrels | None = ...,
+        measures: collections.abc.Iterable[builtins.str] | None = ...,
+        settings: evalkit.v1.options_pb2.Settings | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["judgments", b"judgments", "qrels", b"qrels", "qrels_name", b"qrels_name", "settings", b"settings"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["judgments", b"judgments", "measures", b"measures", "qrels", b"qrels", "qrels_name", b"qrels_name", "queries", b"queries", "settings", b"settings"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["judgments", b"judgments"]) -> typing.Literal["qrels_name", "qrels"] | None: ...
+
+global___ScoreLiveRequest = ScoreLiveRequest
+
+@typing.final
+class LiveQuery(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    REQUEST_ID_FIELD_NUMBER: builtins.int
+    RANKING_FIELD_NUMBER: builtins.int
+    request_id: builtins.str
+    """Any text. It is only sent back."""
+    @property
+    def ranking(self) -> evalkit.v1.data_pb2.Ranking: ...
+    def __init__(
+        self,
+        *,
+        request_id: builtins.str | None = ...,
+        ranking: evalkit.v1.data_pb2.Ranking | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["ranking", b"ranking"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["ranking", b"ranking", "request_id", b"request_id"]) -> None: ...
+
+global___LiveQuery = LiveQuery
+
+@typing.final
+class ScoreLiveResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    RESULTS_FIELD_NUMBER: builtins.int
+    HEADING_FIELD_NUMBER: builtins.int
+    @property
+    def results(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___LiveResult]:
+        """One for each of the request's queries, in their order."""
+
+    @property
+    def heading(self) -> global___Scores:
+        """Only in the first response: the measures, settings, qrels_fingerprint, and the notices that hold for every query."""
+
+    def __init__(
+        self,
+        *,
+        results: collections.abc.Iterable[global___LiveResult] | None = ...,
+        heading: global___Scores | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["heading", b"heading"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["heading", b"heading", "results", b"results"]) -> None: ...
+
+global___ScoreLiveResponse = ScoreLiveResponse
+
+@typing.final
+class LiveResult(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    REQUEST_ID_FIELD_NUMBER: builtins.int
+    VALUES_FIELD_NUMBER: builtins.int
+    NOTICES_FIELD_NUMBER: builtins.int
+    ERROR_FIELD_NUMBER: builtins.int
+    request_id: builtins.str
+    @property
+    def values(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """In the order of the heading's measures. There are none if the query is not judged, or was refused."""
+
+    @property
+    def notices(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """About this ranking."""
+
+    @property
+    def error(self) -> global___LiveError:
+        """Set if the ranking was refused."""
+
+    def __init__(
+        self,
+        *,
+        request_id: builtins.str | None = ...,
+        values: collections.abc.Iterable[builtins.float] | None = ...,
+        notices: collections.abc.Iterable[builtins.str] | None = ...,
+        error: global___LiveError | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["error", b"error"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["error", b"error", "notices", b"notices", "request_id", b"request_id", "values", b"values"]) -> None: ...
+
+global___LiveResult = LiveResult
+
+@typing.final
+class LiveError(google.protobuf.message.Message):
+    """The status with which ScoreQueries would have refused a ranking."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    CODE_FIELD_NUMBER: builtins.int
+    MESSAGE_FIELD_NUMBER: builtins.int
+    code: builtins.str
+    """Such as "INVALID_ARGUMENT"."""
+    message: builtins.str
+    def __init__(
+        self,
+        *,
+        code: builtins.str | None = ...,
+        message: builtins.str | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["code", b"code", "message", b"message"]) -> None: ...
+
+global___LiveError = LiveError
+
+@typing.final
 class Scores(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 

@@ -66,6 +66,11 @@ class ScoringServiceStub(object):
                 request_serializer=evalkit_dot_v1_dot_scoring__pb2.ScoreQueriesRequest.SerializeToString,
                 response_deserializer=evalkit_dot_v1_dot_scoring__pb2.ScoreQueriesResponse.FromString,
                 _registered_method=True)
+        self.ScoreLive = channel.stream_stream(
+                '/evalkit.v1.ScoringService/ScoreLive',
+                request_serializer=evalkit_dot_v1_dot_scoring__pb2.ScoreLiveRequest.SerializeToString,
+                response_deserializer=evalkit_dot_v1_dot_scoring__pb2.ScoreLiveResponse.FromString,
+                _registered_method=True)
         self.Compare = channel.unary_unary(
                 '/evalkit.v1.ScoringService/Compare',
                 request_serializer=evalkit_dot_v1_dot_scoring__pb2.CompareRequest.SerializeToString,
@@ -128,6 +133,20 @@ class ScoringServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ScoreLive(self, request_iterator, context):
+        """ScoreQueries for steady live traffic, on one stream. Each request gets one response, in order, as soon as it is
+        scored, so a caller may wait for each response or send ahead. The server reads no further while responses are not
+        being read. Most of the cost is per message: put all the queries that are waiting into one request.
+
+        A bad ranking gets an error as its result, and the stream goes on. Each request counts as one call for access,
+        size and metrics, and whatever else would refuse that call, such as a revoked token, ends the stream with its
+        status. A stream may be idle for any time. A server that is stopping answers what has arrived, for up to a second,
+        and ends the stream with UNAVAILABLE; send the queries that have no result on a new one.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Compare(self, request, context):
         """Tests whether runs differ from the first, the baseline. All are scored on the same queries, which come from the
         qrels or the settings; one that a run lacks scores 0.
@@ -172,6 +191,11 @@ def add_ScoringServiceServicer_to_server(servicer, server):
                     servicer.ScoreQueries,
                     request_deserializer=evalkit_dot_v1_dot_scoring__pb2.ScoreQueriesRequest.FromString,
                     response_serializer=evalkit_dot_v1_dot_scoring__pb2.ScoreQueriesResponse.SerializeToString,
+            ),
+            'ScoreLive': grpc.stream_stream_rpc_method_handler(
+                    servicer.ScoreLive,
+                    request_deserializer=evalkit_dot_v1_dot_scoring__pb2.ScoreLiveRequest.FromString,
+                    response_serializer=evalkit_dot_v1_dot_scoring__pb2.ScoreLiveResponse.SerializeToString,
             ),
             'Compare': grpc.unary_unary_rpc_method_handler(
                     servicer.Compare,
@@ -309,6 +333,33 @@ class ScoringService(object):
             '/evalkit.v1.ScoringService/ScoreQueries',
             evalkit_dot_v1_dot_scoring__pb2.ScoreQueriesRequest.SerializeToString,
             evalkit_dot_v1_dot_scoring__pb2.ScoreQueriesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ScoreLive(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/evalkit.v1.ScoringService/ScoreLive',
+            evalkit_dot_v1_dot_scoring__pb2.ScoreLiveRequest.SerializeToString,
+            evalkit_dot_v1_dot_scoring__pb2.ScoreLiveResponse.FromString,
             options,
             channel_credentials,
             insecure,

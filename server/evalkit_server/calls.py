@@ -21,6 +21,7 @@ from evalkit.stats import resampling
 from evalkit_server.access import ANONYMOUS, Access, require_role
 from evalkit_server.failures import Refusal, failure_of
 from evalkit_server.limits import MIB, Limits
+from evalkit_server.live_streams import LiveStreams
 from evalkit_server.logs import log, logger
 from evalkit_server.metrics import MethodMetrics
 from evalkit_server.shares import Busy, Lane, Pace, Places, holder_of
@@ -35,11 +36,14 @@ _LARGE_BYTES = 4 * MIB
 _DEADLINE_SLACK_SECONDS = 0.05
 
 
-def rpc(role: str, *, changes: bool = False) -> Callable[[H], H]:
-    """Mark a service's method with the role that it needs, or "anyone". Calls that change the store are logged."""
+def rpc(role: str, *, changes: bool = False, live: bool = False) -> Callable[[H], H]:
+    """Mark a service's method with the role that it needs, or "anyone". Calls that change the store are logged.
+
+    A `live` one is held by `LiveStreams`.
+    """
 
     def mark(handler: H) -> H:
-        vars(handler).update(role=role, changes=changes)
+        vars(handler).update(role=role, changes=changes, live=live)
         return handler
 
     return mark
@@ -72,6 +76,7 @@ class Dispatcher:
         self.access, self.limits, self._metrics = access, limits, metrics
         self.small, self.large = Lane("small", 16, unpin), Lane("large", 4, unpin)
         self.calls, self.streams = Places(limits, "max_calls"), Places(limits, "max_streams")
+        self.live = LiveStreams(limits)
         self.active = 0
         # The calls that wait for their caller, and until when.
         self.waiting: dict[asyncio.Task[Any], float] = {}
@@ -89,9 +94,11 @@ class Dispatcher:
         """The reply, or what `write` makes of it within the call, as by sending a stream of them."""
 
         async def work() -> Any:
-            call.is_stream = method.streams_in
+            call.is_stream = method.streams_in and not method.answer.live
             if (request := await call.receive()) is None:
                 raise InputError("the call has no request")
+            if method.answer.live and write:
+                return await self.live.hold(method, request, call, write, self._metrics[method.name])
             call.take_place()
             reply = await method.answer(request, call)
             return await write(reply) if write else reply
@@ -140,7 +147,7 @@ class Call:
         self._dispatcher, self.headers, self.limits = dispatcher, headers, dispatcher.limits
         self.start = time.monotonic()
         self.received = 0
-        self.is_stream = self.is_over = False
+        self.is_stream = self.is_over = self.may_idle = False
         self.subject: dict[str, object] = {}
         self._pace = Pace(self.limits)
         self._places: Places | None = None
@@ -160,12 +167,16 @@ class Call:
     def identify(self) -> Awaitable[Token]:
         return self._dispatcher.access.identify(self.headers.get("authorization", ""))
 
-    def take_place(self) -> None:
+    def take_place(self, places: Places | None = None) -> None:
         if not self._places:
-            places = self._dispatcher.streams if self.is_stream else self._dispatcher.calls
+            places = places or (self._dispatcher.streams if self.is_stream else self._dispatcher.calls)
             self._holder = holder_of(self.caller, self.peer if self.caller is ANONYMOUS else "")
             places.take(self._holder)
             self._places = places
+
+    def begin_again(self) -> None:
+        """Between the requests of a live stream. Each has the limits of a whole call, and may come at any time."""
+        self.start, self.received, self.may_idle, self._pace = time.monotonic(), 0, True, Pace(self.limits)
 
     def count(self, size: int) -> None:
         # Each message costs something to keep, even an empty one.

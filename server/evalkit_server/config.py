@@ -12,7 +12,7 @@ from evalkit.remote.addresses import DEFAULT_PORT, is_loopback
 from evalkit_server.limits import Limits
 
 # Only Linux spreads connections over the processes that share a port.
-_SHARES_PORTS = sys.platform == "linux"
+SHARES_PORTS = sys.platform == "linux"
 # How long a server that stops waits for its last replies to be taken.
 FLUSH_SECONDS = 2
 _SITE = r"https?://([A-Za-z0-9.-]+|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?/?"
@@ -35,7 +35,7 @@ class Config:
     tls_cert: str | None = None
     tls_key: str | None = None
     proxy_provides: str | None = None
-    workers: int = min(cores(), 4) if _SHARES_PORTS else 1
+    workers: int = min(cores(), 4) if SHARES_PORTS else 1
     pin: bool = True
     metrics_host: str = "127.0.0.1"
     metrics_port: int | None = None
@@ -48,7 +48,7 @@ class Config:
     def __post_init__(self) -> None:
         if not all(0 <= (port or 0) < 1 << 16 for port in (self.port, self.http_port, self.metrics_port)):
             raise InputError("a port is a number from 0 to 65535")
-        if self.workers < 1 or (self.workers > 1 and not _SHARES_PORTS):
+        if self.workers < 1 or (self.workers > 1 and not SHARES_PORTS):
             raise InputError("--workers is at least 1, and more only on Linux")
         if not 0 <= self.drain_seconds < 1e6:
             raise InputError("--drain-seconds is a number from 0")

@@ -1,39 +1,59 @@
 """Evaluators for requests, kept so that qrels are indexed once."""
 
 import hashlib
-from collections.abc import Hashable, Sequence
-from typing import Any
+import time
+from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property
+from math import inf
+from typing import Any, TypeVar
 
 from evalkit.core.errors import InputError
 from evalkit.measures import parse_measures
 from evalkit.remote.wire.qrels import qrels_source
-from evalkit.remote.wire.results import heading_of
+from evalkit.remote.wire.results import SingleReplies, heading_of
 from evalkit.remote.wire.settings import options_of
 from evalkit.scoring.evaluator import Evaluator
 from evalkit.scoring.several_runs import common_evaluator
-from evalkit.v1.scoring_pb2 import ScoreQueriesResponse
+from evalkit.scoring.together import can_score_together
 from evalkit_server.caches import Cache
+from evalkit_server.calls import Call
 from evalkit_server.limits import Limits
 from evalkit_server.open_qrels import OpenQrels
 from evalkit_server.store.qrels import QrelsEntry
 
+R = TypeVar("R")
+
+# A job this short is done on the event loop, as a thread would add much to its time and spare the others little.
+_QUICK_SECONDS = 0.005
+
 
 class Prepared:
-    """`seconds` is the time of the last call of each kind and size."""
+    """`seconds` is the time of the last job of each kind. Jobs of one kind take about as long."""
 
     def __init__(self, evaluator: Evaluator) -> None:
         self.evaluator, self.heading = evaluator, heading_of(evaluator)
         self.values = len(evaluator.qrels.queries) * len(evaluator.measures)
+        self.most_judged = int(evaluator.qrels.sizes.max())
+        self.can_batch = can_score_together(evaluator)
         self.seconds: dict[Hashable, float] = {}
-        self.single = b""
 
-    def remember_single(self, reply: ScoreQueriesResponse) -> None:
-        """Keep what every reply about one judged query has in common, if its summary is that query's values."""
-        counts = reply.scores.counts
-        if counts.run == counts.scored == 1 and all(each.aggregate != "geometric" for each in reply.scores.measures):
-            shared = ScoreQueriesResponse.FromString(reply.SerializeToString())
-            shared.scores.ClearField("summary")
-            self.single = shared.SerializeToString()
+    @cached_property
+    def single(self) -> SingleReplies:
+        return SingleReplies(self.evaluator, self.heading)
+
+    def is_quick(self, kind: Hashable) -> bool:
+        return self.seconds.get(kind, inf) < _QUICK_SECONDS
+
+    async def run(self, call: Call, kind: Hashable, job: Callable[[], R]) -> R:
+        """On a thread, unless the last job of its kind was quick. One that gives up, with None, is not timed."""
+
+        def timed() -> R:
+            start = time.perf_counter()
+            if (result := job()) is not None:
+                self.seconds[kind] = time.perf_counter() - start
+            return result
+
+        return timed() if self.is_quick(kind) else await call.run(timed)
 
 
 class Evaluators:

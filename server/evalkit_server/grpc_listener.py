@@ -14,7 +14,7 @@ from evalkit.core.errors import InputError
 from evalkit.core.escaping import printable
 from evalkit.remote.errors import ANSWERED, RETRY_AFTER
 from evalkit_server.calls import Call, Dispatcher, Method, parse_message
-from evalkit_server.config import FLUSH_SECONDS, Config
+from evalkit_server.config import FLUSH_SECONDS, SHARES_PORTS, Config
 from evalkit_server.failures import Refusal
 from evalkit_server.logs import caller_left
 from evalkit_server.standard import Health, standard_handlers
@@ -23,6 +23,9 @@ R = TypeVar("R")
 
 # A status travels in a header, where a character can take 12 bytes and clients allow 8 KiB.
 _MESSAGE_BYTES = 2400
+# grpcio's server takes one new call at a time, and each takes a round trip between its thread and the event loop.
+# Several on one port share those trips, where the system spreads the connections over them.
+_SERVERS = 16 if SHARES_PORTS else 1
 
 
 class GrpcListener:
@@ -30,29 +33,34 @@ class GrpcListener:
         self, dispatcher: Dispatcher, health: Health, config: Config, address: str, tls: tuple[bytes, bytes] | None
     ) -> None:
         self._dispatcher, self._config = dispatcher, config
-        self._server = server = grpc.aio.server(options=_options(config))
+        handlers = standard_handlers(health)
         for service in health.services:
             methods = [each for each in dispatcher.methods.values() if each.service == service]
-            handlers = {method.name: _handler(dispatcher, method) for method in methods}
-            server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(service, handlers)])
-        server.add_generic_rpc_handlers(standard_handlers(health))
+            by_name = {method.name: _handler(dispatcher, method) for method in methods}
+            handlers.append(grpc.method_handlers_generic_handler(service, by_name))
+        self._servers = [grpc.aio.server(handlers=handlers, options=_options(config)) for _ in range(_SERVERS)]
         try:
-            if tls:
-                server.add_secure_port(address, grpc.ssl_server_credentials([tls]))
-            else:
-                server.add_insecure_port(address)
+            for server in self._servers:
+                if tls:
+                    server.add_secure_port(address, grpc.ssl_server_credentials([tls]))
+                else:
+                    server.add_insecure_port(address)
         except RuntimeError:
             raise InputError(f"cannot listen on {address}") from None
 
     async def start(self) -> None:
-        await self._server.start()
+        await asyncio.gather(*(server.start() for server in self._servers))
 
     async def stop(self) -> None:
-        stopping = asyncio.create_task(self._server.stop(self._config.drain_seconds))
+        stopping = asyncio.create_task(self._stop(self._config.drain_seconds))
         while not (await asyncio.wait([stopping], timeout=0.05))[0]:
+            self._dispatcher.live.wind_down()
             if not self._dispatcher.active:
                 # What is left is the last replies on their way, and watchers of health, who never end their calls.
-                await self._server.stop(FLUSH_SECONDS)
+                await self._stop(FLUSH_SECONDS)
+
+    async def _stop(self, grace: float) -> None:
+        await asyncio.gather(*(server.stop(grace) for server in self._servers))
 
 
 class GrpcCall(Call):
@@ -69,7 +77,7 @@ class GrpcCall(Call):
         return self._context.time_remaining()  # type: ignore[no-any-return]
 
     async def receive(self) -> Any:
-        data = await self.in_time(self._context.read())
+        data = await (self._context.read() if self.may_idle else self.in_time(self._context.read()))
         if data is grpc.aio.EOF:
             # A stream that was cut off ends like a whole one. Only sending something tells them apart.
             await self._send_headers()
@@ -114,11 +122,12 @@ def _handler(dispatcher: Dispatcher, method: Method) -> Any:
 
 
 def _options(config: Config) -> list[tuple[str, int]]:
+    limits = config.limits
     return [
-        ("grpc.so_reuseport", int(config.workers > 1)),
-        ("grpc.max_receive_message_length", config.limits.max_message_bytes),
+        ("grpc.so_reuseport", int(SHARES_PORTS)),
+        ("grpc.max_receive_message_length", limits.max_message_bytes),
         # Bounds the calls of a connection that have not sent their request yet.
-        ("grpc.max_concurrent_streams", 2 * (config.limits.max_calls + config.limits.max_streams)),
+        ("grpc.max_concurrent_streams", 2 * (limits.max_calls + limits.max_streams + limits.max_live_streams)),
         ("grpc.enable_channelz", 0),
         ("grpc.keepalive_time_ms", 60_000),
         # By default gRPC hangs up on a client that pings more often than every five minutes.

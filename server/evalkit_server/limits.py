@@ -25,6 +25,8 @@ class Limits:
     max_resamples: int = _limit(1_000_000, "resamples in one test or interval")
     max_calls: int = _limit(256, "calls being answered at once")
     max_streams: int = _limit(64, "streams being received at once")
+    max_live_streams: int = _limit(256, "streams of live traffic open at once")
+    max_live_judgments: int = _limit(100_000, "judgments sent with a live stream, which keeps them; name larger qrels")
     max_evaluators: int = _limit(32, "cached evaluators; the least recently used makes way")
     max_idle_seconds: float = _limit(30.0, "seconds that a call may wait for its caller, beyond the least rate")
     min_bytes_per_second: int = _limit(16_384, "bytes a second, the least rate at which a caller sends or reads")

@@ -33,11 +33,16 @@ _MOST_NOTICES = 100
 
 
 async def later_requests(call: Call, *allowed: str) -> AsyncIterator[Any]:
-    """The rest of a stream. An option that came late would otherwise be dropped without a word."""
+    """The rest of a stream."""
     while call.is_stream and (request := await call.receive()) is not None:
-        if late := [field.name for field, _ in request.ListFields() if field.name not in allowed]:
-            raise InputError(f"only the first message of a stream may set {late[0]}")
+        require_only(request, *allowed)
         yield request
+
+
+def require_only(later: Any, *allowed: str) -> None:
+    """An option that came late would otherwise be dropped without a word."""
+    if late := [field.name for field, _ in later.ListFields() if field.name not in allowed]:
+        raise InputError(f"only the first message of a stream may set {late[0]}")
 
 
 class Upload:
@@ -69,17 +74,18 @@ class Upload:
             self._spool = self._spool or self._cleanup.enter_context(Spool(_MEMORY_BYTES))
             self._later.append(self._spool.add(part.SerializeToString()))
 
-    def open(self, is_stated: bool = False) -> RunDicts | RunStream:
+    def open(self, is_stated: bool = False, size: int | None = None) -> RunDicts | RunStream:
         """For `Evaluator`. Call it on the job's thread, unless the run is small and no file.
 
-        `is_stated` says that the request's settings vouch for the scores.
+        `is_stated` says that the request's settings vouch for the scores. `size` is the run's, if the call has others.
         """
         first = self._first
         if self.form == "file":
             file, reading = self.source()
             return _Watched(self, self._call, open_rows(file, **reading.options("run")))
         origin = origin_of(first.origin)._replace(calls=calls_of(first.calls) if first.HasField("calls") else None)
-        is_few = self.form == "rankings" and self._call.received <= FEW_BYTES and not self._later
+        size = self._call.received if size is None else size
+        is_few = self.form == "rankings" and size <= FEW_BYTES and not self._later
         is_bare = is_few and len(first.ListFields()) == 1 + first.whole_queries + (origin.format == "dict")
         if is_bare and not self.notices and (rankings := as_dicts(first, self._ordering == "scores")):
             return RunDicts(rankings, format=origin.format)

@@ -74,7 +74,7 @@ async def _serve(plan: Plan, number: int, database: Database, on_ready: Callable
 
         listeners.append(HttpListener(dispatcher, health, config, plan.http_address, plan.tls))
 
-    ending, sweeping = _ending(), asyncio.create_task(dispatcher.end_idle_calls())
+    ending, sweeping = _ending(), asyncio.gather(dispatcher.end_idle_calls(), dispatcher.live.end_revoked())
     # Until the first probe: the server does not start without its database.
     health.report(True)
     with _watching(database, lambda is_up: health.report(is_up and not ending.done())):
@@ -87,6 +87,8 @@ async def _serve(plan: Plan, number: int, database: Database, on_ready: Callable
         health.report(False)
         await asyncio.gather(*(listener.stop() for listener in listeners))
     sweeping.cancel()
+    with suppress(asyncio.CancelledError):
+        await sweeping
 
 
 def _ending() -> "asyncio.Task[Any]":

@@ -1,7 +1,8 @@
 """Scores and comparisons as messages, and back."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+import struct
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -60,6 +61,44 @@ def fill_values(message: pb.Scores, scores: Scores, packed: bool, page: slice = 
         return
     for query, row in zip(queries, np.array(columns).T.tolist(), strict=True):
         message.per_query.add(query_id=query).values.update(zip(scores.values, row, strict=True))
+
+
+class SingleReplies:
+    """What `fill_scores` and `fill_values` make of one judged query's values, in a fraction of their time."""
+
+    def __init__(self, evaluator: Evaluator, heading: bytes) -> None:
+        counts = pb.QueryCounts(scored=1, judged=len(evaluator.qrels.queries), run=1)
+        self._shared = heading + pb.Scores(notices=evaluator.notices, counts=counts).SerializeToString()
+        self._labels = [measure.label for measure in evaluator.measures]
+        self._not_means = [measure for measure in evaluator.measures if not measure.is_mean]
+
+    def fill(self, message: pb.Scores, query: str, values: list[float], notices: list[str], packed: bool) -> None:
+        by_label = dict(zip(self._labels, values, strict=True))
+        message.MergeFromString(self._shared)
+        if packed:
+            message.packed_per_query.query_ids.append(query)
+            message.packed_per_query.values = struct.pack(f"<{len(values)}d", *values)
+        else:
+            message.per_query.add(query_id=query, values=by_label)
+        for measure in self._not_means:
+            by_label[measure.label] = measure.summarise(np.array([by_label[measure.label]], np.float64))
+        message.summary.update(by_label)
+        if notices:
+            message.notices.extend(notices)
+
+
+def labelled(measures: Sequence[pb.ScoredMeasure]) -> Callable[[Sequence[float]], dict[str, float]]:
+    """What makes `{label: value}` of one query's values. As in `Evaluator.score_query`, a whole count is an int."""
+    labels, counts = [each.label for each in measures], [each.label for each in measures if each.aggregate == "sum"]
+
+    def label(values: Sequence[float]) -> dict[str, float]:
+        by_label = dict(zip(labels, values, strict=False))
+        for name in counts if values else ():
+            if by_label[name].is_integer():
+                by_label[name] = int(by_label[name])
+        return by_label
+
+    return label
 
 
 def pages_of(scores: Scores, packed: bool) -> Iterator[slice]:

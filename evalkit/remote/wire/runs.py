@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from evalkit.core import segments
 from evalkit.core.errors import InputError, shown
+from evalkit.core.ids import Ids
 from evalkit.core.run import Run
 from evalkit.inputs.python_values import pack_numbers
 from evalkit.remote.wire.rows import pack_rows, plain_numbers, plain_rows, unpack_details, unpack_rows
@@ -45,16 +47,47 @@ def put_dicts(rankings: Mapping[Any, Any], part: pb.Run) -> bool:
         if rows + len(groups) > _FEW_ROWS:
             scored = list(map(dict.values, groups)) if type(groups[0]) is dict else None
             return put_packed(rankings, groups, scored, part, room)
-        for query, docs in rankings.items():
-            # Protobuf would take bytes for text.
-            if type(next(iter(docs), "")) is not str:
-                raise TypeError
-            scores = list(docs.values()) if type(docs) is dict else None
-            part.rankings.add(query_id=query, doc_ids=list(docs), scores=scores)
+        if all(put_ranking(query, docs, part.rankings.add()) for query, docs in rankings.items()):
+            return True
     except (TypeError, ValueError, OverflowError):
-        part.Clear()
+        pass
+    part.Clear()
+    return False
+
+
+def put_ranking(query: Any, docs: Any, message: pb.Ranking) -> bool:
+    """As `put_dicts`, for one query. If it fails, `message` is left half filled."""
+    # Protobuf would take bytes for text.
+    if not isinstance(query, str) or type(docs) not in (dict, list) or type(next(iter(docs), "")) is not str:
+        return False
+    try:
+        message.query_id = query
+        message.doc_ids.extend(list(docs))
+        if type(docs) is dict:
+            message.scores.extend(list(docs.values()))
+    except (TypeError, ValueError, OverflowError):
         return False
     return True
+
+
+def side_by_side(rankings: Sequence[pb.Ranking]) -> Iterator[tuple[list[int], Run]]:
+    """Unrelated rankings as a run of those with scores and a run of those without, each with its rankings' places.
+
+    A query that comes twice stays two rankings. Nothing is checked, but a ranking that fits no run is left out.
+    """
+    docs, scores = [each.doc_ids[:] for each in rankings], [np.asarray(each.scores, np.float64) for each in rankings]
+    queries = [each.query_id for each in rankings]
+    fits = [place for place, ids in enumerate(docs) if ids and len(scores[place]) in (0, len(ids))]
+    texts = {place: "\0".join(docs[place]) for place in fits}
+    fits = [place for place in fits if texts[place].count("\0") < len(docs[place]) and "\0" not in queries[place]]
+    for scored in (True, False):
+        if places := [place for place in fits if bool(len(scores[place])) == scored]:
+            offsets = segments.offsets_of(np.array([len(docs[place]) for place in places]))
+            ids = "\0".join([*map(texts.__getitem__, places), ""]).encode()
+            values = np.concatenate([scores[place] for place in places]) if scored else -np.arange(float(offsets[-1]))
+            names = Ids.from_strings([queries[place] for place in places])
+            run = Run(names, offsets, Ids.from_terminated(np.frombuffer(ids, np.uint8)), values)
+            yield places, run.replace(scored=scored)
 
 
 def as_dicts(part: pb.Run, has_scores: bool) -> dict[str, Any] | None:

@@ -1,10 +1,7 @@
 """ScoringService."""
 
-import struct
-import time
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
-from math import inf
 from typing import Any, TypeVar
 
 from evalkit.comparing.compare import compare_under
@@ -15,7 +12,6 @@ from evalkit.core.options import checked
 from evalkit.measures.catalogue import Catalogue
 from evalkit.remote.wire.fields import given
 from evalkit.remote.wire.results import fill_comparison, fill_scores, fill_values, pages_of
-from evalkit.remote.wire.runs import as_dicts
 from evalkit.remote.wire.strata import strata_options
 from evalkit.scoring.detailed_scores import detail
 from evalkit.scoring.score import score
@@ -25,14 +21,16 @@ from evalkit.v1 import scoring_pb2 as pb
 from evalkit_server.calls import Call, rpc
 from evalkit_server.evaluators import Evaluators, Prepared
 from evalkit_server.limits import Limits
+from evalkit_server.live_streams import Responder
 from evalkit_server.open_qrels import OpenQrels
 from evalkit_server.pages import page_of
-from evalkit_server.uploads import FEW_BYTES, Upload, later_requests
+from evalkit_server.services.single_queries import SingleQueries
+from evalkit_server.uploads import Upload, later_requests
 
 R = TypeVar("R")
 
-# A job this short is done on the event loop, as a thread would add much to its time and spare the others little.
-_QUICK_SECONDS, _QUICK_BYTES = 0.005, 2 << 20
+# A larger request always goes to a thread.
+_QUICK_BYTES = 2 << 20
 _MANY_DRAWS = 10**8
 # The memory of a comparison's row, counted in per-query values.
 _ROW_VALUES = 250
@@ -41,6 +39,7 @@ _ROW_VALUES = 250
 class ScoringService:
     def __init__(self, qrels: OpenQrels, limits: Limits) -> None:
         self._evaluators = Evaluators(qrels, limits)
+        self._single = SingleQueries(self._evaluators)
 
     @rpc("score")
     async def score(self, request: pb.ScoreRequest, call: Call) -> pb.ScoreResponse:
@@ -52,10 +51,12 @@ class ScoringService:
 
     @rpc("score")
     async def score_queries(self, request: pb.ScoreQueriesRequest, call: Call) -> pb.ScoreQueriesResponse:
-        prepared = self._evaluators.recall(request) if call.received <= FEW_BYTES else None
-        return (prepared and _one_query(request, prepared, _kind(request, call))) or await self._in_one(
-            request, call, pb.ScoreQueriesResponse(), True
-        )
+        reply = await self._single.reply(request, call)
+        return reply or await self._in_one(request, call, pb.ScoreQueriesResponse(), True)
+
+    @rpc("score", live=True)
+    async def score_live(self, first: pb.ScoreLiveRequest, call: Call) -> Responder:
+        return await self._single.responder(first, call)
 
     @rpc("score")
     async def score_per_query(self, request: pb.ScorePerQueryRequest, call: Call) -> Iterator[Any]:
@@ -91,12 +92,6 @@ class ScoringService:
         def fill(prepared: Prepared, scores: Scores) -> R:
             message: pb.Scores = reply.scores  # type: ignore[attr-defined]
             fill_scores(message, prepared.heading, scores)
-            if (
-                isinstance(reply, pb.ScoreQueriesResponse)
-                and scores.notices == prepared.evaluator.notices
-                and not request.run.HasField("file")
-            ):
-                prepared.remember_single(reply)
             if per_query or request.packed_per_query:
                 fill_values(message, scores, request.packed_per_query)
             return reply
@@ -114,24 +109,16 @@ class ScoringService:
             if call.is_stream:
                 async for later in later_requests(call, "run"):
                     upload.add(later.run)
-            is_small = call.received <= _QUICK_BYTES and upload.form != "file" and not is_detailed
-            kind = _kind(request, call)
 
             def job() -> R:
-                start, evaluator = time.perf_counter(), prepared.evaluator
                 if is_detailed:
                     return finish(prepared, self._detailed(request, call, prepared, upload))
-                result = finish(
-                    prepared,
-                    (evaluator.score_queries if is_partial else evaluator.score)(
-                        upload.open(bool(request.settings.rank_by))
-                    ),
-                )
-                if is_small:
-                    prepared.seconds[kind] = time.perf_counter() - start
-                return result
+                scoring = prepared.evaluator.score_queries if is_partial else prepared.evaluator.score
+                return finish(prepared, scoring(upload.open(bool(request.settings.rank_by))))
 
-            return job() if is_small and prepared.seconds.get(kind, inf) < _QUICK_SECONDS else await call.run(job)
+            if call.received > _QUICK_BYTES or upload.form == "file" or is_detailed:
+                return await call.run(job)
+            return await prepared.run(call, (request.DESCRIPTOR, call.received.bit_length()), job)
 
     def _detailed(self, request: Any, call: Call, prepared: Prepared, upload: Upload) -> Scores:
         extras = strata_options(request.strata, request.measures, call.limits.max_decompressed_bytes) | {
@@ -196,41 +183,10 @@ class ScoringService:
             return await call.run(job, large=is_long)
 
 
-def _kind(request: Any, call: Call) -> Hashable:
-    """Calls of one kind take about as long."""
-    return request.DESCRIPTOR, call.received.bit_length()
-
-
 def _heed_reading(request: Any, runs: Iterable[Any]) -> None:
     """The evaluator gets a run that has been read already, so it is told apart that the ranking was chosen."""
     if any(run.HasField("file") and run.file.reading.rank_by for run in runs):
         request.settings.rank_by = request.settings.rank_by or "score"
-
-
-def _one_query(request: pb.ScoreQueriesRequest, prepared: Prepared, kind: Hashable) -> pb.ScoreQueriesResponse | None:
-    """The call that a service makes for each of its own. Anything unusual is left to the general way."""
-    run, start = request.run, time.perf_counter()
-    if not prepared.single or prepared.seconds.get(kind, inf) > _QUICK_SECONDS or len(run.rankings) != 1:
-        return None
-    if len(run.ListFields()) > 1 or not (rankings := as_dicts(run, bool(run.rankings[0].scores))):
-        return None
-    query, ranking = rankings.popitem()
-    try:
-        values, notices = prepared.evaluator.values_of_query(query, ranking)
-    except InputError:
-        return None
-    reply = pb.ScoreQueriesResponse.FromString(prepared.single)
-    scores = reply.scores
-    scores.summary.update(values)
-    if notices:
-        scores.notices.extend(notices)
-    if request.packed_per_query:
-        scores.packed_per_query.query_ids.append(query)
-        scores.packed_per_query.values = struct.pack(f"<{len(values)}d", *values.values())
-    else:
-        scores.per_query.add(query_id=query, values=values)
-    prepared.seconds[kind] = time.perf_counter() - start
-    return reply
 
 
 def _require_few_rows(
