@@ -203,20 +203,21 @@ def _configure_boards(action: Any) -> None:
         action("update", "change the deadline, quotas, texts or viewing"),
     )
     add = create.add_argument
-    add("--qrels", action=Once, help="kept hidden; they may come later, with rescore")
+    add("--qrels", action=Once, help="the hidden judgments; they may come later, with rescore")
     add("--topics", metavar="FILE", help="the queries that a run must cover (default: those of the qrels)")
-    public = create.add_mutually_exclusive_group().add_argument
-    public("--public", metavar="FILE", help="the topics behind the scores that teams see (default: a random third)")
-    public("--no-public", action="store_true", help="show no scores until the reveal")
-    add("--private", metavar="FILE", help="the topics behind the final ranks (default: the rest)")
-    add("--max-depth", type=int, metavar="N", help="documents for each topic (default: 1000)")
-    add("--final-runs", type=int, metavar="N", help="for each team (default: 1)")
-    add("--title", help="of the page")
+    add("--title", help="the title of the board's page")
     for parser in (create, update):
-        parser.add_argument("--deadline", metavar="TIME", help="with its zone, such as 2030-08-01T23:59Z")
-        parser.add_argument("--quota", type=int, metavar="N", help="submissions for each team (at first: 10)")
         add = parser.add_argument
-        add("--daily-quota", type=int, metavar="N", help="for each team, from 00:00 UTC (at first, and with 0: none)")
+        add("--deadline", metavar="TIME", help="when submissions close, with its zone, such as 2030-08-01T23:59Z")
+        add("--quota", type=int, metavar="N", help="submissions for each team (at first: 10)")
+        add(
+            "--daily-quota",
+            type=int,
+            metavar="N",
+            help="the same for a day from 00:00 UTC (at first, and with 0: none)",
+        )
+        shown = parser.add_argument_group("what teams are shown")
+        add = shown.add_argument
         add(
             "--public-viewing",
             action=argparse.BooleanOptionalAction,
@@ -224,9 +225,16 @@ def _configure_boards(action: Any) -> None:
         )
         add("--topic-texts", metavar="FILE", help="the queries' texts, for teams to download; or an ir_datasets id")
         add("--query-field", metavar="NAME", help="the column of --topic-texts that holds the text")
-        describe = parser.add_mutually_exclusive_group().add_argument
+        describe = shown.add_mutually_exclusive_group().add_argument
         describe("--description", metavar="TEXT", help="the rules in your own words, as plain text")
         describe("--description-file", metavar="FILE", help="the same, from a file")
+    ranking = create.add_argument_group("how runs are ranked")
+    public, add = ranking.add_mutually_exclusive_group().add_argument, ranking.add_argument
+    public("--public", metavar="FILE", help="the topics behind the scores that teams see (default: a random third)")
+    public("--no-public", action="store_true", help="show no scores until the reveal")
+    add("--private", metavar="FILE", help="the topics behind the final ranks (default: the rest)")
+    add("--max-depth", type=int, metavar="N", help="the most documents for each topic (default: 1000)")
+    add("--final-runs", type=int, metavar="N", help="how many of a team's runs count in the end (default: 1)")
     update.add_argument("--encoding", metavar="NAME", help="of a file that is not UTF-8, such as cp1252")
     add_scoring_options(create, runs=False)
     action("list", "list the boards", named=False)

@@ -214,7 +214,7 @@ def _check(
             raise InputError(f"{place}unknown key {shown(key)}; the keys are {', '.join(kinds)}")
         if not isinstance(value, kinds[key]):
             raise InputError(f"{place}{key} is {in_words(kinds[key])}")
-        if key == "measures" and not all(isinstance(item, str) for item in value):
+        if key == "measures" and not all(isinstance(item, str) for item in table[key]):
             raise InputError(f"{place}measures are names in quotes")
     for key in required:
         if not table.get(key):

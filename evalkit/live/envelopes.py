@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from evalkit.core.errors import InputError, joined, samples, shown
 from evalkit.core.options import hint
-from evalkit.inputs.column_names import among, find_column, key
+from evalkit.inputs.column_names import among, find_column
 from evalkit.inputs.exports import EXPORTS
 from evalkit.inputs.nested import split_path
 from evalkit.live.objects import Unordered, plain

@@ -16,8 +16,7 @@ writes an empty one, found nothing.
 """
 
 import math
-from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Mapping
 from itertools import pairwise
 from numbers import Integral, Real
 from typing import Any

@@ -36,9 +36,9 @@ def score(
     the row instead of its line number. Notices about comment lines, subtopics and a collection's merged conflicts are
     not given, and each task finds its own decimal mark. `ties="file"` follows the order of a DataFrame's rows.
 
-    While it runs, it lifts the session's `spark.sql.execution.arrow.maxBytesPerBatch`, unless the input holds lists, and
-    turns on `spark.sql.optimizer.canChangeCachedPlanOutputPartitioning`. `maxRecordsPerBatch` still bounds a batch, to
-    about 20 MB at its default.
+    While it runs, it lifts the session's `spark.sql.execution.arrow.maxBytesPerBatch`, unless the input holds lists,
+    and turns on `spark.sql.optimizer.canChangeCachedPlanOutputPartitioning`. `maxRecordsPerBatch` still bounds a batch,
+    to about 20 MB at its default.
 
     Args:
         run: a DataFrame with a row per document or a list per query, or a path that Spark can read. Its files are

@@ -6,7 +6,7 @@ import numpy as np
 import pandas
 import pytest
 import pytrec_eval
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import evalkit
@@ -44,6 +44,8 @@ SCORES = st.floats(allow_nan=False, allow_infinity=False)
 @pytest.mark.parametrize("format", format_names())
 @given(run=st.dictionaries(IDS, st.dictionaries(IDS, SCORES, min_size=1, max_size=3), min_size=1, max_size=3))
 def test_a_run_reads_back_exactly_or_is_refused(tmp_path, format, run):
+    # With no header, the line `item 0 1` is also what pandas writes above an array. The next test has that case.
+    assume(format != "msmarco" or "0" not in run.get("item", ()))
     try:
         evalkit.write_run(run, path := tmp_path / "run", format=format, force=True)
     except InputError as error:
@@ -56,6 +58,12 @@ def test_a_run_reads_back_exactly_or_is_refused(tmp_path, format, run):
         return
     assert "cannot hold" in refusal
     assert format not in ("json", "jsonl", "parquet")
+
+
+def test_a_first_line_that_could_be_a_header_is_not_dropped(tmp_path):
+    evalkit.write_run({"item": ["0"], "other": ["a"]}, tmp_path / "run", format="msmarco")
+    with pytest.raises(InputError, match="no query column among item, 0, 1"):
+        evalkit.load_run(tmp_path / "run")
 
 
 def test_an_order_survives_tied_or_missing_scores(tmp_path):
