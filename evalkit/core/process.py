@@ -13,7 +13,7 @@ from contextlib import suppress
 from typing import NoReturn
 
 # From glibc's malloc.h.
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def run_command(main: Callable[[], int], name: str) -> NoReturn:
@@ -24,10 +24,6 @@ def run_command(main: Callable[[], int], name: str) -> NoReturn:
         # Looking for garbage among the objects of imports, as they load, would slow a small run.
         gc.set_threshold(200_000)
         _keep_freed_memory()
-    if name in ("score", "trec-eval"):
-        # Each step can then reuse what other threads have freed. These threads allocate under the interpreter lock, so
-        # they do not contend for the heap.
-        _set_allocator(_M_ARENA_MAX, 1)
     if name == "abtest":
         # Arrow reads the log and NumPy adds it up. With one allocator, each can reuse what the other has freed.
         os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")

@@ -16,7 +16,8 @@ from evalkit.core.options import hint
 from evalkit.inputs.decimals import LEAD_BYTES
 from evalkit.inputs.files import InputFile
 
-BLOCK_BYTES = 1 << 21
+# Threads hand over the interpreter lock at every NumPy call, so fewer and larger calls beat a better fit to the cache.
+BLOCK_BYTES = 1 << 22
 MAX_LINE_BYTES = MAX_ID_BYTES
 _NEWLINE = ord("\n")
 _ALL = slice(None)
