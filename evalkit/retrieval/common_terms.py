@@ -12,6 +12,8 @@ from evalkit.retrieval.postings import Postings
 
 # What a row of the table costs, set against adding up postings.
 _CELLS_TO_A_POSTING, _POSTINGS_TO_A_TERM = 16, 2000
+# What each use of a row may cost likewise, since a query may have to go through all of it.
+_CELLS_READ_TO_A_POSTING = 32
 _MOST_BYTES = 1 << 30
 _TOP_LEVEL = 255
 
@@ -91,7 +93,8 @@ def _worth_a_row(postings: Postings, asked: Ints) -> Ints:
     frequencies = postings.frequencies(terms)
     order = np.argsort(-frequencies)
     falling = frequencies[order]
-    gains = segments.offsets_of(falling * uses[order] - count // _CELLS_TO_A_POSTING - _POSTINGS_TO_A_TERM)
+    saved = (falling - count // _CELLS_READ_TO_A_POSTING) * uses[order]
+    gains = segments.offsets_of(saved - falling - count // _CELLS_TO_A_POSTING - _POSTINGS_TO_A_TERM)
     sizes = segments.offsets_of(np.full(len(terms), count * (postings.counts.itemsize + 1)))
     wanted: Ints = terms[frequencies > np.append(falling, 0)[gains[sizes <= _MOST_BYTES].argmax()]]
     return wanted

@@ -1,6 +1,8 @@
 """Documents with scores, for many queries at once."""
 
+import threading
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -22,21 +24,11 @@ class Hits(NamedTuple):
         return cls(*end_to_end(parts))
 
     @classmethod
-    def union(cls, parts: Sequence["Hits"]) -> "Hits":
-        """Of parts with the same queries. A document's score is from the first part that has it."""
-        if len(parts) == 1:
-            return parts[0]
+    def side_by_side(cls, parts: Sequence["Hits"]) -> "Hits":
+        """Of parts with the same queries: for each, its documents in one part after those in another."""
         whole, count = cls.concatenate(parts), len(parts[0].offsets) - 1
         rows, offsets = segments.select(whole.offsets, np.arange(len(parts) * count).reshape(-1, count).T.ravel())
-        hits, is_first = cls(offsets[:: len(parts)], whole.docs.take(rows), whole.scores.take(rows))._by_document()
-        return hits.keep(is_first)
-
-    def summed(self) -> "Hits":
-        """Each of a query's documents once, with its scores added in the order in which they stand."""
-        hits, is_first = self._by_document()
-        groups = segments.offsets_at(is_first)
-        sums = np.bincount(segments.segment_of(groups), hits.scores).astype(np.float64, copy=False)
-        return Hits(groups.searchsorted(hits.offsets), hits.docs.take(groups[:-1]), sums)
+        return cls(offsets[:: len(parts)], whole.docs.take(rows), whole.scores.take(rows))
 
     def keep(self, wanted: Bools) -> "Hits":
         if wanted.all():
@@ -58,8 +50,38 @@ class Hits(NamedTuple):
         nth[full] = -negated[starts + places]
         return nth
 
-    def _by_document(self) -> tuple["Hits", Bools]:
-        """In stable order of each query's documents, and where each of those first stands."""
-        order = segments.order_by_keys(self.docs.view(np.uint64), self.offsets)
-        hits = self if order is None else Hits(self.offsets, self.docs.take(order), self.scores.take(order))
-        return hits, segments.changes(hits.docs, hits.offsets)
+
+class Repeats(threading.local):
+    """Finds the documents that a query has more than once, with no sort. Each thread has its own cell for each."""
+
+    def __init__(self, documents: int) -> None:
+        self._cells = np.empty(documents, np.uint32)
+
+    def find(self, hits: Hits) -> tuple[Ints, Ints]:
+        """The rising rows whose document came before, and the row where each came first."""
+        # Narrow cells stay in the processor's cache. Row numbers wrap around in them, but distances come out right.
+        cells = self._cells.view(np.min_scalar_type(segments.sizes_of(hits.offsets).max()))
+        rows, firsts = np.arange(len(hits.docs), dtype=np.uint32).astype(cells.dtype), [cells[:0]]
+        for start, stop in pairwise(hits.offsets.tolist()):
+            docs = hits.docs[start:stop]
+            cells[docs[::-1]] = rows[start:stop][::-1]  # What is written last stays.
+            firsts.append(cells.take(docs))
+        rows -= np.concatenate(firsts)
+        later = (rows > 0).nonzero()[0]
+        return later, later - rows.take(later)
+
+    def summed(self, hits: Hits) -> Hits:
+        """In place. A document's scores are added, in their order, to its first; its other rows get minus infinity."""
+        later, firsts = self.find(hits)
+        np.add.at(hits.scores, firsts, hits.scores.take(later))
+        hits.scores[later] = -np.inf
+        return hits
+
+    def union(self, parts: Sequence[Hits]) -> Hits:
+        """Of parts with the same queries. A document's score is from the first part that has it."""
+        if len(parts) == 1:
+            return parts[0]
+        hits = Hits.side_by_side(parts)
+        is_first = np.ones(len(hits.docs), bool)
+        is_first[self.find(hits)[0]] = False
+        return hits.keep(is_first)

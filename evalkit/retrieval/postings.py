@@ -79,6 +79,12 @@ class Postings(NamedTuple):
         """In how many documents each term is."""
         return self.offsets[terms + 1] - self.offsets[terms]
 
+    def of(self, terms: Ints) -> tuple[Ints, Array]:
+        """These terms' documents and counts, end to end."""
+        lists = [slice(0), *map(slice, self.offsets[terms].tolist(), self.offsets[terms + 1].tolist())]
+        docs = np.concatenate([self.docs[each] for each in lists], dtype=np.int64)
+        return docs, np.concatenate([self.counts[each] for each in lists])
+
     def narrow_lengths(self) -> Array:
         return self.lengths.astype(np.min_scalar_type(self.lengths.max()), copy=False)
 

@@ -14,13 +14,13 @@ from evalkit.core.arrays import Floats, Ints
 from evalkit.core.parallel import map_ahead
 from evalkit.core.progress import progress
 from evalkit.retrieval.common_terms import CommonTerms
-from evalkit.retrieval.hits import Hits
+from evalkit.retrieval.hits import Hits, Repeats
 from evalkit.retrieval.models import TermModel
 from evalkit.retrieval.postings import Postings, Vectors
 
-_POSTINGS_AT_ONCE = 1 << 17
+_POSTINGS_AT_ONCE = 1 << 19
 # In postings. It keeps a block to a thousand queries.
-_LEAST_WORK = 1 << 7
+_LEAST_WORK = 1 << 9
 # A bound is summed in another order than a score, and a query's constant may round two scores into one.
 _MARGIN = 1 - 1e-9
 
@@ -31,11 +31,13 @@ def best_documents(model: TermModel, queries: Vectors, depths: Ints) -> Hits:
     table, sums = CommonTerms(model, queries.terms), queries.sums()
     is_common = table.holds(queries.terms)
     rare, common = queries.keep(~is_common), queries.keep(is_common)
+    repeats = Repeats(len(model.postings.lengths))
 
     def search(span: tuple[int, int]) -> Hits:
         chosen = np.arange(*span)
         block = _Block(model, table, common.select(chosen), sums[chosen], depths[chosen])
-        return model.reported(block.best(_product(model, rare.select(chosen))), queries.select(chosen))
+        hits = block.best(repeats.summed(_weighted(model, rare.select(chosen))), repeats)
+        return model.reported(hits, queries.select(chosen))
 
     read = segments.offsets_of(model.postings.frequencies(rare.terms))[rare.offsets]
     spans = segments.batches(read + segments.offsets_of(depths + _LEAST_WORK), _POSTINGS_AT_ONCE)
@@ -48,13 +50,13 @@ def rarest_first(postings: Postings, queries: Vectors) -> Vectors:
     return Vectors(queries.offsets, queries.terms[order], queries.values[order])
 
 
-def _product(model: TermModel, queries: Vectors) -> Hits:
-    """Of the queries with the documents' weights."""
-    entries, offsets = segments.select(model.postings.offsets, queries.terms)
-    sizes, docs = segments.sizes_of(offsets), model.postings.docs.take(entries).astype(np.int64)
-    weights = model.document_weights(docs, model.postings.counts.take(entries), model.idf(queries.terms).repeat(sizes))
-    weights *= queries.values.repeat(sizes)
-    return Hits(offsets[queries.offsets], docs, weights).summed()
+def _weighted(model: TermModel, queries: Vectors) -> Hits:
+    """The postings of each query's terms, each with the product of the query's weight and the document's."""
+    (docs, counts), sizes = model.postings.of(queries.terms), model.postings.frequencies(queries.terms)
+    weights = model.document_weights(docs, counts, model.idf(queries.terms).repeat(sizes))
+    if (queries.values != 1).any():
+        weights *= queries.values.repeat(sizes)
+    return Hits(segments.offsets_of(sizes)[queries.offsets], docs, weights)
 
 
 class _Block:
@@ -74,12 +76,12 @@ class _Block:
         self._slots[cells], self._factors[cells] = table.slots(common.terms), common.values
         self._most_from = (self._factors * table.most[self._slots])[::-1].cumsum(axis=0)[::-1]
 
-    def best(self, of_rare_terms: Hits) -> Hits:
+    def best(self, of_rare_terms: Hits, repeats: Repeats) -> Hits:
         self._raise_floors(self._model.with_priors(of_rare_terms, self._sums))
         parts = [self._completed(self._with_a_chance(of_rare_terms, 0))]
         parts += map(self._completed, self._contenders())
         # A contender's score lacks its rare terms; if it has any, it is in the first part too.
-        hits = Hits.union([part.at_least(self._floors) for part in parts])
+        hits = repeats.union([part.at_least(self._floors) for part in parts])
         return hits.at_least(hits.nth_best(self._depths) * _MARGIN)
 
     def _raise_floors(self, hits: Hits) -> None:
