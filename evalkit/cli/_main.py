@@ -6,7 +6,7 @@ A command is a module of this package with a docstring (a one-line summary, then
 
 import argparse
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from importlib import import_module
 from types import ModuleType
@@ -17,7 +17,7 @@ from evalkit.core.discovery import module_names
 from evalkit.core.errors import InputError, shown
 from evalkit.core.notices import notices_reported
 from evalkit.core.options import hints_as_flags
-from evalkit.core.process import run_command
+from evalkit.core.process import run_command, tune_numpy
 
 GROUPS = ("Score runs", "Compare systems", "Run a track", "Build baselines", "Experiment with users", "Serve")
 _EXAMPLES = """\
@@ -31,15 +31,16 @@ def program() -> None:
     name = "".join(sys.argv[1:2])
     # A server is often started with its output closed, and prints only a greeting.
     guard_streams(has_result=name != "serve")
-    run_command(main, name)
+    run_command(partial(main, prepare=None if name == "serve" else tune_numpy), name)
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+def main(argv: Sequence[str] | None = None, prepare: Callable[[], None] | None = None) -> int:
+    """`prepare` is called once the arguments are known to be in order."""
     arguments = list(sys.argv[1:] if argv is None else argv)
     try:
         with hints_as_flags(), notices_reported():
             try:
-                status = _dispatch(arguments)
+                status = _dispatch(arguments, prepare)
             except SystemExit:
                 finish_output()
                 raise
@@ -68,7 +69,7 @@ def _refuse(message: str) -> int:
     return 2
 
 
-def _dispatch(arguments: list[str]) -> int:
+def _dispatch(arguments: list[str], prepare: Callable[[], None] | None) -> int:
     name = arguments[0] if arguments else "--help"
     if name.startswith("-"):
         _overview_parser().parse_args(arguments or [name])
@@ -79,7 +80,10 @@ def _dispatch(arguments: list[str]) -> int:
         close = get_close_matches(name, command_names(), n=1)
         hint = f"did you mean {close[0]}?" if close else "evalkit --help lists them"
         return _refuse(f"unknown command {shown(name)}; {hint}")
-    return load_command(name).run(parse_arguments(name, arguments[1:])) or 0
+    args = parse_arguments(name, arguments[1:])
+    if prepare:
+        prepare()
+    return load_command(name).run(args) or 0
 
 
 def parser_of(name: str) -> argparse.ArgumentParser:

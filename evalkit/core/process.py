@@ -10,10 +10,12 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from importlib.util import LazyLoader, find_spec, module_from_spec
 from typing import NoReturn
 
 # From glibc's malloc.h.
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_MMAP_BYTES = 31 << 20
 
 
 def run_command(main: Callable[[], int], name: str) -> NoReturn:
@@ -33,6 +35,26 @@ def run_command(main: Callable[[], int], name: str) -> NoReturn:
     sys.exit(statuses[0])
 
 
+def tune_numpy() -> None:
+    """For a command that is about to start its work."""
+    import numpy
+
+    from evalkit.core import parallel
+
+    def use_huge_pages() -> None:
+        # NumPy asks for huge pages under a large array. That stretch of the thread's heap keeps them once it is freed.
+        numpy.empty(_MMAP_BYTES - (1 << 20), numpy.uint8)
+
+    use_huge_pages()
+    parallel.prepare_thread = use_huge_pages
+    # SciPy's import touches every attribute of NumPy, and these two take a third of its time to load.
+    for name in ("f2py", "testing"):
+        if f"numpy.{name}" not in sys.modules and (spec := find_spec(f"numpy.{name}")) and spec.loader:
+            spec.loader = LazyLoader(spec.loader)
+            sys.modules[spec.name] = vars(numpy)[name] = module = module_from_spec(spec)
+            spec.loader.exec_module(module)
+
+
 def tune_worker() -> None:
     """For a process that answers calls."""
     # A small call takes the interpreter lock many times, and beside a long job would wait 5 ms for each.
@@ -48,8 +70,8 @@ def settle_worker() -> None:
 
 def _keep_freed_memory() -> None:
     """Each block's arrays would otherwise go back to the kernel, and be faulted in again for the next block."""
-    _set_allocator(_M_MMAP_THRESHOLD, 31 << 20)
-    _set_allocator(_M_TRIM_THRESHOLD, 62 << 20)
+    _set_allocator(_M_MMAP_THRESHOLD, _MMAP_BYTES)
+    _set_allocator(_M_TRIM_THRESHOLD, 2 * _MMAP_BYTES)
 
 
 def _set_allocator(option: int, value: int) -> None:

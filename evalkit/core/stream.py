@@ -1,7 +1,8 @@
 """A run that is read piece by piece, so that scoring it takes little memory however long it is."""
 
+from collections import deque
 from collections.abc import Callable, Collection, Iterable
-from itertools import chain
+from itertools import chain, islice
 from typing import TypeAlias, TypeVar
 
 import numpy as np
@@ -66,6 +67,11 @@ class RunStream:
 
     def _map_grouped(self, function: Callable[[Run], R]) -> list[R] | None:
         """None once a query turns out to have rows in two places."""
+        pieces = iter(self._pieces())
+        if len(ahead := deque(islice(pieces, 2))) == 1:
+            # No query can go on in another piece.
+            return [function(run)] if len((run := ahead[0]()).queries) else None
+        pieces = chain((ahead.popleft() for _ in range(len(ahead))), pieces)
         results: list[R] = []
         done: list[Ids] = []
 
@@ -88,7 +94,7 @@ class RunStream:
 
         waiting: list[Run] = []
         waiting_rows = 0
-        for number, (edges, finished) in enumerate(map_ahead(work, self._pieces()), 1):
+        for number, (edges, finished) in enumerate(map_ahead(work, pieces), 1):
             record(finished)
             waiting += edges
             waiting_rows += sum(map(len, edges))

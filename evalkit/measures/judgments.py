@@ -68,6 +68,8 @@ class Judgments(Memory):
 
     def sum(self, values: Array) -> Floats:
         """Per query, the sum of one value for each entry of `grades`."""
+        if values.dtype == bool:
+            return segments.sizes_of(values.nonzero()[0].searchsorted(self.offsets)).astype(np.float64)
         return total(self.query, values, self.query_count)
 
     def relevant(self, rel: float) -> Floats:

@@ -1,6 +1,7 @@
 """How much of a run pooled qrels leave unjudged, and how far that could move its scores."""
 
 from collections.abc import Sequence
+from functools import cache, partial
 from typing import TypeAlias, TypedDict
 
 import numpy as np
@@ -29,7 +30,6 @@ Coverage: TypeAlias = dict[str, Unjudged]
 def coverage_of(ranking: JudgedRanking, measures: Sequence[Measure]) -> Coverage:
     """By label, for each measure that takes an unjudged document as not relevant, if the qrels are pooled."""
     coverage: Coverage = {}
-    filled: dict[int, JudgedRanking] = {}
     # The rows of a ranking of answers are not documents.
     if hasattr(ranking, "overlaps"):
         return coverage
@@ -38,6 +38,7 @@ def coverage_of(ranking: JudgedRanking, measures: Sequence[Measure]) -> Coverage
         return coverage
     if ranking.judgments.is_sample:
         ranking = JudgedRanking(ranking.judgments, ranking.retrieved, ranking.placements.take(ranking.is_judged))
+    filled = cache(partial(_with_unjudged_relevant, ranking))
     for measure in measures:
         if not _penalises_unjudged(measure) or not _are_pooled(ranking.judgments, measure):
             continue
@@ -45,9 +46,8 @@ def coverage_of(ranking: JudgedRanking, measures: Sequence[Measure]) -> Coverage
         shown = int(ranking.length(depth).sum())
         unjudged, rise = shown - int(np.count_nonzero(ranking.rank <= depth)), 0.0
         if unjudged:
-            if depth not in filled:
-                filled[depth] = _with_unjudged_relevant(ranking, depth)
-            rise = float((measure(filled[depth]) - measure(ranking)).mean())
+            best = filled(depth, _needs_only_positives(measure, ranking.judgments))
+            rise = float((measure(best) - measure(ranking)).mean())
         coverage[measure.label] = Unjudged(depth=depth, share=unjudged / max(shown, 1), rise=rise)
     return coverage
 
@@ -68,14 +68,32 @@ def _are_pooled(judgments: Judgments, measure: Measure) -> bool:
     return judgments.remember(("are pooled", threshold), compute)
 
 
-def _with_unjudged_relevant(ranking: JudgedRanking, depth: int) -> JudgedRanking:
-    judgments, tops = ranking.judgments, segments.offsets_of(ranking.length(depth))
-    is_open = np.ones(tops[-1], bool)
-    is_open[(tops[ranking.query] + ranking.rank - 1)[ranking.rank <= depth]] = False
-    query, rank = segments.segment_of(tops)[is_open], segments.positions(tops)[is_open] + 1
+def _needs_only_positives(measure: Measure, judgments: Judgments) -> bool:
+    """Whether grades up to 0, which are most of a deep pool, can be left out. LETOR's nDCG counts the judgments."""
+    adds_up = measure.definition.is_built_in and measure.definition.adds_up and measure.parameters.get("dcg") != "letor"
+    return adds_up and measure.rises_over(judgments.grades)
+
+
+def _only_positives(ranking: JudgedRanking) -> JudgedRanking:
+    whole = ranking.judgments
+    judgments, places = whole.remember("positives", lambda: (whole.keep(whole.grades > 0), (whole.grades > 0).cumsum()))
+    kept = ranking.placements.take((ranking.grade > 0).nonzero()[0])
+    return JudgedRanking(judgments, ranking.retrieved, kept._replace(judgment=places[kept.judgment] - 1))
+
+
+def _with_unjudged_relevant(ranking: JudgedRanking, depth: int, only_positives: bool) -> JudgedRanking:
+    tops, top_grade = segments.offsets_of(ranking.length(depth)), ranking.judgments.grades.max()
+    is_open, within = np.ones(tops[-1], bool), (ranking.rank <= depth).nonzero()[0]
+    is_open[tops[ranking.query[within]] + ranking.rank[within] - 1] = False
+    places = is_open.nonzero()[0]
+    added = places.searchsorted(tops)
+    query = segments.segment_of(added)
+    rank = places - tops[query] + 1
+    ranking = _only_positives(ranking) if only_positives else ranking
     # Each query's new judgments follow its old ones.
-    added, ends = query.searchsorted(np.arange(ranking.query_count + 1)), judgments.offsets[query + 1]
-    more = Judgments(judgments.offsets + added, np.insert(judgments.grades, ends, judgments.grades.max()))
+    judgments = ranking.judgments
+    ends = judgments.offsets[query + 1]
+    more = Judgments(judgments.offsets + added, np.insert(judgments.grades, ends, top_grade))
     old = ranking.placements._replace(judgment=ranking.judgment + added[ranking.query])
     new = Placements(query, rank, ends + np.arange(len(query)), np.full(len(query), np.nan), rank, np.ones_like(rank))
     rows = Placements._make(map(np.concatenate, zip(old, new, strict=True)))

@@ -9,6 +9,8 @@ import pytest
 
 import evalkit
 from tests.compare.support import run_text
+from tests.measures import support
+from tests.measures.test_invariants import names_of_kind
 
 QUERIES = [f"q{number}" for number in range(20)]
 POOLED = {query: {"a": 1, "b": 0, "c": 0} for query in QUERIES}
@@ -116,3 +118,19 @@ def test_the_rise_is_what_pytrec_eval_gives_with_those_documents_relevant():
         filled = {query: dict.fromkeys(ranked[query][:depth], 2) | qrels[query] for query in QUERIES}
         rise = evalkit.score(run, qrels, name).coverage[name]["rise"]
         assert rise == pytest.approx(mean(filled, name) - mean(qrels, name))
+
+
+def test_the_rise_is_what_scoring_with_the_filled_qrels_gives():
+    run, qrels = support.collection(1, ties=False)
+    # In a sample, -1 would stand for no judgment.
+    qrels = {query: {doc: -2 if grade < 0 else grade for doc, grade in docs.items()} for query, docs in qrels.items()}
+    odd = ["nDCG(gains={0:1,1:2})@5", "nDCG(dcg='letor')@20", "AP(rel=2)"]
+    names = [*odd, *names_of_kind("plain")]
+    scores = evalkit.score(run, qrels, [name for name in dict.fromkeys(names) if "ModelJudged" not in name])
+    top = max(grade for docs in qrels.values() for grade in docs.values())
+    assert len(scores.coverage) > 20
+    for name, unjudged in scores.coverage.items():
+        firsts = {query: sorted(docs, key=docs.get, reverse=True)[: unjudged["depth"]] for query, docs in run.items()}
+        filled = {query: dict.fromkeys(firsts.get(query, ()), top) | docs for query, docs in qrels.items()}
+        expected = evalkit.score(run, filled, name).summary[name] - scores.summary[name]
+        assert unjudged["rise"] == pytest.approx(expected, abs=1e-12), name
