@@ -228,6 +228,12 @@ def _(inputs, out, client):
     return lambda: client.score_queries(run, "tiny", MEASURES).per_query, with_pytrec_eval(run, qrels)
 
 
+@row("Client.score_live", "20,000 queries of 3, one by one", "pytrec_eval, local")
+def _(inputs, out, client):
+    run, qrels = dicts(inputs.tiny, inputs.tiny_qrels, inputs.count(20_000))
+    return lambda: list(client.score_live(run.items(), "tiny", MEASURES)), with_pytrec_eval(run, qrels)
+
+
 @row("Client.score_query", "a dict of 300,000", "pytrec_eval, local")
 def _(inputs, out, client):
     with open(inputs.one_qrels) as file:

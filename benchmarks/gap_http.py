@@ -14,6 +14,12 @@ def answer(response):
     return response
 
 
+def upload(client, address, fields, path):
+    # From a file, since httpx takes quadratic time to send one large string of bytes.
+    with path.open("rb") as file:
+        return answer(client.post(address, params=fields, content=file))
+
+
 def call(client, method, body):
     content = body if isinstance(body, str) else json.dumps(body)
     headers = {"content-type": "application/json"}
@@ -37,7 +43,7 @@ def label_pairs(client, pool, count):
 def _(inputs, out, client):
     fields = {"qrels_name": "tiny", "measures": MEASURES}
     return (
-        lambda: answer(client.post("/upload/score", params=fields, content=inputs.tiny.read_bytes())),
+        lambda: upload(client, "/upload/score", fields, inputs.tiny),
         lambda: read_run(inputs.tiny),
     )
 
@@ -55,7 +61,7 @@ def _(inputs, out, client):
 def _(inputs, out, client):
     def submit():
         fields = {"leaderboard": "urls", "name": f"run{next(numbers)}", "team": out.name}
-        answer(client.post("/upload/submit", params=fields, content=inputs.urls.read_bytes()))
+        upload(client, "/upload/submit", fields, inputs.urls)
 
     numbers = iter(range(9))
     return submit, lambda: read_run(inputs.urls)

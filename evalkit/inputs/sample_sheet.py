@@ -32,6 +32,8 @@ MOST_POOLED = 1_000_000
 # Where other runs rank a pooled document, down to here, is a clue to its grade.
 CLUE_DEPTH = 100
 # A spreadsheet cuts a cell at 32,767 characters.
+# Of zlib. Its usual level takes several times as long on these lists of small numbers.
+_LEVEL = 3
 _LONGEST_PIECE = 32_000
 _MOST_DESIGN_BYTES = 1 << 29
 _CELL = re.compile(r"v(\d{1,9})\.(\d{1,9})\.(\d{1,9})\.([\w=-]*)", re.ASCII)
@@ -67,7 +69,7 @@ class Design:
             "depth": self.depth,
             "settled": self.settled,
         }
-        text = urlsafe_b64encode(zlib.compress(json.dumps(document, separators=(",", ":")).encode())).decode()
+        text = urlsafe_b64encode(zlib.compress(json.dumps(document, separators=(",", ":")).encode(), _LEVEL)).decode()
         rows = len(self.drawn)
         if (size := -(-len(text) // rows)) > _LONGEST_PIECE:
             least = len(text) // _LONGEST_PIECE + 1
