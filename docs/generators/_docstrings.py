@@ -13,9 +13,11 @@ def filled(text, *modules):
 
     def shown(match):
         value = constants[match[1]]
-        return joined(code([each]) for each in value) if isinstance(value, tuple) else format(value, match[2] or "")
+        return (
+            joined(code([str(each)]) for each in value) if isinstance(value, tuple) else format(value, match[2] or "")
+        )
 
-    return re.sub(r"\{(_?[A-Z][A-Z_]+|__version__)(?::([^{}]*))?\}", shown, text)
+    return re.sub(r"(?<!\$)\{(_?[A-Z][A-Z_]+|__version__)(?::([^{}]*))?\}", shown, text)
 
 
 def prose_of(thing):

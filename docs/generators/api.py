@@ -9,11 +9,20 @@ from typing import Unpack, get_args, get_origin
 import evalkit
 import evalkit.spark
 from docs.generators._markdown import anchor
+from evalkit.comparing.collections_table import CollectionsTable
 from evalkit.core.results import Result
+from evalkit.judging.pooling import Pool
+from evalkit.judging.sample_result import Sample
 from evalkit.remote.admin import Admin
 from evalkit.remote.judging import Judging
+from evalkit.remote.live_scores import LiveScore
+from evalkit.runs.tuning import Tuning
+from evalkit.scoring.detailed_scores import DetailedScores
+from evalkit.scoring.estimated_scores import EstimatedScores
 
 CLIENTS = {"Client": evalkit.Client, "Client.admin": Admin, "Client.judging": Judging}
+# Results that no signature names as a plain class.
+OTHER_RESULTS = {CollectionsTable, DetailedScores, EstimatedScores, LiveScore, Pool, Sample, Tuning}
 # The page's introduction has these.
 COMMON = {"to_dict", "to_table", "to_pandas", "render", "sections", "passed", "assert_passed"}
 
@@ -65,7 +74,7 @@ def result_classes():
     calls = [*filter(inspect.isfunction, things), *(it for kind in CLIENTS.values() for it in members(kind).values())]
     results = [inspect.signature(call).return_annotation for call in calls]
     kinds = {kind for result in results for kind in get_args(result) or [result] if inspect.isclass(kind)}
-    kinds = {kind for kind in kinds if issubclass(kind, Result)} - set(things)
+    kinds = {kind for kind in kinds if issubclass(kind, Result)} - set(things) | OTHER_RESULTS
     names = [kind.__name__ for kind in (*kinds, *things)]
     return {
         kind.__name__ + f" ({kind.__module__.split('.')[1]})" * (names.count(kind.__name__) > 1): kind for kind in kinds
@@ -122,7 +131,7 @@ def generated():
     calls = sorted(name for name, thing in public.items() if not inspect.isclass(thing))
     classes = sorted({*public, *returned}.difference(calls), key=str.lower)
     things = public | returned
-    entries = [entry(it, things[it], it in public and is_called_by_users(things[it])) for it in (*calls, *classes)]
-    # A class that shares a function's name has no anchor of its own.
-    linked = [name for name in classes if name.lower() not in calls]
-    return "\n\n".join([f"Functions: {links(calls)}", f"Classes: {links(linked)}", *entries])
+    # A class that shares a function's name needs another heading, to have an anchor of its own.
+    titles = {name: f"{name} (result)" if name in classes and name.lower() in calls else name for name in things}
+    entries = [entry(titles[it], things[it], it in public and is_called_by_users(things[it])) for it in calls + classes]
+    return "\n\n".join([f"Functions: {links(calls)}", f"Classes: {links(map(titles.get, classes))}", *entries])

@@ -66,7 +66,7 @@ class Leaderboard(Result):
         values: for each label, a row-by-query matrix.
         p_adjusted: row by row, for the first measure.
         outcomes: row by row, 1 where the first is significantly better, -1 where it is worse, and otherwise 0.
-        curves: for each row, its curves by name.
+        curves: for each row, its curves by name. Binary ones use the threshold of the first binary measure.
         pool_options: how the runs were read and ranked, for the call that lists unjudged documents.
         hidden_gains: each `run` that significantly beats another, `over`, on a `collection` but not in the mean.
         sample: on a sample of judgments, its `labels` and `pool`. Each row then has a `judging_ci`.

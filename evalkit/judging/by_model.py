@@ -49,7 +49,8 @@ def judge(
     of the model's name, the request's fields, the prompt and the texts. A dry run takes four bytes for a token.
 
     Args:
-        pool: what `pool` returned or wrote, qrels, or any table of queries and documents.
+        pool: what `pool` returned or wrote, qrels, or any table of queries and documents. For a sample, the model
+            labels all of the pool that it was drawn from.
         function: plain or async, of a query's and a document's text, or of one parameter called `prompt`. It returns a
             grade, a reply that holds one, or a score for `thresholds`. It may also take `description`, `query_id` and
             `doc_id` by name.

@@ -41,6 +41,9 @@ def reusability(
 ) -> Reusability:
     """Score and rank each run without the judgments that only its team brought into the pool.
 
+    A dropped document is unjudged, and a query that loses every relevant document scores 0. Judgments that no run has
+    within the depth stay. A notice says if the qrels seem to come from a shallower or a deeper pool.
+
     Args:
         runs: those that were pooled: files, folders, patterns or runs in memory, or `{name: run}`.
         qrels: the judgments of that pool.

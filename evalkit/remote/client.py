@@ -185,7 +185,10 @@ class Client:
         form: str | None = None,
         **options: Unpack[CompareOptions],
     ) -> "Comparison":
-        """`evalkit.compare` of runs on the server, with all its options. `qrels` and `form` are as in `score`."""
+        """`evalkit.compare` of runs on the server, with all its options. `qrels` and `form` are as in `score`.
+
+        The queries' texts come from your side, so give `topics` if the qrels are a name on the server.
+        """
         return scoring.compare(self._connection, runs, qrels, measures, form, checked(CompareOptions, options))
 
     def measures(self) -> Listing:

@@ -1,4 +1,31 @@
-"""What a server says about qrels, boards, submissions and tokens, as results that print."""
+"""What a server says about qrels, boards, submissions and tokens, as results that print.
+
+With `--format json`, these commands print the keys below, and `notices`. A key with a list has a row for each thing.
+
+| Command | Key | Each row has |
+|---|---|---|
+| `submit --list` | `submissions` | `id`, `team`, `name`, `created`, `withdrawn`, `final`, `summary`, `rank` |
+| `submit --topics` | `topics`, and any `texts` | an id |
+| `admin board` | `boards` | a board's keys |
+| `admin board roster` | `tokens` | `team`, `id`, `new`, and `secret` unless `--out` takes it |
+| `admin board teams`, `extend` | `teams` | a team's keys |
+| `admin board results` | `results` | `rank`, `team`, `status`, `summary`, `run`, `submission`, `submissions` |
+| `admin board export` | `files` | `submission`, `file` |
+| `admin qrels` | `qrels` | `name`, `queries`, `judgments`, `from_operator` |
+| `admin token` | `tokens` | `id`, `role`, `team`, `created`, `revoked`, and from `create` its `secret` |
+| `admin pool create`, `list` | `pools` | `name`, `pairs`, `labels_wanted`, `labels_given`, `overlap` |
+| `admin pool assessors` | `assessors` | `name`, `labelled`, `skipped` |
+| `admin pool export` | `files` | `pool`, `file`, `pairs`, `judged` |
+
+A board's keys are `name`, `state`, `deadline`, `quota`, `final_runs`, `qrels_version`, `daily_quota`, `public_viewing`,
+`extended_until` and `updated`. A team's are `team`, `deadline`, `extended`, `submissions`, `remaining`,
+`remaining_today` and `last_submitted`. After `delete` a row has only `name` and `deleted`, and after `revoke` only `id`
+and `revoked`.
+
+`submit` itself prints a [receipt](api.md#receipt), or the JSON of [`check`](../check.md) for a run that `--check`
+refuses. `submit --rules` prints a board's keys with `title`, `max_depth`, `measures`, `description`, `topics` and the
+caller's `team`, and `public_queries` and `private_queries` if they may be seen.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime

@@ -1,4 +1,23 @@
-"""What a caller is told about an error, in any protocol."""
+"""What a caller is told about an error, in any protocol.
+
+A failure has one of gRPC's statuses, which JSON writes in lower case, and a message with its cause.
+
+| Status | HTTP | Meaning |
+|---|---|---|
+| `INVALID_ARGUMENT` | 400 | The input cannot give a meaningful result, or has a field that this server does not know. |
+| `NOT_FOUND`, `ALREADY_EXISTS` | 404, 409 | A name or a request id is unknown, or is taken. |
+| `FAILED_PRECONDITION` | 400 | The board's state forbids it, or the line between open and hidden qrels does. |
+| `UNAUTHENTICATED` | 401 | The call has no valid token. |
+| `PERMISSION_DENIED` | 403 | The token's role is too low, or the request came from another site's page. |
+| `RESOURCE_EXHAUSTED` | 429 | A limit or a quota is reached, or the server's disk is full. |
+| `ABORTED` | 409 | A board changed between two pages of a list. |
+| `UNAVAILABLE` | 503 | The server is stopping, or cannot use its database. |
+
+A server that is only busy sets the trailer `grpc-retry-pushback-ms`, or the header `Retry-After`. A call that comes
+just as it begins to stop may get `CANCELLED`, which `Client` treats as `UNAVAILABLE`. The services' failures have the
+trailer `evalkit-answered`, which a failure of the connection lacks. A message names an option by its field, or by its
+flag if the call has the header `evalkit-hints: flags`.
+"""
 
 from typing import NamedTuple
 

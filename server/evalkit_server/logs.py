@@ -1,4 +1,10 @@
-"""One JSON object a line, on standard error. Callers pass names and codes, never tokens, runs or judgments."""
+"""One JSON object a line, on standard error. Callers pass names and codes, never tokens, runs or judgments.
+
+The log has each failed call and each call that changes the store, and with `--log-level debug` every call. A line has
+`time`, `level`, `pid`, `event`, `method`, `code`, `ms`, `bytes`, `peer`, `token_id`, `team` and the name of what
+changed. It never has a token, a run, a judgment, or an error's text that could quote one. A fault is logged at the
+level `error`, with the `cause` that the caller got, its exception's type and its frames.
+"""
 
 import json
 import logging

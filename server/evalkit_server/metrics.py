@@ -1,4 +1,14 @@
-"""Prometheus metrics. Each worker counts in its own row of shared memory, so a call takes no lock."""
+"""Prometheus metrics. Each worker counts in its own row of shared memory, so a call takes no lock.
+
+The metrics are `evalkit_calls_total`, the histogram `evalkit_call_seconds`, `evalkit_received_bytes_total` and
+`evalkit_active_calls`. Each has the label `method`, which is a call's name in any protocol, and the first also has
+`code`. An upload counts as its streaming call, such as `SubmitStream`. A page counts as the calls that it makes, with
+`Form`, `SignIn` and `SignOut`.
+
+A caller that leaves is never an error. Its call counts as `CANCELLED` or `DEADLINE_EXCEEDED`, or with the server's own
+code if the reply was on its way already. gRPC itself turns away a message over `--max-message-bytes`, so the caller
+gets `RESOURCE_EXHAUSTED` and the server sees `CANCELLED`.
+"""
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,16 @@
-"""Boards that share judgments, as two tracks on one collection do. What one shows must not be what another hides."""
+"""Boards that share judgments, as two tracks on one collection do. What one shows must not be what another hides.
+
+Two sets of qrels share judgments if, for any query, one has at least half of the other's relevant documents as
+relevant. That catches a copy in another order or format, a subset, a regraded copy and an earlier version. A board
+refuses qrels that share judgments with open ones, and until its reveal such qrels cannot be opened. Between boards:
+
+- Those with the same topics get the same random third by default, until one is revealed.
+- Qrels are refused if a query would be public on one board and private on another, unless one of the two is revealed.
+- A board cannot be revealed while another with the same private queries takes runs. After the reveal, that other one
+  cannot open again or give an extension.
+- A new board on the qrels of a revealed one is allowed, as for practice, with any split. A notice counts its private
+  queries on which the revealed board shows results.
+"""
 
 from collections.abc import Collection, Sequence
 from typing import NamedTuple

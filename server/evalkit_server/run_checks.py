@@ -1,4 +1,13 @@
-"""Hold a run against a board's rules, without any judgment."""
+"""Hold a run against a board's rules, without any judgment.
+
+A run must have results for every topic and for no other query, within the depth, and scores if a measure needs them.
+The usual [refusals](../inputs.md#refusals) hold too. The check counts every problem, and lists up to 1,000 of each kind
+with their lines. In a JSON run of lists, a malformed entry ends the reading.
+
+A run with failed queries is refused, unless `--failed zero` submits it with 0 for those topics. The board keeps neither
+latencies nor the texts of chunks. Boards and runs are named with up to 100 of `A-Z a-z 0-9 . _ -`. A team's name is any
+one line of up to 100 characters, and names that differ only in letter case or spacing are one team.
+"""
 
 import numpy as np
 

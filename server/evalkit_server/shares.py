@@ -1,4 +1,19 @@
-"""Each caller's fair share of a worker: places for calls, threads, and time to send. Nothing here knows a protocol."""
+"""Each caller's fair share of a worker: places for calls, threads, and time to send. Nothing here knows a protocol.
+
+The [limits](commands.md#evalkit-serve) hold for gRPC and HTTP together, and counts of calls and evaluators are for each
+worker. Past a limit, a call gets `RESOURCE_EXHAUSTED` at once. A row of a comparison counts as 250 values. A call ends
+once it has fallen `--max-idle-seconds` behind the least rate, and it cannot get ahead.
+
+No token can take all the places for calls or streams: it gets another only while it has fewer under way than are free.
+So one token can hold 32 of 64 streams, and three busy ones come to 16 each. A team's tokens have one share between
+them, and so have the callers that a proxy lets in with no token. Readers of a public board have one for each address. A
+server that has no tokens yet has no shares.
+
+A stream or an upload goes to a temporary file until it ends, so a stalled one holds no thread. Calls over 4 MiB and
+long resampling tests share four threads in each worker, and smaller calls have sixteen others. One token's calls use at
+most half of either kind. A call that is cancelled or past its deadline stops at its next block of rows or resamples.
+A client may send keepalive pings as often as once a second.
+"""
 
 import asyncio
 from collections import Counter

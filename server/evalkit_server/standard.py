@@ -1,4 +1,19 @@
-"""gRPC's standard services, health and reflection, which need no token."""
+"""gRPC's standard services, health and reflection, which need no token.
+
+`grpc.health.v1.Health` reports `SERVING` for as long as the database answers. `GET /healthz` then gives 200, and
+otherwise 503. Each worker checks every second, and logs `database lost` and `database back`. None of these troubles
+needs a restart:
+
+| Trouble | Callers get | Health |
+|---|---|---|
+| PostgreSQL is stopped or out of reach | `UNAVAILABLE`, within about 7 seconds and then at once | `NOT_SERVING` |
+| One connection to PostgreSQL hangs | `UNAVAILABLE` after 120 seconds, for that call | `SERVING` |
+| The database's disk is full | `RESOURCE_EXHAUSTED`, for calls that write | `SERVING` |
+| The database is read-only | `UNAVAILABLE`, for calls that write | `SERVING` |
+| `TMPDIR` is full | `RESOURCE_EXHAUSTED`, for long streams | `SERVING` |
+
+A `connect_timeout` in the database's URL replaces the 4 seconds that the server waits for a new connection.
+"""
 
 import asyncio
 from collections.abc import Sequence

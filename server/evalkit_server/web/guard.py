@@ -1,4 +1,17 @@
-"""What keeps another site's page from using the server through its visitor's browser."""
+"""What keeps another site's page from using the server through its visitor's browser.
+
+A visitor's browser can reach a server that other people cannot, so the HTTP port has these guards.
+
+- Without a certificate of its own, the server answers only to `localhost`, to IP addresses and to the host of
+  `--http-url`.
+- It refuses a POST that a browser marks as another site's, in `Sec-Fetch-Site` or `Origin`, and one with a sign-in
+  cookie and neither header. No other site may read a reply or frame a page.
+- A page runs only the server's own scripts and styles, and fetches nothing from elsewhere.
+- The sign-in cookie is HttpOnly and SameSite=Lax, and Secure under TLS. It holds a secret of its own, not the token. It
+  works on every replica and across restarts, and ends at sign-out, when the token is revoked, or after 30 days.
+- After 10 failed sign-ins in a minute from one address, a worker answers further ones with 429. A right token still
+  signs in, unless 10 of them were guesses at that token from that address.
+"""
 
 import ipaddress
 from urllib.parse import urlsplit
