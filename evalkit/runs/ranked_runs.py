@@ -23,11 +23,12 @@ _FEW_RUNS = 3
 
 
 class _Stored(NamedTuple):
-    """A block of a run, whose rankings start at these rows of the store."""
+    """A block of a run, whose rankings start at these rows of the store, and have these lines in the input."""
 
     queries: Ids
     starts: Ints
     sizes: Ints
+    lines: Ints
     keeps_order: bool
     fault: InputError | None
 
@@ -50,7 +51,8 @@ class RankedRuns:
 
         def keep(block: Run) -> _Stored:
             starts = self._store.add(block) + block.offsets[:-1]
-            return _Stored(block.queries.compact(), starts, block.sizes, block.keeps_order, fault_in(block))
+            lines = np.zeros_like(starts) if block.lines is None else np.append(block.lines, 0)[block.offsets[:-1]]
+            return _Stored(block.queries.compact(), starts, block.sizes, lines, block.keeps_order, fault_in(block))
 
         def read(name: str) -> tuple[list[_Stored], list[str]]:
             parts, notices = reader.map_blocks(keep, runs[name])
@@ -68,8 +70,11 @@ class RankedRuns:
         self._keeps_order = [parts[0].keeps_order for parts in by_run]
         self._store.close()
         listed = Ids.concatenate([part.queries for parts in by_run for part in parts])
-        numbers, first = listed.factorize()
-        self.queries = listed.take(first)
+        # Blocks do not come in the file's order, which must not show in a pool or change a sample's draw.
+        lines = [np.concatenate([part.lines for part in parts]) for parts in by_run]
+        order = np.lexsort((np.concatenate(lines), np.arange(len(lines)).repeat(list(map(len, lines)))))
+        numbers, first = listed.take(order).factorize()
+        self.queries, numbers = listed.take(order[first]), numbers[segments.inverse(order)]
         self.sizes, self._starts = np.zeros((2, len(first), len(runs)), np.int64)
         for run, parts in enumerate(by_run):
             for part in parts:

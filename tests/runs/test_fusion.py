@@ -251,3 +251,12 @@ def test_chunks_are_fused_and_tuned_as_documents():
     with pytest.raises(InputError, match=r'ranks whole documents.*match="id"'):
         evalkit.fuse(runs, tune=answers)
     assert evalkit.fuse(runs, tune=answers, measure="RR", match="id").tuning.held_out == 1
+
+
+@pytest.mark.parametrize("suffix", [".txt", ".csv", ".jsonl"])
+def test_queries_keep_the_order_of_the_file_however_it_is_cut(monkeypatch, tmp_path, suffix):
+    run = {f"q{number}": {f"d{rank}": -rank - 0.5 for rank in range(5)} for number in range(60, 0, -1)}
+    evalkit.write_run(run, path := tmp_path / f"run{suffix}")
+    for module in ("text_fields", "lines"):
+        monkeypatch.setattr(f"evalkit.inputs.{module}.BLOCK_BYTES", 1000)
+    assert list(evalkit.fuse([path, run]).to_dict()) == list(evalkit.pool([path]).documents) == list(run)
