@@ -10,7 +10,7 @@ from docs.generators import api
 
 @pytest.fixture(scope="module")
 def entries():
-    return dict(re.findall(r"^## (.*)\n((?s:.*?))(?=^## |\Z)", api.generated(), re.MULTILINE))
+    return dict(re.findall(r"^## (.*?)(?: \(result\))?\n((?s:.*?))(?=^## |\Z)", api.generated(), re.MULTILINE))
 
 
 def test_every_public_name_and_result_has_a_docstring_and_an_entry(entries):
