@@ -1,4 +1,4 @@
-"""Write ten baseline runs for a collection, from BM25 to cross-validated SVMs.
+"""Write ten baseline runs for a collection, or the runs of a board file.
 
 bm25, ql, rm3, tfidf and rocchio-prf use no judgments. rocchio-centroid, knn, svm, ranksvm and irsvm rerank BM25's
 first candidates, each query by a model that never saw its judgments. All are scored against the collection's own qrels.

@@ -153,7 +153,11 @@ class Client:
 
         It gives a `LiveScore` for each ranking, in order, as soon as the server has answered. A bad ranking gets one
         with an `error`, and the stream goes on. If the server is busy or restarts, the rankings that have no result
-        are sent again. The client's `timeout`, if it has one, is for the whole stream.
+        are sent again. With the default `retries` that goes on for about 50 seconds, and then it raises `ServerError`.
+        The client's `timeout`, if it has one, is for the whole stream.
+
+        To lose no ranking, end a stream by ending its source. If you close it or it fails, the rankings that it has
+        read get no result. Nor does the next one, if it was waiting on the source, so give each stream its own queue.
 
         Args:
             rankings: pairs of a query and its `{document: score}` or its list of documents, best first. A query may

@@ -29,6 +29,8 @@ _TLS_ADVICE = {
 _HUNG_UP = re.compile(r"failed to connect.*(socket closed|reset by peer|end of TCP stream|broken pipe)", re.I | re.S)
 # A stream that has lasted this long has all its retries again.
 _SETTLED_SECONDS = 60
+# Once a stream is under way it gets this many times the retries, which outlasts a server's restart.
+_STREAM_PATIENCE = 6
 
 
 class _Method(NamedTuple):
@@ -114,14 +116,14 @@ class Connection:
             except grpc.RpcError as error:
                 if faults:
                     raise faults[0] from None
-                self._pause_or_raise(error, attempt, end, safe or method.is_idempotent)
+                self._pause_or_raise(error, attempt, end, self._retries, safe or method.is_idempotent)
             attempt += 1
 
     def stream(self, first: Any, requests: Callable[[], Iterator[Any]]) -> Generator[Any, None, None]:
         """The replies of a two-way stream as they come. If it breaks off, `requests` is called for a new one."""
         method = self._methods.get(first.DESCRIPTOR.name) or self._bind(first.DESCRIPTOR)
         end = None if self._timeout is None else time.monotonic() + self._timeout
-        attempt = 0
+        attempt, retries = 0, self._retries
         while True:
             start = time.monotonic()
             replies = method.invoke(requests(), timeout=end and end - start, metadata=self._metadata)
@@ -129,11 +131,12 @@ class Connection:
                 for number, reply in enumerate(replies):
                     # Every new stream gets its first reply, so that alone is no progress.
                     self._has_answered, attempt = True, 0 if number else attempt
+                    retries = self._retries * _STREAM_PATIENCE
                     yield reply
                 return
             except grpc.RpcError as error:
                 attempt = 0 if time.monotonic() - start > _SETTLED_SECONDS else attempt
-                self._pause_or_raise(error, attempt, end, method.is_idempotent)
+                self._pause_or_raise(error, attempt, end, retries, method.is_idempotent)
             finally:
                 replies.cancel()
             attempt += 1
@@ -166,11 +169,13 @@ class Connection:
         bound = _Method(invoke, bool(method.GetOptions().idempotency_level), method.server_streaming)
         return self._methods.setdefault(request_type.name, bound)
 
-    def _pause_or_raise(self, error: grpc.RpcError, attempt: int, end: float | None, is_safe: bool) -> None:
+    def _pause_or_raise(
+        self, error: grpc.RpcError, attempt: int, end: float | None, retries: int, is_safe: bool
+    ) -> None:
         is_busy, is_lost = RETRY_AFTER in _trailers(error), is_safe and self._code(error) == "UNAVAILABLE"
-        pause = min(0.1 * 2**attempt, 2) * random.uniform(0.8, 1.2)
+        pause = min(0.1 * 2 ** min(attempt, 5), 2) * random.uniform(0.8, 1.2)
         is_late = end is not None and time.monotonic() + pause >= end
-        if not (is_busy or is_lost) or attempt >= self._retries or is_late:
+        if not (is_busy or is_lost) or attempt >= retries or is_late:
             raise self._exception(error) from None
         time.sleep(pause)
 

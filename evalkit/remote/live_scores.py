@@ -8,7 +8,7 @@ from contextlib import closing
 from itertools import islice
 from typing import Any, NamedTuple
 
-from evalkit.core.errors import InputError
+from evalkit.core.errors import InputError, shown
 from evalkit.core.notices import warn_of
 from evalkit.inputs.load import open_run
 from evalkit.inputs.options import Reading
@@ -61,6 +61,9 @@ class _Window:
     def read(self, rankings: Iterator[tuple[str | int, Any]], reading: Reading) -> None:
         try:
             for number, (query, ranking) in enumerate(rankings):
+                if self._is_closed:
+                    warn_of([f"query {shown(str(query))} came after its stream was closed, and is not scored"])
+                    return
                 asked = _asked(number, query, ranking, reading)
                 with self._changed:
                     self._asked.append(asked)

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 from benchmarks.serving import Server, admin_token
-from evalkit import InputError
+from evalkit import InputError, InputWarning
 from evalkit.v1 import scoring_pb2 as pb
 from tests.server.support import QRELS, eventually, metric, refused
 
@@ -202,6 +202,18 @@ def test_a_stream_may_idle_but_must_begin_and_must_read(tmp_path):
 
 
 @pytest.mark.server
+def test_a_ranking_that_a_closed_stream_takes_is_reported(client, recwarn):
+    traffic = queue.Queue()
+    results = client.score_live(iter(traffic.get, None), JUDGED, ["RR"])
+    traffic.put(("q", ["b"]))
+    assert next(results).values == {"RR": 1}
+    eventually(lambda: traffic.not_empty._waiters)
+    results.close()
+    traffic.put(("late", ["b"]))
+    eventually(lambda: len(recwarn))
+    assert "query late came after its stream was closed" in str(recwarn.pop(InputWarning).message)
+
+
 def test_a_server_that_stops_ends_its_streams_and_the_client_loses_nothing(tmp_path):
     results, enough = [], threading.Event()
 
@@ -212,7 +224,7 @@ def test_a_server_that_stops_ends_its_streams_and_the_client_loses_nothing(tmp_p
             yield "q", [*"xyz"[: number % 4], "b"]
             time.sleep(0.001)
 
-    with Server(tmp_path, "--drain-seconds", 600) as server, server.client(retries=100) as client:
+    with Server(tmp_path, "--drain-seconds", 600) as server, server.client(retries=3) as client:
         reader = threading.Thread(target=results.extend, args=[client.score_live(traffic(), JUDGED, ["RR"])])
         reader.start()
         try:
