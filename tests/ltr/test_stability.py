@@ -80,6 +80,7 @@ def test_the_papers_protocol():
     assert binary.pairs["test"] == sum(counts[len(mq2008(1).queries) :])
 
 
+@pytest.mark.slow
 def test_command_with_any_ranker_and_a_plot(cli, tmp_path):
     peer("matplotlib")
     parts = ["--train", TRAIN, "--valid", VALID, "--test-set", TEST, "--plot", tmp_path / "plot.svg"]

@@ -214,6 +214,7 @@ def test_a_ranking_that_a_closed_stream_takes_is_reported(client, recwarn):
     assert "query late came after its stream was closed" in str(recwarn.pop(InputWarning).message)
 
 
+@pytest.mark.server
 def test_a_server_that_stops_ends_its_streams_and_the_client_loses_nothing(tmp_path):
     results, enough = [], threading.Event()
 
