@@ -3,7 +3,6 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from itertools import filterfalse, islice
 
 import numpy as np
 
@@ -64,11 +63,9 @@ class WholeRankings:
         # The scoring's own ranks come first, since the rule for ties or `judged_only` may have moved them.
         rows = slice(*ranking.offsets[place : place + 2])
         numbers = (ranking.judgment[rows] - ranking.judgments.offsets[place]).tolist()
-        others, keys = filterfalse(set(judged).__contains__, run.docs.tolist()), list[str]()
-        for rank, number in zip(ranking.rank[rows].tolist(), numbers, strict=True):
-            keys += islice(others, rank - 1 - len(keys))
-            keys.append(judged[number])
-        return keys + list(islice(others, length - len(keys)))
+        placed, known = dict(zip(ranking.rank[rows].tolist(), numbers, strict=True)), set(judged)
+        others = (doc for doc in run.docs.tolist() if doc not in known)
+        return [judged[placed[rank]] if rank in placed else next(others) for rank in range(1, length + 1)]
 
     def cards(self, place: int, keys: Sequence[Hashable]) -> list[Card]:
         """Of any documents that are among the query's `keys`, or of its first chunks."""

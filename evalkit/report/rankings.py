@@ -1,7 +1,7 @@
 """The data of the side-by-side view, which the page of `explain` and a leaderboard's share."""
 
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -39,7 +39,7 @@ def rankings_data(collections: Sequence["Rankings"]) -> dict[str, Any]:
             "relevantCount": case.relevant_count,
             "ranks": case.ranks.tolist(),
             "tops": [[item if item == card else [item, card] for item, card in top] for top in case.tops],
-            "parts": {printable(label): _sparse(matrix) for label, matrix in case.parts.items()},
+            "parts": {printable(label): list(map(_sparse, matrix)) for label, matrix in case.parts.items()},
         }
 
     def collection(held: "Rankings") -> dict[str, Any]:
@@ -56,9 +56,8 @@ def rankings_data(collections: Sequence["Rankings"]) -> dict[str, Any]:
     return {"collections": list(map(collection, collections)), "texts": list(texts), "unit": _PART_UNIT}
 
 
-def _sparse(parts: Floats) -> list[list[int]]:
-    """For each run: each item that has a part, and then that part in units."""
+def _sparse(parts: Floats) -> list[int]:
+    """Each item that has a part, and then that part in units."""
     units = np.rint(parts / _PART_UNIT)
-    runs, items = units.nonzero()
-    pairs = list(map(int, np.column_stack([items, units[runs, items]]).ravel().tolist()))
-    return [pairs[start:stop] for start, stop in pairwise((2 * runs.searchsorted(range(len(parts) + 1))).tolist())]
+    (items,) = units.nonzero()
+    return list(map(int, np.column_stack([items, units[items]]).ravel().tolist()))
