@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from docs.generators._docstrings import prose_of
+from docs.generators._docstrings import rules
 from docs.generators._markdown import table
 from evalkit.remote import listings
 from evalkit_server import failures, logs, metrics, neighbours, run_checks, shares, standard
@@ -32,5 +32,5 @@ def services():
 
 
 def generated():
-    rules = (f"## {title}\n\n" + prose_of(module).split("\n\n", 1)[1] for title, module in RULES.items())
-    return "\n\n".join(["## Calls", *services(), *rules])
+    sections = (f"## {title}\n\n{rules(module)}" for title, module in RULES.items())
+    return "\n\n".join(["## Calls", *services(), *sections])

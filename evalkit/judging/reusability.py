@@ -16,6 +16,7 @@ from evalkit.inputs.source_types import QrelsSource, Runs
 from evalkit.judging.reusability_result import Reusability
 from evalkit.judging.teams import teams_of
 from evalkit.measures import JudgedRanking, Measure, MeasureNames
+from evalkit.measures.ranking import FewerJudgments
 from evalkit.scoring.evaluator import Evaluator
 from evalkit.scoring.saved import is_saved
 from evalkit.scoring.settings import EvaluatorOptions, option_files
@@ -142,12 +143,10 @@ def _scores(
     rankings: Sequence[JudgedRanking], kept: Bools, evaluator: Evaluator, measures: Sequence[Measure]
 ) -> Floats:
     """Measure by run, on the `kept` judgments. A query that loses them all still counts."""
-    judgments, renumbered = rankings[0].judgments.keep(kept), kept.cumsum() - 1
+    fewer = FewerJudgments(rankings[0].judgments, kept)
     scores = []
     for whole in rankings:
-        left = whole.placements.take(kept[whole.judgment])
-        ranking = JudgedRanking(judgments, whole.retrieved, left._replace(judgment=renumbered[left.judgment]))
-        ranking = transformed(ranking, evaluator.settings)
+        ranking = transformed(fewer.of(whole), evaluator.settings)
         scores.append([measure.summarise(measure(ranking)) for measure in measures])
     return np.array(scores, float).T
 

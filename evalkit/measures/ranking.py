@@ -147,6 +147,18 @@ class JudgedRanking(Memory):
         return slice(None) if k is None else (self.rank <= k).nonzero()[0]
 
 
+class FewerJudgments:
+    """Some rows of the judgments, on which any number of rankings can be seen. The other documents become unjudged."""
+
+    def __init__(self, judgments: Judgments, wanted: Bools) -> None:
+        self._judgments, self._wanted, self._renumbered = judgments.keep(wanted), wanted, wanted.cumsum() - 1
+
+    def of(self, ranking: JudgedRanking) -> JudgedRanking:
+        left = ranking.placements.take(self._wanted[ranking.judgment].nonzero()[0])
+        placements = left._replace(judgment=self._renumbered[left.judgment])
+        return JudgedRanking(self._judgments, ranking.retrieved, placements)
+
+
 def share(part: Array, whole: Array) -> Floats:
     """`part / whole`, and 0 where the whole is 0."""
     has_zero = np.count_nonzero(whole) < np.size(whole)

@@ -9,7 +9,7 @@ import numpy as np
 from evalkit.core import segments
 from evalkit.core.notices import Shareable
 from evalkit.measures import JudgedRanking, Judgments, Measure
-from evalkit.measures.ranking import Placements
+from evalkit.measures.ranking import FewerJudgments, Placements
 
 NO_COVERAGE = Shareable("scores from a server or Spark do not say what is unjudged, so no conclusion can warn of it")
 # For a measure with no cutoff. Far down, every run is unjudged, and it matters little.
@@ -76,9 +76,7 @@ def _needs_only_positives(measure: Measure, judgments: Judgments) -> bool:
 
 def _only_positives(ranking: JudgedRanking) -> JudgedRanking:
     whole = ranking.judgments
-    judgments, places = whole.remember("positives", lambda: (whole.keep(whole.grades > 0), (whole.grades > 0).cumsum()))
-    kept = ranking.placements.take((ranking.grade > 0).nonzero()[0])
-    return JudgedRanking(judgments, ranking.retrieved, kept._replace(judgment=places[kept.judgment] - 1))
+    return whole.remember("positives", lambda: FewerJudgments(whole, whole.grades > 0)).of(ranking)
 
 
 def _with_unjudged_relevant(ranking: JudgedRanking, depth: int, only_positives: bool) -> JudgedRanking:

@@ -101,10 +101,14 @@ class QuerySet:
         if len(chosen) < len(is_scored):
             placements = placements.take(is_scored[placements.query])
             placements = placements._replace(query=is_scored.cumsum()[placements.query] - 1)
+        judgments, placements = self._narrowed(chosen, placements)
+        return JudgedRanking(judgments, matched.retrieved[is_scored], placements), is_scored
+
+    def _narrowed(self, chosen: Ints, placements: Placements) -> tuple[Judgments, Placements]:
+        """The judgments of the chosen queries, and their placements pointing into those instead of the qrels."""
         judgments = self._judgments.select(chosen)
         shifts = judgments.offsets[:-1] - self._qrels.offsets[chosen]
-        placements = placements._replace(judgment=placements.judgment + shifts[placements.query])
-        return JudgedRanking(judgments, matched.retrieved[is_scored], placements), is_scored
+        return judgments, placements._replace(judgment=placements.judgment + shifts[placements.query])
 
     def _after_failures(self, calls: Calls | None) -> tuple[Ints, Bools]:
         """The judged queries that failed, and which queries are wanted then."""
@@ -117,7 +121,6 @@ class QuerySet:
 
     def _judge(self, matched: Matched, chosen: Ints, missing_count: int, failed: Ints) -> Judged:
         is_all = len(chosen) == len(self._is_wanted)
-        judgments = self._judgments if is_all else self._judgments.select(chosen)
         # The run's queries in the order of the chosen ones. One that the run lacks points past the end, at nothing.
         source = np.full(len(self._is_wanted) + 1, len(matched.query))
         source[matched.query] = np.arange(len(matched.query))
@@ -128,9 +131,7 @@ class QuerySet:
             offsets = segments.offsets_of(np.bincount(placements.query, minlength=len(matched.query) + 1))
             rows, offsets = segments.select(offsets, source)
             placements = Placements._make([segments.segment_of(offsets), *(each.take(rows) for each in placements[1:])])
-        if not is_all:
-            shifts = judgments.offsets[:-1] - self._qrels.offsets[chosen]
-            placements = placements._replace(judgment=placements.judgment + shifts[placements.query])
+        judgments, placements = (self._judgments, placements) if is_all else self._narrowed(chosen, placements)
         ranking = JudgedRanking(judgments, np.append(matched.retrieved, 0)[source], placements)
         if matched.overlaps and self.answers:
             from evalkit.measures.answers import AnswerRanking
