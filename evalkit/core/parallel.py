@@ -14,8 +14,6 @@ R = TypeVar("R")
 # Past this many threads the interpreter lock, not the cores, sets the pace.
 _MOST_THREADS = 8
 _this_thread = threading.local()
-# Only evalkit's own processes set this.
-prepare_thread: Callable[[], None] | None = None
 
 
 def cores() -> int:
@@ -48,7 +46,7 @@ def map_ahead(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
             next_turn.set()
         return list(map(function, fetched))
 
-    pool, turn = ThreadPoolExecutor(threads, initializer=prepare_thread), threading.Event()
+    pool, turn = ThreadPoolExecutor(threads), threading.Event()
     pending: deque[Future[list[R]]] = deque()
     turn.set()
     try:

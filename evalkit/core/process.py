@@ -39,14 +39,6 @@ def tune_numpy() -> None:
     """For a command that is about to start its work."""
     import numpy
 
-    from evalkit.core import parallel
-
-    def use_huge_pages() -> None:
-        # NumPy asks for huge pages under a large array. That stretch of the thread's heap keeps them once it is freed.
-        numpy.empty(_MMAP_BYTES - (1 << 20), numpy.uint8)
-
-    use_huge_pages()
-    parallel.prepare_thread = use_huge_pages
     # SciPy's import touches every attribute of NumPy, and these two take a third of its time to load.
     for name in ("f2py", "testing"):
         if f"numpy.{name}" not in sys.modules and (spec := find_spec(f"numpy.{name}")) and spec.loader:
